@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from benchmarks import baselines
-from mrsched.core.engine import rare_collections
+from mrsched.execution.run import run_once
+from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource, Trial
+from mrsched.model.garbage import rare_collections
 from mrsched.policies.catalog import find_policy
-from mrsched.runner import run_once
-from mrsched.scenario.scenario import Cell, Scenario, ScenarioSource
 
 POLICIES = ("fifo", "fair", "delay", "mdps")
 
@@ -40,16 +40,16 @@ def least_cpu_s(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times_s)
 
 
-def load(scenario: ScenarioSource) -> Cell:
-    return Scenario(scenario).cell({}, 0)
+def load(scenario: ScenarioSource) -> Trial:
+    return Scenario(scenario).trial({}, 0)
 
 
-def simulate(cell: Cell, policy: str, repeats: int = 1) -> Timing:
+def simulate(trial: Trial, policy: str, repeats: int = 1) -> Timing:
     """Times one whole run, from making the policy to the last record. Imports are left out."""
     importlib.import_module("mdptoolbox.mdp")
     maker = find_policy(policy)
-    cpu_s = least_cpu_s(lambda: run_once(cell, maker), repeats)
-    tasks = sum(stage.tasks for job in cell.setup.workload.jobs for stage in job.stages)
+    cpu_s = least_cpu_s(lambda: run_once(trial, maker), repeats)
+    tasks = sum(stage.tasks for job in trial.setup.workload.jobs for stage in job.stages)
     return Timing(cpu_s, tasks)
 
 

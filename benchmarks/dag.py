@@ -11,17 +11,17 @@ def workflows(bench: Bench) -> None:
     bench.heading("DAGs, without loading the file")
     for name, target_s in _TARGETS_S.items():
         try:
-            cell = load(bench.trace(f"{name}.toml"))
+            trial = load(bench.trace(f"{name}.toml"))
         except MissingTraceError:
             tasks = int(name.split("-")[1])
-            cell = load(
+            trial = load(
                 {"workload": {"generator": "dag", "jobs": 1, "tasks": tasks, "servers": 10}}
             )
-            cpu_s = simulate(cell, "heft", repeats).cpu_s
+            cpu_s = simulate(trial, "heft", repeats).cpu_s
             bench.show(f"heft, {tasks:,} generated tasks", f"{cpu_s:.3g} s")
         else:
             bench.show_at_most(
-                f"heft, {name}", simulate(cell, "heft", repeats).cpu_s, target_s, "s"
+                f"heft, {name}", simulate(trial, "heft", repeats).cpu_s, target_s, "s"
             )
     timing = simulate(load({"workload": {"generator": "dag"}}), "jederl", repeats)
     bench.show("jederl, one decision", f"{timing.task_us / 1000:.3g} ms")

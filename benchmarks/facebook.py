@@ -16,8 +16,8 @@ def _measure(
     workload = {"file": str(bench.trace(_TRACE)), "format": "swim"}
     cluster = {"nodes": nodes, "racks": racks, "devices": {"cpu": 4}, "heartbeat_s": heartbeat_s}
     first = {"first_jobs": _QUICK_JOBS} if bench.quick else {}
-    cell = load({"workload": workload | first, "cluster": cluster})
-    simpy_rate, facts = bench.simpy_rate, cell.setup.workload.facts()
+    trial = load({"workload": workload | first, "cluster": cluster})
+    simpy_rate, facts = bench.simpy_rate, trial.setup.workload.facts()
     beats = f", {heartbeat_s:g} s heartbeats" if heartbeat_s else ""
     bench.heading(
         f"FB-2009: {facts['jobs']:,} jobs of {facts['tasks']:,} maps and reduces, "
@@ -27,7 +27,7 @@ def _measure(
     # Where there is a verdict, the best of three, like the baseline that it is judged by.
     for policy in POLICIES * (3 if targets and not bench.quick else 1):
         solve.cache_clear()  # so that each run of mdps pays for solving its models
-        timing = simulate(cell, policy)
+        timing = simulate(trial, policy)
         rates[policy] = max(rates[policy], timing.tasks / timing.cpu_s)
     for policy, rate in rates.items():
         figure = f"{rate:>9,.0f} tasks/s, {rate / simpy_rate:.2f} x SimPy"

@@ -3,7 +3,7 @@
 from typing import Any
 
 from benchmarks.bench import Bench, least_cpu_s
-from mrsched.runner import run
+from mrsched.execution.runner import run
 
 
 def _cpu_s(scenario: dict[str, Any], policy: str) -> float:

@@ -7,13 +7,13 @@ from collections.abc import Iterator, Sequence
 
 from benchmarks.bench import Bench, least_cpu_s, load
 from mrsched import Action, Job, Match, Policy, View
-from mrsched.core.policy import Composed
+from mrsched.execution.run import run_once
 from mrsched.policies.catalog import PolicyMaker
-from mrsched.policies.fair import Fair
 from mrsched.policies.mdps.model import NodeClass, Table
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.placement import Mdps
-from mrsched.runner import run_once
+from mrsched.policies.queues.fair import Fair
+from mrsched.scheduler.policy import Composed
 
 
 class TimedMdps(Mdps):
@@ -56,11 +56,11 @@ def model(bench: Bench) -> None:
 
     workload = {"generator": "campus-card", "size_mib": 4096}
     cluster = {"heartbeat_s": 3, "bandwidth_mb_s": 16.777216}
-    cell = load({"workload": workload, "cluster": cluster})
-    run_once(cell, PolicyMaker("mdps", (), lambda: Composed(Fair(), Mdps())))  # solves the model
+    trial = load({"workload": workload, "cluster": cluster})
+    run_once(trial, PolicyMaker("mdps", (), lambda: Composed(Fair(), Mdps())))  # solves the model
     placement = TimedMdps()
     policy = Timed(Composed(Fair(), placement))
-    run_once(cell, PolicyMaker("mdps", (), lambda: policy))
+    run_once(trial, PolicyMaker("mdps", (), lambda: policy))
     look_up_us = 1e6 * statistics.mean(placement.look_ups_s)
     whole_us = 1e6 * policy.total_s / len(placement.look_ups_s)
     bench.show_at_most("one decision, with its match", whole_us, 50, "us")

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from benchmarks.bench import POLICIES, Bench, load, simulate
-from mrsched.scenario.scenario import Cell
+from mrsched.inputs.scenario.scenario import Trial
 
 _MOST_GROWTH = 1.5
 _SLOTS, _RACK_NODES = 4, 20
@@ -18,7 +18,7 @@ class _Size(NamedTuple):
     work_s: float = 10.0
     heartbeat_s: float = 0.0
 
-    def cell(self, quick: bool) -> Cell:
+    def trial(self, quick: bool) -> Trial:
         workload = {
             "generator": "poisson",
             "jobs": self.jobs // 5 if quick else self.jobs,
@@ -54,9 +54,9 @@ _IDLE = {
 
 
 def _compare(bench: Bench, sizes: tuple[_Size, _Size], policies: tuple[str, ...]) -> None:
-    cells = [size.cell(bench.quick) for size in sizes]
+    trials = [size.trial(bench.quick) for size in sizes]
     for policy in policies:
-        small, large = (simulate(cell, policy, repeats=2).task_us for cell in cells)
+        small, large = (simulate(trial, policy, repeats=2).task_us for trial in trials)
         figure = f"{small:.1f} then {large:.1f} us a task, {large / small:.2f} x"
         bench.show(policy, figure, f"{_MOST_GROWTH:g} x", large <= _MOST_GROWTH * small)
 

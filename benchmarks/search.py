@@ -11,7 +11,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from mrsched.generators.mapreduce.card_records import account, write_records
+from mrsched.inputs.generators.mapreduce.card_records import account, write_records
 
 _TEXT = account(7)
 _REPEATS = 3

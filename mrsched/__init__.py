@@ -6,14 +6,14 @@ from typing import TYPE_CHECKING
 from mrsched.errors import InputError, MrschedError, PolicyError
 
 if TYPE_CHECKING:
-    from mrsched.core.actions import Action, Assign, Cap, Resize, Start, Stop, Wake
-    from mrsched.core.carbon import Grid
-    from mrsched.core.cluster import Locality
-    from mrsched.core.handles import Job, Match, Running, Stage, Task
-    from mrsched.core.policy import Order, Placement, Policy
-    from mrsched.core.view import View
+    from mrsched.execution.runner import run
+    from mrsched.model.carbon import Grid
+    from mrsched.model.cluster import Locality
     from mrsched.results.tables import Results, load
-    from mrsched.runner import run
+    from mrsched.scheduler.actions import Action, Assign, Cap, Resize, Start, Stop, Wake
+    from mrsched.scheduler.handles import Job, Match, Running, Stage, Task
+    from mrsched.scheduler.policy import Order, Placement, Policy
+    from mrsched.scheduler.view import View
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,7 +22,10 @@ __all__ = [
     "Start", "Stop", "Task", "View", "Wake", "load", "run",
 ]  # fmt: skip
 
-_HOMES = ("core.actions", "core.handles", "core.carbon", "core.policy", "results.tables", "runner")
+_HOMES = (
+    "scheduler.actions", "scheduler.handles", "model.carbon", "scheduler.policy", "results.tables",
+    "execution.runner",
+)  # fmt: skip
 
 if not TYPE_CHECKING:
 

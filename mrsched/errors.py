@@ -42,7 +42,7 @@ class Source(str):
         line = self._line_of(steps, value) if self._line_of else None
         return f"{self}, line {line}" if line else str(self)
 
-    def fault(self, cause: str, *steps: str | int, value: object = None) -> InputError:
+    def error(self, cause: str, *steps: str | int, value: object = None) -> InputError:
         """An error that names the line and the place."""
         return InputError(f"{self.at(*steps, value=value)}: {labelled(steps, cause)}")
 
@@ -53,7 +53,7 @@ def labelled(steps: Steps, cause: str) -> str:
     return f"{place.removeprefix('.')}: {cause}" if place else cause
 
 
-def line_fault(path: object, line: int, cause: object) -> InputError:
+def line_error(path: object, line: int, cause: object) -> InputError:
     return InputError(f"{path}, line {line}: {cause}")
 
 

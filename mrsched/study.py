@@ -11,17 +11,17 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mrsched.analysis import figures
-from mrsched.analysis.claims import Claim, Verdict, figure_claim, target_claim
-from mrsched.analysis.energy import mean_power_kw
-from mrsched.analysis.intervals import Interval, by_seed, change, difference, interval
-from mrsched.analysis.spreadsheet import write_csv
-from mrsched.calibration import calibrate
+from mrsched.backends.spark.calibration import calibrate
+from mrsched.execution.runner import Runner
+from mrsched.inputs.scenario.carbon import carbon_series, mean_intensity
+from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
+from mrsched.report import figures
+from mrsched.results.claims import Claim, Verdict, figure_claim, target_claim
+from mrsched.results.energy import mean_power_kw
 from mrsched.results.folder import Folder
+from mrsched.results.intervals import Interval, by_seed, change, difference, interval
+from mrsched.results.spreadsheet import write_csv
 from mrsched.results.tables import Results, fail_if_real_jobs_did
-from mrsched.runner import Runner
-from mrsched.scenario.carbon import carbon_series, mean_intensity
-from mrsched.scenario.scenario import Scenario, ScenarioSource
 
 if TYPE_CHECKING:
     from pyspark import SparkContext

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from mrsched.analysis.checker import violations
+from mrsched.execution.run import run_once
+from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.catalog import PolicyMaker, find_policy
+from mrsched.results.checker import violations
 from mrsched.results.tables import results_of
-from mrsched.runner import run_once
-from mrsched.scenario.scenario import Scenario
 
 ROOT = Path(__file__).parent.parent
 _PUBLIC = Path(os.environ.get("MRSCHED_TEST_DATA", ROOT.parent / "shared"))
@@ -30,7 +30,7 @@ def checked_runs(scenario, policy=None):
     makers = [find_policy(name, scenario.context.folder) for name in scenario.tables.policies]
     if policy is not None:
         makers = [PolicyMaker(policy.__name__, (), policy)]
-    runs = [run_once(cell, maker) for cell in scenario.cells() for maker in makers]
+    runs = [run_once(trial, maker) for trial in scenario.trials() for maker in makers]
     for run in runs:
         assert violations(run) == [], run.policy
     return runs

@@ -15,16 +15,16 @@ import typer
 import mrsched
 import mrsched.study
 from mrsched.cli.app import app
-from mrsched.core.cluster import Cluster, DeviceKind, Node
-from mrsched.core.queues import Queue, Queues
-from mrsched.generators import GENERATORS
-from mrsched.loading import load_file, resolve, shipped
+from mrsched.inputs.generators import GENERATORS
+from mrsched.inputs.loading import load_file, resolve, shipped
+from mrsched.inputs.readers.base import WorkloadReader
+from mrsched.inputs.scenario.cluster import ClusterSettings
+from mrsched.inputs.scenario.scenario import Tables
+from mrsched.inputs.settings import Settings
+from mrsched.model.cluster import Cluster, DeviceKind, Node
+from mrsched.model.queues import Queue, Queues
 from mrsched.policies.builtin import BUILT_IN
 from mrsched.policies.catalog import find_classes
-from mrsched.readers.base import WorkloadReader
-from mrsched.scenario.cluster import ClusterSettings
-from mrsched.scenario.scenario import Tables
-from mrsched.settings import Settings
 
 COMMANDS = typer.main.get_command(app).commands
 
@@ -34,10 +34,8 @@ _REACHED_THROUGH_THE_VIEW = (Cluster, Node, DeviceKind, Queues, Queue)
 
 def tables():
     """Every table of settings in a scenario or another file."""
-    for package in ("scenario", "readers", "generators"):
-        folder = f"{mrsched.__path__[0]}/{package}"
-        for module in pkgutil.walk_packages([folder], f"mrsched.{package}."):
-            import_module(module.name)
+    for module in pkgutil.walk_packages([f"{mrsched.__path__[0]}/inputs"], "mrsched.inputs."):
+        import_module(module.name)
     found = [Settings]
     for table in found:
         found += table.__subclasses__()

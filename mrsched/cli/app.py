@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from mrsched import __version__
-from mrsched.cli import authoring, files, replay, reports, scenarios, spark, studies, training
+from mrsched.cli import files, policies, replay, reports, scenarios, spark, studies, training
 from mrsched.errors import InputError, MrschedError
 
 # Plain help: importing Rich's Markdown and syntax colouring would double the time of --help.
@@ -26,7 +26,7 @@ def _register(command: Callable[..., None], **settings: bool) -> None:
     app.command(short_help=first_line, context_settings=settings)(command)
 
 
-for _module in (spark, scenarios, reports, authoring, replay, training, files):
+for _module in (spark, scenarios, reports, policies, replay, training, files):
     for _command in _module.COMMANDS:
         _register(_command)
 _register(studies.reproduce, allow_extra_args=True, ignore_unknown_options=True)

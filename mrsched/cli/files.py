@@ -16,8 +16,8 @@ def inspect(
     sets: Sets = None,
 ) -> None:
     """Detect a file's format and print what was read. --set gives the reader's settings."""
-    from mrsched.readers.formats import reader_for
-    from mrsched.settings import validate
+    from mrsched.inputs.readers.formats import reader_for
+    from mrsched.inputs.settings import validate
 
     options = overrides(sets)
     kind = reader_for(file, options.pop("format", None))
@@ -40,8 +40,8 @@ def campus_data(
     seed: Annotated[int, typer.Option(min=0)] = 0,
 ) -> None:
     """Write synthetic campus-card spending records, to have something to search."""
-    from mrsched.generators.mapreduce.card_records import write_records
-    from mrsched.generators.mapreduce.real_jobs import MIB
+    from mrsched.inputs.generators.mapreduce.card_records import write_records
+    from mrsched.inputs.generators.mapreduce.real_jobs import MIB
 
     if file.exists():
         raise InputError(f"{file}: it exists already, and will not be replaced")

@@ -10,8 +10,8 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mrsched.analysis.claims import Claim
-from mrsched.analysis.sheets import BRIEF, Comparison, Sheet, claims_sheet, worth_showing
+from mrsched.report.tables import BRIEF, Comparison, Sheet, claims_sheet, worth_showing
+from mrsched.results.claims import Claim
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1) -> None:

@@ -23,8 +23,8 @@ def replay(
     out: Out = None,
 ) -> None:
     """Simulate a real cluster's log, show the error, and try other policies and settings."""
-    from mrsched import replay as replaying
     from mrsched.cli.output import print_notes
+    from mrsched.execution import replay as replaying
 
     folder = out_folder(out, "replay")
     found = replaying.replay(log, policy or (), overrides(sets), seeds, folder)
@@ -42,9 +42,9 @@ def _signed_percent(share: float) -> str:
 
 
 def _print_errors(errors: "pd.DataFrame") -> None:
-    from mrsched.analysis.units import number
     from mrsched.cli.output import print_table
-    from mrsched.replay import TOLERANCE, TOLERANCE_S
+    from mrsched.execution.replay import TOLERANCE, TOLERANCE_S
+    from mrsched.report.units import number
 
     if errors.empty:
         print("The log does not say how long its jobs took, so the error is unknown.")
@@ -78,8 +78,8 @@ def _range(row: Mapping[Any, Any], key: str, show: Callable[[float], str]) -> st
 
 
 def _print_what_ifs(table: "pd.DataFrame") -> None:
-    from mrsched.analysis.units import number
     from mrsched.cli.output import print_table
+    from mrsched.report.units import number
 
     columns: dict[str, tuple[str, Callable[[float], str]]] = {
         "mean_s": ("mean time (s)", number),

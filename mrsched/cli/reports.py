@@ -30,10 +30,10 @@ def report(
     ] = 0.0,
 ) -> None:
     """Write a result's page, tables, figures and Perfetto trace, without running it again."""
-    from mrsched.analysis.comparison import part_rows, require_metric
     from mrsched.cli import output
     from mrsched.report.exports import Exports
     from mrsched.report.page import Choices, write_page
+    from mrsched.results.comparison import part_rows, require_metric
     from mrsched.results.folder import Folder
     from mrsched.results.tables import load
 

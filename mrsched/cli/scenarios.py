@@ -41,7 +41,7 @@ def run(
     out: Out = None,
 ) -> None:
     """Compare policies on a scenario."""
-    from mrsched.scenario.scenario import Scenario
+    from mrsched.inputs.scenario.scenario import Scenario
 
     flags = {
         "policies": policy,
@@ -55,12 +55,12 @@ def run(
     if sweep_master and given.tables.backend == "spark":
         raise InputError("--sweep-master spreads simulated runs; for real jobs, use --master alone")
     if given.tables.backend == "sim":
-        next(given.cells())  # bad input is refused before the slow imports
+        next(given.trials())  # bad input is refused before the slow imports
 
     from mrsched.cli import output
+    from mrsched.execution.runner import Runner
     from mrsched.report.page import PAGE
     from mrsched.results.tables import fail_if_real_jobs_did
-    from mrsched.runner import Runner
 
     with Runner(folder, (), workers, fresh, sweep_master, spark_properties(conf)) as runner:
         results = runner.run_past_failures(given, policy_folder=Path() if policy else None)

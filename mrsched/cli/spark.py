@@ -20,7 +20,7 @@ from mrsched.cli.options import (
 )
 from mrsched.cli.studies import experiment_file, run_study
 from mrsched.errors import InputError
-from mrsched.loading import load_file
+from mrsched.inputs.loading import load_file
 
 _FEWEST_NODES, _MOST_NODES = 4, 32
 
@@ -44,9 +44,9 @@ def search(
 ) -> None:
     """Search files on Spark. The lines that `grep -ahF` would print go to DIR/matches/."""
     from mrsched.cli import output
+    from mrsched.execution.runner import Runner
+    from mrsched.inputs.scenario.scenario import Scenario
     from mrsched.results.tables import fail_if_real_jobs_did
-    from mrsched.runner import Runner
-    from mrsched.scenario.scenario import Scenario
 
     for file in files:
         if not os.access(file, os.R_OK):
@@ -91,10 +91,10 @@ def calibrate(
     out: Out = None,
 ) -> None:
     """Measure task cost and launch overhead on Spark, and save them as scenario settings."""
-    from mrsched import calibration
+    from mrsched.backends.spark import calibration
     from mrsched.cli import output
-    from mrsched.runner import Runner
-    from mrsched.scenario.scenario import Scenario
+    from mrsched.execution.runner import Runner
+    from mrsched.inputs.scenario.scenario import Scenario
 
     given = Scenario(scenario, overrides(sets) | spark_overrides(master, conf))
     with Runner(out_folder(out, "calibrate"), wanted=[calibration.FILE]) as runner:

@@ -22,10 +22,10 @@ from mrsched.cli.options import (
     spark_properties,
 )
 from mrsched.errors import InputError, MrschedError, suggest
-from mrsched.loading import load_file, shipped
+from mrsched.inputs.loading import load_file, shipped
 
 if TYPE_CHECKING:
-    from mrsched.analysis.claims import Claim
+    from mrsched.results.claims import Claim
 
 _ALL = "all"
 
@@ -59,7 +59,7 @@ def _own_options(words: list[str]) -> dict[str, str]:
 
 class _Experiment:
     def __init__(self, path: Path) -> None:
-        from mrsched.settings import parameters
+        from mrsched.inputs.settings import parameters
 
         script = load_file(path)
         if not callable(getattr(script, "main", None)):
@@ -79,7 +79,7 @@ class _Experiment:
         return None
 
     def bound(self, given: Mapping[str, str]) -> _Main:
-        from mrsched.settings import parse_arguments
+        from mrsched.inputs.settings import parse_arguments
 
         return partial(self._main, **parse_arguments(partial(self._main, None), given, self.name))
 
@@ -147,10 +147,10 @@ def _run_all(
 ) -> None:
     import pandas as pd
 
-    from mrsched.analysis.claims import Claim
-    from mrsched.analysis.spreadsheet import write_csv
+    from mrsched.execution.runner import Runner
     from mrsched.report.page import PAGE
-    from mrsched.runner import Runner
+    from mrsched.results.claims import Claim
+    from mrsched.results.spreadsheet import write_csv
 
     done: list[str] = []
     failed: dict[str, str] = {}
@@ -195,8 +195,8 @@ def run_study(
 ) -> "list[Claim]":
     """`how` goes to the Runner."""
     from mrsched.cli import output
+    from mrsched.execution.runner import Runner
     from mrsched.report.page import PAGE
-    from mrsched.runner import Runner
     from mrsched.study import Study, StudyLog
 
     log = StudyLog()

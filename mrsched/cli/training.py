@@ -51,9 +51,9 @@ def train(
     if find_spec("torch") is None:
         raise MrschedError("training needs PyTorch: pip install 'mrsched[learn]'")
     from mrsched.cli import output
+    from mrsched.inputs.scenario.scenario import Scenario
     from mrsched.learn import folder as training
     from mrsched.learn.workloads import PAPER_SCENARIO
-    from mrsched.scenario.scenario import Scenario
 
     given = Scenario(scenario or PAPER_SCENARIO, overrides(sets))
     asked = {"imitation": imitation, "ddpg": ddpg, "evolution": evolution}

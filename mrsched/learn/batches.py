@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsched.policies.dag import network
-from mrsched.policies.dag.agent import Wiring
-from mrsched.policies.dag.features import Observation
-from mrsched.policies.dag.network import Array, Inputs, Weights
+from mrsched.policies.jederl import network
+from mrsched.policies.jederl.agent import Wiring
+from mrsched.policies.jederl.features import Observation
+from mrsched.policies.jederl.network import Array, Inputs, Weights
 
 
 def _sparse(blocks: Sequence[Array], columns: Sequence[int], width: int) -> Tensor:

@@ -8,10 +8,10 @@ from gymnasium import spaces
 from numpy.typing import NDArray
 
 from mrsched.errors import InputError
+from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.learn.episode import Episode
 from mrsched.learn.workloads import PAPER_SCENARIO, TRAINING_SEEDS, TRAINING_WORKLOADS
-from mrsched.policies.dag.features import DEVICE_FEATURES, PAIR_FEATURES, TASK_FEATURES
-from mrsched.scenario.scenario import Scenario, ScenarioSource
+from mrsched.policies.jederl.features import DEVICE_FEATURES, PAIR_FEATURES, TASK_FEATURES
 
 Arrays = dict[str, NDArray[Any]]
 
@@ -32,7 +32,7 @@ class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
             raise InputError(f"{self._scenario.context.source}: sweep: an environment takes none")
         if max_tasks < 1:
             raise InputError(f"max_tasks should be at least 1, not {max_tasks}")
-        setup = self._scenario.cell({}, 0).setup
+        setup = self._scenario.trial({}, 0).setup
         if not setup.workload.jobs:
             raise InputError(f"{self._scenario.context.source}: workload: there are no jobs")
         self._tasks, self._devices = max_tasks, sum(setup.cluster.slots)
@@ -52,7 +52,7 @@ class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
         """Draws a training seed. `options={"seed": N}` runs the scenario's seed N instead."""
         super().reset(seed=seed)
         drawn = TRAINING_SEEDS + int(self.np_random.integers(TRAINING_WORKLOADS))
-        setup = self._scenario.cell({}, (options or {}).get("seed", drawn)).setup
+        setup = self._scenario.trial({}, (options or {}).get("seed", drawn)).setup
         self._episode, self._jobs = Episode(setup), len(setup.workload.jobs)
         return self._observe(), {}
 

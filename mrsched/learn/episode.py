@@ -1,10 +1,10 @@
 """A simulated run, taken one choice of task and device at a time."""
 
-from mrsched.backends.simulator import Simulator
-from mrsched.core.engine import Engine
-from mrsched.core.setup import Setup
-from mrsched.policies.dag.features import Observation
-from mrsched.policies.dag.observer import Observer
+from mrsched.backends.simulator.backend import Simulator
+from mrsched.model.setup import Setup
+from mrsched.policies.jederl.features import Observation
+from mrsched.policies.jederl.observer import Observer
+from mrsched.scheduler.engine import Engine
 
 
 class Episode:

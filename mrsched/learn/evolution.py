@@ -10,12 +10,12 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsched.core.setup import Setup
 from mrsched.learn.batches import Batch, log_softmax, sums
 from mrsched.learn.rollouts import mean_response_s, play
-from mrsched.policies.dag.agent import Agent
-from mrsched.policies.dag.graphs import Floats
-from mrsched.policies.dag.network import WIDTH, Weights
+from mrsched.model.setup import Setup
+from mrsched.policies.jederl.agent import Agent
+from mrsched.policies.jederl.graphs import Floats
+from mrsched.policies.jederl.network import WIDTH, Weights
 
 _RIDGE = 0.01  # bounds the changes in directions that no choice depends on
 _MOST_OBSERVATIONS = 300

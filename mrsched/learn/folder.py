@@ -13,16 +13,16 @@ import pandas as pd
 import torch
 from filelock import FileLock, Timeout
 
-from mrsched.analysis import figures
-from mrsched.analysis.spreadsheet import write_csv
 from mrsched.errors import InputError
+from mrsched.execution.progress import progress
+from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.learn.recipes import Recipe
 from mrsched.learn.trainer import Point, Trainer
 from mrsched.learn.workloads import Workloads
-from mrsched.policies.dag.model_file import FORMAT, read_arrays, write_arrays
-from mrsched.policies.dag.network import Weights
-from mrsched.progress import progress
-from mrsched.scenario.scenario import Scenario
+from mrsched.policies.jederl.model_file import FORMAT, read_arrays, write_arrays
+from mrsched.policies.jederl.network import Weights
+from mrsched.report import figures
+from mrsched.results.spreadsheet import write_csv
 
 MODEL = "model.safetensors"
 _CHECKPOINT, _CHECKPOINT_FORMAT = "checkpoint.safetensors", "mrsched-checkpoint/1"
@@ -80,7 +80,7 @@ def _take_rounds(folder: Path, trainer: Trainer, origin: Mapping[str, Any], comm
 
 def _digest(scenario: Scenario) -> str:
     """Of all that training depends on."""
-    resolved = {**scenario.cell(scenario.points()[0], 0).resolved, **dict.fromkeys(_UNUSED_KEYS)}
+    resolved = {**scenario.trial(scenario.points()[0], 0).resolved, **dict.fromkeys(_UNUSED_KEYS)}
     digest = hashlib.sha256(json.dumps(resolved, sort_keys=True, default=str).encode())
     for path in filter(Path.is_file, scenario.context.inputs):
         with path.open("rb") as file:

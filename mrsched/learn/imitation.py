@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from mrsched.learn.batches import Batch
 from mrsched.learn.networks import Trainable
 from mrsched.learn.rollouts import Choice, Step
-from mrsched.policies.dag.features import TASK_FEATURES, Observation
+from mrsched.policies.jederl.features import TASK_FEATURES, Observation
 
 _COSTS = {"job_work": 2.0, "wait": 2.0, "loss": 1.0, "critical": -1.0}
 _WEIGHTS = [_COSTS.get(name, 0.0) for name in TASK_FEATURES]

@@ -4,8 +4,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from mrsched.policies.dag.graphs import Floats
-from mrsched.policies.dag.network import Weights
+from mrsched.policies.jederl.graphs import Floats
+from mrsched.policies.jederl.network import Weights
 
 
 class Trainable:

@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mrsched.backends.simulator import Simulator
-from mrsched.core.engine import Engine
-from mrsched.core.setup import Setup
+from mrsched.backends.simulator.backend import Simulator
 from mrsched.learn.episode import Episode
+from mrsched.model.setup import Setup
 from mrsched.policies.catalog import find_policy
-from mrsched.policies.dag.agent import Agent
-from mrsched.policies.dag.features import Observation
-from mrsched.policies.dag.network import Weights
+from mrsched.policies.jederl.agent import Agent
+from mrsched.policies.jederl.features import Observation
+from mrsched.policies.jederl.network import Weights
+from mrsched.scheduler.engine import Engine
 
 Choice = tuple[int, int]
 Chooser = Callable[[Observation], Choice]

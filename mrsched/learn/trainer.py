@@ -6,7 +6,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrsched.core.randomness import stream
 from mrsched.learn import ddpg
 from mrsched.learn.evolution import evolve
 from mrsched.learn.imitation import imitate, teacher
@@ -15,9 +14,10 @@ from mrsched.learn.recipes import Recipe
 from mrsched.learn.replay import Replay
 from mrsched.learn.rollouts import exploring, mean_response_s, policy_response_s
 from mrsched.learn.workloads import TRAINING_WORKLOADS, Workloads
-from mrsched.policies.dag.agent import Agent
-from mrsched.policies.dag.graphs import Floats
-from mrsched.policies.dag.network import Weights, random_weights
+from mrsched.model.randomness import stream
+from mrsched.policies.jederl.agent import Agent
+from mrsched.policies.jederl.graphs import Floats
+from mrsched.policies.jederl.network import Weights, random_weights
 
 
 class Point(NamedTuple):

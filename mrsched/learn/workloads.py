@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from mrsched.core.randomness import stream
-from mrsched.core.setup import Setup
-from mrsched.core.workload import JobSpec
 from mrsched.errors import InputError
-from mrsched.scenario.scenario import Scenario
+from mrsched.inputs.scenario.scenario import Scenario
+from mrsched.model.randomness import stream
+from mrsched.model.setup import Setup
+from mrsched.model.workload import JobSpec
 
 PAPER_SCENARIO = {"workload": {"generator": "dag"}, "seeds": 5}
 
@@ -30,7 +30,7 @@ class Workloads:
         if max(scenario.seeds) >= _VALIDATION_SEEDS:
             raise InputError(f"{source}: seeds: those from 2^40 up are kept for training")
         for point in self._points:
-            jobs = scenario.cell(point, 0).setup.workload.jobs
+            jobs = scenario.trial(point, 0).setup.workload.jobs
             if not jobs:
                 raise InputError(f"{source}: workload: there are no jobs")
             if wide := [job.id for job in jobs if any(stage.width > 1 for stage in job.stages)]:
@@ -57,7 +57,7 @@ class Workloads:
         return self._held_out(self._scenario.seeds, 2)
 
     def _setup(self, number: int, seed: int) -> Setup:
-        return self._scenario.cell(self._points[number % len(self._points)], seed).setup
+        return self._scenario.trial(self._points[number % len(self._points)], seed).setup
 
     def _held_out(self, seeds: Sequence[int], part: int) -> list[Setup]:
         setups = []

@@ -23,16 +23,16 @@ _GREEN = "Xu et al., NSDI 2025"
 
 BUILT_IN: dict[str, Entry] = {
     # MapReduce and locality
-    "fifo": Entry("orders:Fifo", "By arrival"),
+    "fifo": Entry("mapreduce.orders:Fifo", "By arrival"),
     "fair": Entry(
-        "fair:Fair",
+        "queues.fair:Fair",
         "Fewest devices for the weight first, within any queues",
         "Zaharia et al., 2009",
     ),
-    "shortest": Entry("orders:Shortest", "Least remaining work first"),
-    "greedy": Entry("greedy:Greedy", "Takes every offer, with the job's nearest task"),
+    "shortest": Entry("mapreduce.orders:Shortest", "Least remaining work first"),
+    "greedy": Entry("parts.greedy:Greedy", "Takes every offer, with the job's nearest task"),
     "delay": Entry(
-        "delay:Delay",
+        "mapreduce.delay:Delay",
         "Waits a while for a node that holds the data",
         "Zaharia et al., EuroSys 2010",
     ),
@@ -45,28 +45,28 @@ BUILT_IN: dict[str, Entry] = {
         "mdps.adaptive:AdaptiveMdps", "MDPS that estimates its own parameters", f"after {_MDPS}"
     ),
     "capacity": Entry(
-        "hadoop.capacity:Capacity",
+        "queues.capacity:Capacity",
         "YARN's Capacity Scheduler: the least used queue first",
         partner="missed-offers",
     ),
     "missed-offers": Entry(
-        "hadoop.capacity:MissedOffers",
+        "queues.capacity:MissedOffers",
         "YARN's wait for locality, counted in offers",
         partner="capacity",
     ),
-    "spark": Entry("hadoop.spark:LocalityWait", "Spark's wait for locality", partner="spark-pools"),
+    "spark": Entry("queues.spark:LocalityWait", "Spark's wait for locality", partner="spark-pools"),
     "spark-pools": Entry(
-        "hadoop.spark:SparkPools",
+        "queues.spark:SparkPools",
         "Spark's FIFO mode, or with queues its FAIR mode",
         partner="spark",
     ),
     "quincy": Entry(
-        "hadoop.quincy:Quincy",
+        "queues.quincy:Quincy",
         "A minimum-cost matching, within fair shares",
         "Isard et al., SOSP 2009",
     ),
     "maxweight": Entry(
-        "hadoop.maxweight:MaxWeight",
+        "mapreduce.maxweight:MaxWeight",
         "Joins the shortest queue, serves by MaxWeight",
         "Wang et al., INFOCOM 2013",
     ),
@@ -109,10 +109,10 @@ BUILT_IN: dict[str, Entry] = {
         "Ibarra and Kim, Journal of the ACM 24(2), 1977",
     ),
     "jederl": Entry(
-        "dag.jederl:Jederl", "A trained graph network picks a task, then a device", _JEDERL
+        "jederl.policy:Jederl", "A trained graph network picks a task, then a device", _JEDERL
     ),
     "derl": Entry(
-        "dag.jederl:Derl", "JEDERL without its graph embedding", f"a baseline in {_JEDERL}"
+        "jederl.policy:Derl", "JEDERL without its graph embedding", f"a baseline in {_JEDERL}"
     ),
     # GPU training and carbon
     "srtf": Entry(
@@ -132,37 +132,37 @@ BUILT_IN: dict[str, Entry] = {
         "Narayanan et al., OSDI 2020",
     ),
     "cics": Entry(
-        "gpu.cics:Cics",
+        "carbon.cics:Cics",
         "Hourly capacity caps move flexible work to clean hours",
         "Radovanovic et al., IEEE TPWRS 2023",
     ),
     "gaia": Entry(
-        "gpu.gaia:Gaia",
+        "carbon.gaia:Gaia",
         "Starts at the hour that saves most carbon for the time lost",
         "Hanafy et al., ASPLOS 2024",
     ),
     "wait-awhile": Entry(
-        "gpu.wait_awhile:WaitAwhile",
+        "carbon.wait_awhile:WaitAwhile",
         "Runs in the cleanest hours before a deadline",
         "Wiesner et al., Middleware 2021",
     ),
     "ecovisor": Entry(
-        "gpu.ecovisor:Ecovisor",
+        "carbon.ecovisor:Ecovisor",
         "Runs while carbon intensity is under a threshold",
         "Souza et al., ASPLOS 2023",
     ),
     "carbon-scaler": Entry(
-        "gpu.carbon_scaler:CarbonScaler",
+        "carbon.carbon_scaler:CarbonScaler",
         "Scales a job out in clean hours to meet a deadline",
         "Hanafy et al., SIGMETRICS 2024",
     ),
     "green": Entry(
-        "gpu.green:Green",
+        "carbon.green:Green",
         "Ranks jobs by carbon footprint, and scales out the efficient ones",
         _GREEN,
     ),
     "green-plus": Entry(
-        "gpu.green_plus:GreenPlus",
+        "carbon.green_plus:GreenPlus",
         "GREEN's aim, with power caps and holding back in dirty hours",
         f"after {_GREEN}",
     ),

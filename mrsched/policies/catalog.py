@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from mrsched.core.policy import Composed, Order, Placement, Policy
 from mrsched.errors import InputError, PolicyError, suggest
-from mrsched.loading import load_file, neighbours, resolve
+from mrsched.inputs.loading import load_file, neighbours, resolve
+from mrsched.inputs.settings import parameters, parse_arguments
 from mrsched.policies.builtin import BUILT_IN
-from mrsched.policies.plugins import load_plugin, name_fault, plugins
-from mrsched.settings import parameters, parse_arguments
+from mrsched.policies.plugins import load_plugin, name_error, plugins
+from mrsched.scheduler.policy import Composed, Order, Placement, Policy
 
 _BASES = (Policy, Order, Placement)
 _FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>\w*)(?::(?P<settings>.*))?)?")
@@ -80,12 +80,12 @@ def find_policy(
     parts = [_part(text, folder, where, offered) for text in _halves(name, folder)]
     if len(parts) == 1 and (partner := parts[0].found.partner):
         parts.insert(issubclass(parts[0].found.kind, Order), _part(partner, folder, where, offered))
-    if len(parts) > 1 and (fault := _joining_fault([part.found for part in parts])):
+    if len(parts) > 1 and (fault := _joining_error([part.found for part in parts])):
         raise InputError(
             f"{where}: {fault}; '+' joins an order to a placement, as in 'shortest+mdps'"
         )
     files = [file for part in parts for file in (part.found.file, *part.paths.values()) if file]
-    clashes = [name_fault(part.found.name) for part in parts if not part.found.file]
+    clashes = [name_error(part.found.name) for part in parts if not part.found.file]
     return PolicyMaker(
         name,
         tuple(files),
@@ -96,7 +96,7 @@ def find_policy(
     )
 
 
-def _joining_fault(halves: list[Found]) -> str | None:
+def _joining_error(halves: list[Found]) -> str | None:
     if len(halves) > 2:
         return f"it has {len(halves)} parts"
     for half, wanted in zip(halves, (Order, Placement), strict=True):

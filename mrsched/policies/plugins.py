@@ -26,7 +26,7 @@ def package_of(point: EntryPoint) -> str:
     return f"{point.dist.name} {point.dist.version}" if point.dist else point.value
 
 
-def name_fault(name: str) -> str | None:
+def name_error(name: str) -> str | None:
     """Why the plug-ins of this name, if there are any, cannot be used."""
     offers = plugins().get(name, [])
     packages = " and ".join(map(package_of, offers))
@@ -41,7 +41,7 @@ def name_fault(name: str) -> str | None:
 
 def load_plugin(name: str) -> tuple[Any, list[Path]]:
     """What the entry point names, and the source files of its top-level package."""
-    if fault := name_fault(name):
+    if fault := name_error(name):
         raise InputError(fault)
     (point,) = plugins()[name]
     try:

@@ -3,9 +3,9 @@
 from collections.abc import Callable, Iterator
 from functools import cached_property
 
-from mrsched.core.profile import RIGID
-from mrsched.core.setup import Setup
-from mrsched.core.workload import JobSpec, StageSpec
+from mrsched.model.profile import RIGID
+from mrsched.model.setup import Setup
+from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.policies.builtin import BUILT_IN
 
 
@@ -141,5 +141,9 @@ def reduction_notes(policy: str, setup: Setup) -> Iterator[str]:
         for subjects, applies, text in _RULES:
             if name in subjects.split() and applies(facts):
                 yield f"{name}: {text}"
-    if len(names) == 2 and BUILT_IN[names[0]].target.startswith("gpu.") and facts.training:
+    if (
+        len(names) == 2
+        and BUILT_IN[names[0]].target.startswith(("gpu.", "carbon."))
+        and facts.training
+    ):
         yield f"{names[0]} starts training jobs itself, so {names[1]} has no say in where they run"

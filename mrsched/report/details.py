@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mrsched.analysis.distribution import response_cdf
 from mrsched.report.gantt import pack
 from mrsched.report.selection import one_seed
 from mrsched.report.timeline import Load, Window
+from mrsched.results.distribution import response_cdf
 from mrsched.results.tables import Results
 
 _BINS = 160

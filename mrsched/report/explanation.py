@@ -6,14 +6,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from mrsched.analysis.comparison import point_keys, points
-from mrsched.analysis.run import as_frame
-from mrsched.analysis.sheets import Sheet
-from mrsched.analysis.time_spent import DEVICES, PARTS, time_spent
-from mrsched.analysis.units import number
 from mrsched.errors import InputError, suggest
 from mrsched.report.selection import cell_name, one_seed
+from mrsched.report.tables import Sheet
+from mrsched.report.units import number
+from mrsched.results.comparison import point_keys, points
+from mrsched.results.run import as_frame
 from mrsched.results.tables import Results
+from mrsched.results.time_spent import DEVICES, PARTS, time_spent
 
 _ALWAYS_SHOWN = PARTS[:3]
 _MOST_STAGES = 12

@@ -5,16 +5,16 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrsched.analysis import figures, markup, plots
-from mrsched.analysis.comparison import PART_KEYS, compare
-from mrsched.analysis.sheets import FULL, Comparison, provenance, worth_showing
-from mrsched.analysis.spreadsheet import csv_text
-from mrsched.analysis.units import number
+from mrsched.report import figures, markup, plots
 from mrsched.report.page import Choices
 from mrsched.report.selection import cell_name, first_cell, named, parts
+from mrsched.report.tables import FULL, Comparison, provenance, worth_showing
 from mrsched.report.timeline import Window
 from mrsched.report.trace import write_trace
+from mrsched.report.units import number
+from mrsched.results.comparison import PART_KEYS, compare
 from mrsched.results.folder import Folder
+from mrsched.results.spreadsheet import csv_text
 from mrsched.results.tables import Results
 
 _FOLDER = "report/"

@@ -7,12 +7,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from mrsched.analysis.claims import Claim
-from mrsched.analysis.sheets import claims_sheet
-from mrsched.analysis.spreadsheet import restored
 from mrsched.errors import InputError
+from mrsched.report.tables import claims_sheet
+from mrsched.results.claims import Claim
 from mrsched.results.folder import Folder
 from mrsched.results.manifest import read_manifest
+from mrsched.results.spreadsheet import restored
 
 _MOST_FIGURE_BYTES = 15_000_000
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrsched.analysis.lanes import lay_out
+from mrsched.report.lanes import lay_out
 
 _NAMED = ("job", "stage", "locality", "outcome")
 

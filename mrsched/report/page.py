@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from mrsched.analysis.comparison import with_baseline
-from mrsched.analysis.units import described
 from mrsched.report.details import Details
 from mrsched.report.findings import claim_rows, figure_images
 from mrsched.report.selection import select
+from mrsched.report.units import described
 from mrsched.report.views import chart_data, views_of
+from mrsched.results.comparison import with_baseline
 from mrsched.results.folder import Folder
 from mrsched.results.tables import Results, load
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from mrsched.analysis.comparison import part_rows, point_keys, points
-from mrsched.analysis.units import described, label
 from mrsched.errors import InputError, suggest
+from mrsched.report.units import described, label
+from mrsched.results.comparison import part_rows, point_keys, points
 
 
 def _matching(column: "pd.Series[str]", key: str, values: Sequence[str]) -> "pd.Series[bool]":

@@ -7,8 +7,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mrsched.analysis.energy import mean_power_kw
-from mrsched.analysis.run import as_frame
+from mrsched.results.energy import mean_power_kw
+from mrsched.results.run import as_frame
 
 
 class Load:

@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from mrsched.analysis.lanes import lay_out
+from mrsched.report.lanes import lay_out
 
 _DETAILS = ["job", "stage", "task", "attempt", "locality", "outcome", "width", "power_w"]
 

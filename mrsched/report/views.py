@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrsched.analysis.comparison import PART_KEYS, point_keys, points
-from mrsched.analysis.intervals import Interval
-from mrsched.analysis.sheets import (
+from mrsched.report.details import Details, rounded
+from mrsched.report.selection import parts
+from mrsched.report.tables import (
     FULL,
     Comparison,
     Row,
@@ -19,9 +19,9 @@ from mrsched.analysis.sheets import (
     unfinished_warning,
     worth_showing,
 )
-from mrsched.analysis.units import Metric, metric_of, number
-from mrsched.report.details import Details, rounded
-from mrsched.report.selection import parts
+from mrsched.report.units import Metric, metric_of, number
+from mrsched.results.comparison import PART_KEYS, point_keys, points
+from mrsched.results.intervals import Interval
 
 _MOST_ROWS = 1_500  # of all the comparison tables together
 

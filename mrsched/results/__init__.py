@@ -1,1 +1,1 @@
-"""Result tables, and the folders that keep them."""
+"""Turns records into tables, metrics and statistics, and keeps them in result folders."""

@@ -13,9 +13,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from mrsched.analysis.energy import Idle
-from mrsched.analysis.metrics import Measured
-from mrsched.analysis.rows import Rows
+from mrsched.results.energy import Idle
+from mrsched.results.metrics import Measured
+from mrsched.results.rows import Rows
 
 RUNS = "runs"
 _SCRATCH = ".mrsched-scratch"

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 import pyarrow as pa
 
-from mrsched.analysis.energy import Idle
-from mrsched.analysis.metrics import Measured, bounds_after_warmup, measure
-from mrsched.analysis.run import Run, as_frame
 from mrsched.errors import InputError, MrschedError
+from mrsched.results.energy import Idle
 from mrsched.results.manifest import Entry, Failure, read_index, read_manifest
+from mrsched.results.metrics import Measured, bounds_after_warmup, measure
+from mrsched.results.run import Run, as_frame
 from mrsched.results.store import RUNS, Store
 
 if TYPE_CHECKING:
@@ -97,7 +97,7 @@ class Results:
 
     def compare(self, baseline: str | None = None) -> pd.DataFrame:
         """Means over the seeds, and paired differences from a baseline, with 95% intervals."""
-        from mrsched.analysis.comparison import compare
+        from mrsched.results.comparison import compare
 
         return compare(self.summary, baseline)
 
@@ -109,12 +109,12 @@ class Results:
         metric: str = "mean_response_s",
     ) -> "Figure":
         """Draw all the runs, and save the figure if there is a path."""
-        from mrsched.analysis.plots import plot
+        from mrsched.report.plots import plot
 
         return plot(self, kind, path, metric)
 
     def _repr_html_(self) -> str:
-        from mrsched.analysis.markup import notebook_html
+        from mrsched.report.markup import notebook_html
 
         return notebook_html(self.summary, self.notes)
 

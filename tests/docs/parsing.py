@@ -6,10 +6,10 @@ import tomllib
 from pathlib import Path
 
 from mrsched.cli.options import overrides
-from mrsched.loading import load_file, shipped
+from mrsched.inputs.loading import load_file, shipped
+from mrsched.inputs.scenario.scenario import Scenario
+from mrsched.inputs.settings import parameters
 from mrsched.policies.catalog import find_policy
-from mrsched.scenario.scenario import Scenario
-from mrsched.settings import parameters
 from tests.surface import COMMANDS
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 
 import mrsched
-from mrsched.loading import load_file
+from mrsched.inputs.loading import load_file
 from tests.docs.pages import CODE, PAGES, Block, blocks, name_of
 from tests.docs.parsing import parse, whole_scenario
 from tests.helpers import ROOT, public_file

@@ -5,9 +5,9 @@ from urllib.parse import unquote, urlsplit
 
 import pytest
 
+from mrsched.inputs.settings import parameters
 from mrsched.policies.builtin import BUILT_IN
 from mrsched.policies.catalog import find_classes
-from mrsched.settings import parameters
 from tests.docs.pages import PAGES, name_of, tokens
 from tests.helpers import ROOT
 from tests.surface import COMMANDS, tables

@@ -5,7 +5,7 @@ import pytest
 from pytest import approx
 
 import mrsched
-from mrsched.analysis.time_spent import PARTS, time_spent
+from mrsched.results.time_spent import PARTS, time_spent
 from tests.helpers import ROOT, job, scenario_of, stage
 
 _COLUMNS = ["stage", "task", "attempt", "start_s", "finish_s", "overhead_s", "outcome"]

@@ -18,10 +18,10 @@ from matplotlib import rc_context
 from pytest import approx
 
 import mrsched
-from mrsched.analysis.lanes import lay_out
-from mrsched.analysis.markup import latex
-from mrsched.analysis.sheets import Sheet
-from mrsched.analysis.spreadsheet import csv_text, restored
+from mrsched.report.lanes import lay_out
+from mrsched.report.markup import latex
+from mrsched.report.tables import Sheet
+from mrsched.results.spreadsheet import csv_text, restored
 from tests.helpers import job, scenario_of, stage
 
 

@@ -12,10 +12,10 @@ from typing import NamedTuple
 from mrsched.backends.spark.executors import LOOK_EVERY_S, Executor
 from mrsched.backends.spark.host import Ended, SparkHost
 from mrsched.backends.spark.programs import Programs
-from mrsched.core.cluster import SAME_INSTANT_S, Cluster
-from mrsched.core.events import Event, Failed, Finished, NodeDown, NodeUp
-from mrsched.core.records import AttemptRow
-from mrsched.core.state import Attempt
+from mrsched.model.cluster import SAME_INSTANT_S, Cluster
+from mrsched.model.records import AttemptRow
+from mrsched.scheduler.messages import Event, Failed, Finished, NodeDown, NodeUp
+from mrsched.scheduler.state import Attempt
 
 REPLACEMENT_WAIT_S = 60.0
 _IDLE_LIMIT_S = 3600.0

@@ -57,7 +57,7 @@ def spark_context(
 
 
 def _check_reach(master: str, conf: Mapping[str, str]) -> None:
-    if fault := masters.master_fault(master):
+    if fault := masters.master_error(master):
         raise InputError(fault)
     if not masters.on_this_machine(master) and "spark.driver.host" not in conf:
         raise InputError(

@@ -42,7 +42,7 @@ def on_this_machine(master: str) -> bool:
     return is_local(master) or local_cluster(master) is not None
 
 
-def master_fault(master: str) -> str | None:
+def master_error(master: str) -> str | None:
     """Why this is no master URL, or None."""
     if cluster := local_cluster(master):
         if cluster.memory_mib < _LEAST_EXECUTOR_MIB:

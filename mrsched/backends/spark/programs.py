@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from mrsched.backends.spark import worker
-from mrsched.core.workload import Block, JobSpec
+from mrsched.model.workload import Block, JobSpec
 
 
 class Programs:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from mrsched.backends.spark.masters import is_local
-from mrsched.core.setup import Faults, Setup
+from mrsched.model.setup import Faults, Setup
 
 MAX_LOCAL_SLOTS = 256  # each is a Python process
 FELL_BEHIND = (

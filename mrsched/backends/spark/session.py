@@ -10,9 +10,9 @@ from pathlib import Path
 from mrsched.backends.spark.backend import SparkBackend
 from mrsched.backends.spark.host import SparkHost, spark_host
 from mrsched.backends.spark.programs import Programs
-from mrsched.core.setup import Setup
-from mrsched.core.workload import Block
-from mrsched.loading import neighbours
+from mrsched.inputs.loading import neighbours
+from mrsched.model.setup import Setup
+from mrsched.model.workload import Block
 
 
 class SparkSession:

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 
-from mrsched.core.handles import Stage, Task
-from mrsched.policies.dag.plan import Plan
-from mrsched.policies.dag.planner import Planner
-from mrsched.policies.dag.ranks import downward_ranks, upward_ranks
+from mrsched.policies.parts.plan import Plan
+from mrsched.policies.parts.planner import Planner
+from mrsched.policies.parts.ranks import downward_ranks, upward_ranks
+from mrsched.scheduler.handles import Stage, Task
 
 
 class Cpop(Planner):

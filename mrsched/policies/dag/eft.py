@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator
 
-from mrsched.core.actions import Action
-from mrsched.core.handles import Job, Stage, Task
-from mrsched.core.policy import Order, Placement
-from mrsched.core.view import View
-from mrsched.policies.dag.pool import Pool, PoolUser
-from mrsched.policies.dag.ranks import upward_ranks
+from mrsched.policies.parts.device_pool import Pool, PoolUser
+from mrsched.policies.parts.ranks import upward_ranks
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.handles import Job, Stage, Task
+from mrsched.scheduler.policy import Order, Placement
+from mrsched.scheduler.view import View
 
 
 def _first_on_idle(

@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from mrsched.core.handles import Stage
-from mrsched.policies.dag.plan import Plan
-from mrsched.policies.dag.planner import Planner
-from mrsched.policies.dag.ranks import upward_ranks
+from mrsched.policies.parts.plan import Plan
+from mrsched.policies.parts.planner import Planner
+from mrsched.policies.parts.ranks import upward_ranks
+from mrsched.scheduler.handles import Stage
 
 
 class Heft(Planner):

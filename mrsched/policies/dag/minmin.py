@@ -4,9 +4,9 @@ from collections.abc import Iterable, Sequence
 from heapq import heappop, heappush
 from itertools import count
 
-from mrsched.core.handles import Stage
-from mrsched.policies.dag.plan import Front, Plan
-from mrsched.policies.dag.planner import Planner
+from mrsched.policies.parts.plan import Front, Plan
+from mrsched.policies.parts.planner import Planner
+from mrsched.scheduler.handles import Stage
 
 
 class MinMin(Planner):

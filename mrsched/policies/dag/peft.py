@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from statistics import fmean
 
-from mrsched.core.handles import Stage
-from mrsched.policies.dag.plan import Plan
-from mrsched.policies.dag.planner import Planner
+from mrsched.policies.parts.plan import Plan
+from mrsched.policies.parts.planner import Planner
+from mrsched.scheduler.handles import Stage
 
 
 class Peft(Planner):

@@ -4,11 +4,11 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from mrsched.core.actions import Action
-from mrsched.core.handles import Job, Stage, Task
-from mrsched.core.policy import Order, Policy
-from mrsched.core.view import View
-from mrsched.policies.dag.pool import PoolUser
+from mrsched.policies.parts.device_pool import PoolUser
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.handles import Job, Stage, Task
+from mrsched.scheduler.policy import Order, Policy
+from mrsched.scheduler.view import View
 
 
 class Random(PoolUser, Policy):

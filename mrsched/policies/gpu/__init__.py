@@ -1,1 +1,1 @@
-"""Schedulers for GPU training clusters, and carbon-aware ones."""
+"""Schedulers for GPU training clusters."""

@@ -7,12 +7,12 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.optimize import LinearConstraint, milp
 
-from mrsched.core.actions import Action
-from mrsched.core.view import View
 from mrsched.errors import InputError
-from mrsched.policies.gpu.gang import Gang, Unit, home
-from mrsched.policies.gpu.rounds import RoundOrder
-from mrsched.settings import Positive
+from mrsched.inputs.settings import Positive
+from mrsched.policies.parts.gang import Gang, Unit, home
+from mrsched.policies.parts.rounds import RoundOrder
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.view import View
 
 _NONE = 1e-6
 

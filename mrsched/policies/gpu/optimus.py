@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from heapq import heappop, heappush
 
-from mrsched.core.actions import Action
-from mrsched.core.handles import Job
-from mrsched.core.view import View
-from mrsched.policies.gpu.gang import Gang, Unit
-from mrsched.policies.gpu.rounds import RoundOrder
-from mrsched.settings import Positive
+from mrsched.inputs.settings import Positive
+from mrsched.policies.parts.gang import Gang, Unit
+from mrsched.policies.parts.rounds import RoundOrder
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.handles import Job
+from mrsched.scheduler.view import View
 
 
 def _time_s(gang: Gang, width: int) -> float:

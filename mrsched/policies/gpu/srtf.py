@@ -3,10 +3,10 @@
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
-from mrsched.core.actions import Action
-from mrsched.core.view import View
-from mrsched.policies.gpu.gang import Gang, Unit
-from mrsched.policies.gpu.gangs import GangOrder
+from mrsched.policies.parts.gang import Gang, Unit
+from mrsched.policies.parts.gangs import GangOrder
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.view import View
 
 
 class _Timed(Gang):

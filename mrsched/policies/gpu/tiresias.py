@@ -6,11 +6,11 @@ from heapq import heappop, heappush
 from itertools import chain, count
 from operator import attrgetter
 
-from mrsched.core.actions import Action, Wake
-from mrsched.core.view import View
-from mrsched.policies.gpu.gang import Gang, Unit
-from mrsched.policies.gpu.gangs import GangOrder
-from mrsched.settings import Positive
+from mrsched.inputs.settings import Positive
+from mrsched.policies.parts.gang import Gang, Unit
+from mrsched.policies.parts.gangs import GangOrder
+from mrsched.scheduler.actions import Action, Wake
+from mrsched.scheduler.view import View
 
 _SOON_S = 1e-6
 

@@ -3,16 +3,16 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from mrsched.core.actions import Action
-from mrsched.core.cluster import Locality
-from mrsched.core.handles import Job, Match, Task
-from mrsched.core.policy import Order
-from mrsched.core.view import View
+from mrsched.model.cluster import Locality
 from mrsched.policies.mdps.backlog import MOST_TASKS, READ_STEPS, solve
 from mrsched.policies.mdps.estimates import Estimates
 from mrsched.policies.mdps.offers import TakeOrWait
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.toolbox import rounded
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.handles import Job, Match, Task
+from mrsched.scheduler.policy import Order
+from mrsched.scheduler.view import View
 
 _MOST_STARTS = 8.0  # in one read; beyond it a state stands for several tasks
 _RIVALS = 8  # how many of the jobs ahead are counted

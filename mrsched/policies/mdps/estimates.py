@@ -2,9 +2,9 @@
 
 import math
 
-from mrsched.core.cluster import Locality
-from mrsched.core.handles import Task
-from mrsched.core.view import View
+from mrsched.model.cluster import Locality
+from mrsched.scheduler.handles import Task
+from mrsched.scheduler.view import View
 
 _NEWEST = 0.1  # the weight of the latest attempt in a running mean
 _MEMORY = 10  # how far back pressure is remembered, in slot holding times

@@ -14,8 +14,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import sparse
 
-from mrsched.core.devices import FULL, LOAD_LEVELS
 from mrsched.policies.mdps.toolbox import action_values
+from mrsched.scheduler.devices import FULL, LOAD_LEVELS
 
 Histogram = tuple[int, ...]
 """How many nodes are at each load level."""

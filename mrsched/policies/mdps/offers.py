@@ -3,13 +3,13 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 
-from mrsched.core.actions import Action, Start
-from mrsched.core.cluster import NONE
-from mrsched.core.handles import Job, Match
-from mrsched.core.policy import Order, Placement
-from mrsched.core.view import View
+from mrsched.model.cluster import NONE
 from mrsched.policies.mdps.outputs import Block, Outputs
-from mrsched.policies.skips import SkipClock
+from mrsched.policies.parts.locality_clock import SkipClock
+from mrsched.scheduler.actions import Action, Start
+from mrsched.scheduler.handles import Job, Match
+from mrsched.scheduler.policy import Order, Placement
+from mrsched.scheduler.view import View
 
 
 class TakeOrWait(Placement):

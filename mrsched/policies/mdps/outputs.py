@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mrsched.core.cluster import NODE, NONE, RACK, REMOTE
-from mrsched.core.handles import Job, Match, Stage, Task
-from mrsched.core.view import View
-from mrsched.policies.fitting import could_run
+from mrsched.model.cluster import NODE, NONE, RACK, REMOTE
+from mrsched.policies.parts.fitting import could_run
+from mrsched.scheduler.handles import Job, Match, Stage, Task
+from mrsched.scheduler.view import View
 
 
 class Output(NamedTuple):

@@ -7,12 +7,8 @@ from typing import Annotated
 
 from pydantic import Field
 
-from mrsched.core.actions import Action
-from mrsched.core.cluster import MB, Cluster, Locality
-from mrsched.core.devices import LOAD_LEVELS
-from mrsched.core.handles import Job, Match, Task
-from mrsched.core.policy import Order
-from mrsched.core.view import View
+from mrsched.inputs.settings import Count, NonNegative, Positive, Share
+from mrsched.model.cluster import MB, Cluster, Locality
 from mrsched.policies.mdps.model import (
     Histogram,
     NodeClass,
@@ -25,7 +21,11 @@ from mrsched.policies.mdps.model import (
 from mrsched.policies.mdps.offers import TakeOrWait
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.toolbox import rounded
-from mrsched.settings import Count, NonNegative, Positive, Share
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.devices import LOAD_LEVELS
+from mrsched.scheduler.handles import Job, Match, Task
+from mrsched.scheduler.policy import Order
+from mrsched.scheduler.view import View
 
 _HOLDERS = 3
 _LEAST_WORK_S = 1e-6

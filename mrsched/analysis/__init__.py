@@ -1,1 +1,0 @@
-"""From records to metrics, intervals, verdicts and figures."""

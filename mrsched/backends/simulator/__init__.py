@@ -1,0 +1,1 @@
+"""The discrete-event simulator, with its injected faults and shared links."""

@@ -1,0 +1,54 @@
+"""A Python process with a given PYTHONHASHSEED, which tries a policy on request."""
+
+import json
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import suppress
+from typing import NamedTuple, Self
+
+from mrsched.cli.authoring.cases import Case
+from mrsched.errors import MrschedError
+
+
+class Outcome(NamedTuple):
+    sort: str  # passed, refused (by the policy), invalid (the scenario), or a sort of fault
+    message: str
+    schedule: Sequence[str] = ()
+
+
+class Sandbox:
+    """It keeps a faulty policy from harming the check. It is no defence against a hostile one."""
+
+    def __init__(self, policy: str, hash_seed: int) -> None:
+        settings = {
+            "PYTHONHASHSEED": str(hash_seed),
+            "PYTHONPATH": os.pathsep.join(sys.path),
+            "OMP_NUM_THREADS": "1",  # a process with several threads cannot be forked safely
+        }
+        self._process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "mrsched.cli.authoring.trial", policy],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            text=True,
+            env=os.environ | settings,
+        )
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._process.terminate()
+        with suppress(BrokenPipeError):
+            self._process.communicate()
+
+    def run(self, cases: Sequence[Case], limit_s: float) -> Outcome:
+        """Run the cases in turn, in a new process. The outcome is that of the last."""
+        requests, answers = self._process.stdin, self._process.stdout
+        assert requests and answers
+        with suppress(BrokenPipeError):
+            print(json.dumps([cases, limit_s]), file=requests, flush=True)
+        if not (line := answers.readline()):
+            raise MrschedError("the process that tries the policy has ended unexpectedly")
+        return Outcome(*json.loads(line))

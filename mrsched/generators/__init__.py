@@ -1,5 +1,0 @@
-"""Seeded synthetic workloads, by the name that a scenario gives as `generator`."""
-
-from mrsched.generators import dag, gpu, mapreduce
-
-GENERATORS: dict[str, str] = mapreduce.GENERATORS | dag.GENERATORS | gpu.GENERATORS

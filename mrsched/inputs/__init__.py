@@ -1,0 +1,1 @@
+"""Turns users' files and settings into the set-up of a run."""

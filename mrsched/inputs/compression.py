@@ -1,0 +1,165 @@
+"""A file's bytes, whether it is plain or packed with gzip or one of Spark's codecs."""
+
+import gzip
+import math
+import stat
+import struct
+import zlib
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+from typing import IO
+
+from mrsched.errors import InputError
+from mrsched.inputs.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
+
+_CHUNK = 1 << 18
+_LARGEST_BLOCK = 1 << 25
+
+_LZ4 = b"LZ4Block"
+_LZ4_HEADER = struct.Struct("<8sBiiI")  # lz4-java's: magic, method, stored and full size, checksum
+_LZ4_STORED = 0x10
+_SNAPPY = b"\x82SNAPPY\0"  # snappy-java's, followed by two version numbers
+
+_UNREAD = {
+    b"ZV\0": "lzf is not read; have Spark log in zstd, lz4, snappy or plain text",
+    b"ZV\1": "lzf is not read; have Spark log in zstd, lz4, snappy or plain text",
+    b"PK\3\4": "this is a zip archive or a workbook; unpack it, or save the sheet as CSV",
+    b"\xd0\xcf\x11\xe0": "this is an Excel workbook; save the sheet as CSV",
+    b"\xfd7zXZ\0": "xz is not read; unpack the file first",
+    b"BZh91AY&": "bzip2 is not read; unpack the file first",
+    b"\x04\x22\x4d\x18": "only Spark's kind of lz4 is read; unpack the file first",
+    b"PAR1\x15": "Parquet is not read; save the table as CSV",
+}
+
+
+class DamagedError(Exception):
+    """Packed data is faulty. Whoever counts the lines turns this into an InputError."""
+
+
+def _plain(file: IO[bytes]) -> Iterator[bytes]:
+    return iter(partial(file.read, _CHUNK), b"")
+
+
+def _gzip(file: IO[bytes]) -> Iterator[bytes]:
+    try:
+        with gzip.GzipFile(fileobj=file) as stream:
+            yield from iter(partial(stream.read1, _CHUNK), b"")
+    except (zlib.error, gzip.BadGzipFile):
+        raise DamagedError from None
+
+
+def _zstd(file: IO[bytes]) -> Iterator[bytes]:
+    import zstandard
+
+    decoder, frame = zstandard.ZstdDecompressor(), None
+    try:
+        while data := file.read(1024):  # this much can unpack to 32 MB
+            while data:
+                frame = frame or decoder.decompressobj()
+                yield frame.decompress(data)
+                data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
+    except zstandard.ZstdError:
+        raise DamagedError from None
+    if frame:
+        raise EOFError
+
+
+def _exactly(file: IO[bytes], size: int) -> bytes:
+    if not 0 <= size <= _LARGEST_BLOCK:
+        raise DamagedError
+    if len(data := file.read(size)) < size:
+        raise EOFError
+    return data
+
+
+def _lz4(file: IO[bytes]) -> Iterator[bytes]:
+    from lz4 import block
+
+    size = 0
+    while first := file.read(1):
+        header = first + _exactly(file, _LZ4_HEADER.size - 1)
+        magic, method, stored, size, _ = _LZ4_HEADER.unpack(header)
+        if magic != _LZ4 or not stored <= size <= _LARGEST_BLOCK:
+            raise DamagedError
+        data = _exactly(file, stored)
+        try:
+            yield data if method & 0xF0 == _LZ4_STORED else block.decompress(data, size)
+        except block.LZ4BlockError:
+            raise DamagedError from None
+    if size:  # an empty block ends the stream
+        raise EOFError
+
+
+def _snappy(file: IO[bytes]) -> Iterator[bytes]:
+    import pyarrow
+
+    while first := file.read(1):
+        if (length := first + _exactly(file, 3)) == _SNAPPY[:4]:
+            _exactly(file, 12)
+            continue
+        data, size = _exactly(file, int.from_bytes(length)), 0
+        for place, byte in enumerate(data[:5]):  # a block begins with its full size, as a varint
+            size |= (byte & 0x7F) << 7 * place
+            if byte < 0x80:
+                break
+        if size > _LARGEST_BLOCK:
+            raise DamagedError
+        try:
+            yield pyarrow.decompress(data, size, "snappy", asbytes=True)
+        except (OSError, pyarrow.ArrowException):
+            raise DamagedError from None
+
+
+_CODECS: dict[bytes, Callable[[IO[bytes]], Iterator[bytes]]] = {
+    b"\x1f\x8b": _gzip,
+    b"\x28\xb5\x2f\xfd": _zstd,
+    _LZ4: _lz4,
+    _SNAPPY: _snappy,
+}
+
+
+def _codec(path: Path) -> Callable[[IO[bytes]], Iterator[bytes]]:
+    try:
+        if not stat.S_ISREG(path.stat().st_mode):
+            kind = "a folder" if path.is_dir() else "a pipe or a device"
+            raise InputError(f"{path}: this is {kind}, not a file")
+        with path.open("rb") as file:
+            magic = file.read(8)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    for start, cause in _UNREAD.items():
+        if magic.startswith(start):
+            raise InputError(f"{path}: {cause}")
+    return next((codec for start, codec in _CODECS.items() if magic.startswith(start)), _plain)
+
+
+def is_packed(path: Path) -> bool:
+    return _codec(path) is not _plain
+
+
+def chunks(path: Path) -> Iterator[bytes]:
+    """The unpacked bytes. Raises EOFError if packed data is cut short, or else DamagedError."""
+    codec, size = _codec(path), 0
+    with path.open("rb") as file:
+        for chunk in codec(file):
+            size += len(chunk)
+            if size > MAX_UNPACKED_BYTES and size > MAX_PACKING_RATIO * file.tell():
+                raise InputError(
+                    f"{path}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes "
+                    f"and {MAX_PACKING_RATIO} times its size; if that is meant, unpack it first"
+                )
+            yield chunk
+
+
+def check_size(path: Path, most_bytes: float = math.inf) -> None:
+    """Refuse a file that is too large. Unpacking alone is far quicker than parsing."""
+    size = 0 if is_packed(path) else path.stat().st_size
+    try:
+        for chunk in () if size else chunks(path):
+            if (size := size + len(chunk)) > most_bytes:
+                break
+    except (EOFError, DamagedError):
+        return  # the reading that follows can name the line
+    if size > most_bytes:
+        raise InputError(f"{path}: it holds more than the limit of {most_bytes:,} bytes")

@@ -1,0 +1,3 @@
+"""Generators of GPU workloads, as `module:class`."""
+
+GENERATORS: dict[str, str] = {"green": "mrsched.inputs.generators.gpu.green:GreenJobs"}

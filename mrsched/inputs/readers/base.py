@@ -1,0 +1,80 @@
+"""What every reader provides, and the checks that all workloads share."""
+
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, ClassVar
+
+from mrsched.errors import InputError
+from mrsched.inputs.limits import MAX_JOBS, MAX_SECONDS, MAX_TASKS, excess
+from mrsched.inputs.settings import Settings
+from mrsched.model.garbage import rare_collections
+from mrsched.model.workload import StageSpec, Workload, graph_error
+
+
+class Reader(Settings):
+    """A file format. Its fields are the settings that may stand beside `file` in a scenario."""
+
+    name: ClassVar[str]
+
+    @classmethod
+    @abstractmethod
+    def recognises(cls, path: Path, head: str) -> bool:
+        """Whether a file that begins with `head` is in this format."""
+
+    @abstractmethod
+    def facts(self, path: Path) -> dict[str, Any]:
+        """What `mrsched inspect` prints. It includes `skipped`, a count."""
+
+
+class WorkloadReader(Reader):
+    @abstractmethod
+    def read(self, path: Path) -> Workload: ...
+
+    def load(self, path: Path) -> Workload:
+        """`read`, and the check of the limits."""
+        with rare_collections():
+            return within_limits(self.read(path), path)
+
+    def facts(self, path: Path) -> dict[str, Any]:
+        return self.load(path).facts()
+
+
+def within_limits(workload: Workload, source: object) -> Workload:
+    """The last check on every workload. Readers that can name a line make their own before it."""
+    tasks = 0
+    for job in workload.jobs:
+        latest_s = job.submit_s
+        for stage in job.stages:
+            tasks += stage.tasks
+            if not (longest_s := _longest_s(stage)) <= latest_s:
+                latest_s = longest_s
+        if not latest_s <= MAX_SECONDS:
+            cause = f"a time of {latest_s:g} s is more than the limit of {MAX_SECONDS:g}"
+            raise InputError(f"{source}: job {job.id!r}: {cause}; is it in another unit?")
+    if fault := too_large(len(workload.jobs), tasks):
+        raise InputError(f"{source}: {fault}")
+    return workload
+
+
+def too_large(jobs: int, tasks: int) -> str | None:
+    return excess(jobs, MAX_JOBS, "jobs") or excess(tasks, MAX_TASKS, "tasks")
+
+
+def _longest_s(stage: StageSpec) -> float:
+    work_s = stage.work_s
+    if isinstance(work_s, (int, float)):
+        return work_s
+    if isinstance(work_s, Mapping):
+        return max(work_s.values())
+    return max(work_s) if isinstance(work_s, list) else work_s[0]  # SWIM's last map is no longer
+
+
+def faulty_stage(stages: Sequence[StageSpec]) -> tuple[int, str] | None:
+    """Why the stages are not a DAG, after the place of one that is to blame."""
+    if (cause := graph_error(stages)) is None:
+        return None
+    first: dict[str, int] = {}
+    blamed = [at for at, stage in enumerate(stages) if first.setdefault(stage.id, at) != at]
+    blamed += [at for at, stage in enumerate(stages) if not stage.after.keys() <= first.keys()]
+    return blamed[0] if blamed else first.get(cause.rpartition(" -> ")[2], 0), cause

@@ -1,0 +1,39 @@
+"""Telling a file's format."""
+
+from pathlib import Path
+
+from mrsched.errors import InputError, suggest
+from mrsched.inputs.compression import check_size
+from mrsched.inputs.readers import dag, gpu, hadoop
+from mrsched.inputs.readers.base import Reader
+from mrsched.inputs.readers.native import NativeReader
+from mrsched.inputs.readers.text import head
+from mrsched.inputs.settings import brief
+
+READERS: tuple[type[Reader], ...] = (NativeReader, *hadoop.READERS, *dag.READERS, *gpu.READERS)
+
+
+def reader_for(path: Path, name: str | None = None) -> type[Reader]:
+    """The reader of that name, or else the first that recognises the file."""
+    by_name = {reader.name: reader for reader in READERS}
+    if name is not None:
+        if name not in by_name:
+            raise InputError(f"{path}: unknown format {name!r}; {suggest(name, by_name)}")
+        return by_name[name]
+    beginning = head(path)
+    for reader in READERS:
+        if reader.recognises(path, beginning):
+            return reader
+    if path.is_dir():
+        raise InputError(f"{path}: this is a folder, and not that of a rolling Spark log")
+    check_size(path)
+    if not (first := beginning.strip().partition("\n")[0]):
+        raise InputError(f"{path}: the file is empty")
+    if path.suffix == ".toml":
+        raise InputError(f"{path}: a scenario is for `mrsched run`; inspect the files it names")
+    if first.startswith(("```", "//", "/*")):
+        raise InputError(f"{path}: it begins with a code fence or a comment; take that out")
+    raise InputError(
+        f"{path}: it begins with {brief(first)}, and fits none of the formats "
+        f"{', '.join(by_name)}; set format to learn what one of them lacks"
+    )

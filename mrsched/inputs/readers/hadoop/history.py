@@ -1,0 +1,68 @@
+"""What the logs of real clusters have in common."""
+
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from itertools import accumulate
+from pathlib import Path
+from typing import Any
+
+from mrsched.inputs.readers.base import WorkloadReader, within_limits
+from mrsched.model.garbage import rare_collections
+from mrsched.model.workload import Workload
+
+
+@dataclass(frozen=True)
+class History:
+    """A workload, and how it really ran. `real_s` is for comparing: no simulation is given it.
+
+    `scenario` holds the policy and further settings, by dotted key, that stand for the real
+    scheduler. `blocks_unknown` says that tasks read blocks whose places the log does not give.
+    `on_other_nodes` are the settings that free the workload of the log's own hosts.
+    """
+
+    workload: Workload
+    real_s: Mapping[str, float]
+    scenario: Mapping[str, Any]
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    blocks_unknown: bool = False
+    on_other_nodes: Mapping[str, Any] = field(default_factory=dict)
+
+
+class HistoryReader(WorkloadReader):
+    @abstractmethod
+    def history(self, path: Path) -> History: ...
+
+    def read(self, path: Path) -> Workload:
+        return self.history(path).workload
+
+    def facts(self, path: Path) -> dict[str, Any]:
+        with rare_collections():
+            history = self.history(path)
+        return within_limits(history.workload, path).facts() | dict(history.facts)
+
+
+def mapreduce_counts(workload: Workload) -> dict[str, int]:
+    stages = [stage for job in workload.jobs for stage in job.stages]
+    return {
+        f"{kind}s": sum(stage.tasks for stage in stages if stage.id.startswith(kind))
+        for kind in ("map", "reduce")
+    }
+
+
+def survivable(failed_s: Sequence[float], max_attempts: int) -> list[float]:
+    """The failures of a task that did not fail its job. Those beyond the limit join the last."""
+    kept = list(failed_s[: max_attempts - 1])
+    if kept:
+        kept[-1] += sum(failed_s[len(kept) :])
+    return kept
+
+
+def peak(spans: Iterable[tuple[float, float]]) -> int:
+    """The most spans that overlap, and at least 1."""
+    steps: Counter[float] = Counter()
+    for start, end in spans:
+        steps[start] += 1
+        steps[end] -= 1
+    return max(1, *accumulate((steps[at] for at in sorted(steps)), initial=0))

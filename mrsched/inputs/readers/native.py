@@ -1,0 +1,99 @@
+"""The native workload format."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from mrsched.errors import Source, Steps
+from mrsched.inputs.limits import MAX_TASKS
+from mrsched.inputs.readers.base import WorkloadReader, faulty_stage, too_large
+from mrsched.inputs.readers.json_text import NAMES, json_source, read_json
+from mrsched.inputs.settings import (
+    Count,
+    NonNegative,
+    Positive,
+    Seconds,
+    Settings,
+    Share,
+    Whole,
+    brief,
+    validate,
+)
+from mrsched.model.workload import JobSpec, StageSpec, Workload
+
+FORMAT = "mrsched-workload/1"
+
+
+class _Stage(Settings):
+    model_config = NAMES
+
+    id: str
+    work_s: Seconds | list[Seconds] | dict[str, Seconds]
+    tasks: Annotated[int, Field(ge=1, le=MAX_TASKS)] = 1
+    width: Count = 1
+    input_bytes: Whole | list[Whole] = 0
+    replicas: list[list[str]] | None = None
+    dataset: str | None = None
+    after: dict[str, NonNegative] = Field(default_factory=dict)
+    slow_start: Share = 1.0
+    memory_mb: NonNegative = 0.0
+
+    @model_validator(mode="after")
+    def _lists_fit(self) -> Self:
+        if self.work_s == {}:
+            raise ValueError("work_s names no device kind")
+        for key in ("work_s", "input_bytes", "replicas"):
+            given = getattr(self, key)
+            if isinstance(given, list) and len(given) != self.tasks:
+                raise ValueError(f"{key} has {len(given)} entries for {self.tasks} tasks")
+        return self
+
+
+class _Job(Settings):
+    model_config = NAMES
+
+    id: str
+    submit_s: Seconds = 0.0
+    stages: Annotated[list[_Stage], Field(min_length=1)]
+    queue: str | None = None
+    user: str | None = None
+    weight: Positive = 1.0
+
+
+class _Jobs(Settings):
+    jobs: list[_Job]
+
+
+def native_workload(given: Any, source: str, table: str = "") -> Workload:
+    """The workload in `{"jobs": [...]}`, from a file or from a scenario's own table."""
+    jobs: dict[str, JobSpec] = {}
+    source, tasks = Source.of(source), 0
+    for place, job in enumerate(validate(_Jobs, given, source, table).jobs):
+        stages = [StageSpec(**vars(stage)) for stage in job.stages]
+        tasks += sum(stage.tasks for stage in stages)
+        steps: Steps = (*filter(None, table.split(".")), "jobs", place)
+        if job.id in jobs:
+            raise source.error(f"an earlier job is also named {job.id!r}", *steps)
+        if cause := too_large(place + 1, tasks):
+            raise source.error(cause, *steps)
+        if fault := faulty_stage(stages):
+            raise source.error(fault[1], *steps, "stages", fault[0])
+        jobs[job.id] = JobSpec(job.id, job.submit_s, stages, job.queue, job.user, job.weight)
+    return Workload(list(jobs.values()))
+
+
+class NativeReader(WorkloadReader):
+    name = "native"
+
+    @classmethod
+    def recognises(cls, path: Path, head: str) -> bool:
+        has_jobs = '"jobs"' in head and '"stages"' in head and '"work_s"' in head
+        return '"mrsched-workload' in head or (has_jobs and head.lstrip().startswith("{"))
+
+    def read(self, path: Path) -> Workload:
+        document, source = read_json(path), json_source(path)
+        found = document.pop("format", None) if isinstance(document, dict) else None
+        if found != FORMAT:
+            raise source.error(f"this mrsched reads {FORMAT!r}, not {brief(found)}", "format")
+        return native_workload(document, source)

@@ -1,0 +1,48 @@
+"""What the tables of one scenario share while they are built."""
+
+import os
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mrsched.errors import InputError, Source
+
+_Read = TypeVar("_Read")
+
+
+@dataclass
+class Context:
+    source: str  # the scenario's name in messages; a Source also knows its lines
+    folder: Path
+    inputs: dict[Path, None] = field(default_factory=dict)
+    notes: dict[str, None] = field(default_factory=dict)
+    _read: dict[Hashable, Any] = field(default_factory=dict)
+
+    def input(self, name: str, key: str) -> Path:
+        """The file that the scenario's `key` names. Its hash goes into the manifest."""
+        path = self.folder / os.path.expanduser(name)  # noqa: PTH111, as Path's raises on ~nobody
+        if not os.path.exists(path):  # noqa: PTH110, as Path's raises on a name that is too long
+            raise self.error(f"there is no file {path}", *key.split("."), value=name)
+        self.inputs[path] = None
+        return path
+
+    def error(self, cause: str, *steps: str | int, value: object = None) -> InputError:
+        """An error about the scenario's `value` at `steps`."""
+        return Source.of(self.source).error(cause, *steps, value=value)
+
+    def once(self, key: Hashable, read: Callable[[], _Read]) -> _Read:
+        """Read a file once for all seeds and sweep trials. Each of them lists the files it took."""
+        if key not in self._read:
+            before, self.inputs = self.inputs, {}
+            try:
+                self._read[key] = read(), self.inputs
+            finally:
+                self.inputs = before
+        found: _Read = self._read[key][0]
+        self.inputs |= self._read[key][1]
+        return found
+
+    def note(self, text: str) -> None:
+        """An assumption or warning, to be printed with the result and kept in the manifest."""
+        self.notes[text] = None

@@ -1,0 +1,242 @@
+"""A whole scenario: its file, its overrides, and the trials of its sweep."""
+
+import copy
+import itertools
+import json
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import Field, field_validator
+
+from mrsched.errors import InputError, suggest
+from mrsched.inputs.limits import MAX_RUNS
+from mrsched.inputs.scenario.calibration import CalibrationSettings, calibrated
+from mrsched.inputs.scenario.carbon import CarbonSettings
+from mrsched.inputs.scenario.cluster import ClusterSettings, FaultSettings, StorageSettings
+from mrsched.inputs.scenario.context import Context
+from mrsched.inputs.scenario.file import check_runs, read_scenario
+from mrsched.inputs.scenario.queues import QueueSettings
+from mrsched.inputs.scenario.spark import SparkSettings
+from mrsched.inputs.scenario.training import ProfileSettings
+from mrsched.inputs.scenario.workload import build_workload
+from mrsched.inputs.settings import NonNegative, Settings, Whole, validate
+from mrsched.model.setup import Setup
+
+ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+
+_NOT_SWEPT = ("format", "seeds", "sweep", "policies", "baseline", "backend", "spark", "calibration")
+_DUMPED_APART = {"seeds", "workload", "cluster", "sweep"}
+
+
+class Tables(Settings):
+    format: Literal["mrsched-scenario/1"] = "mrsched-scenario/1"
+    policies: Annotated[list[str], Field(min_length=1)] = Field(default_factory=lambda: ["fifo"])
+    baseline: str | None = None
+    policy: dict[str, Any] = Field(default_factory=dict)
+    seeds: (
+        Annotated[int, Field(ge=1, le=MAX_RUNS)] | Annotated[list[Whole], Field(min_length=1)]
+    ) = 1
+    warmup_s: NonNegative = 0.0
+    backend: Literal["sim", "spark"] = "sim"
+    estimate_error: Annotated[NonNegative, Field(le=10)] = 0.0
+    workload: dict[str, Any]
+    cluster: dict[str, Any] = Field(default_factory=dict)  # checked with the workload's defaults
+    storage: StorageSettings = StorageSettings()
+    faults: FaultSettings = FaultSettings()
+    queues: QueueSettings = QueueSettings()
+    profiles: ProfileSettings = ProfileSettings()
+    carbon: CarbonSettings | None = None
+    spark: SparkSettings = SparkSettings()
+    calibration: CalibrationSettings | None = None
+    sweep: dict[str, Annotated[list[Any], Field(min_length=1)]] = Field(default_factory=dict)
+
+    @field_validator("policies", "seeds")
+    @classmethod
+    def _no_repeats(cls, given: Any) -> Any:
+        if isinstance(given, list) and (twice := _repeated(given)):
+            raise ValueError(f"{twice} is listed twice")
+        return given
+
+    @field_validator("sweep", mode="before")
+    @classmethod
+    def _dotted_keys(cls, given: Any) -> Any:
+        """TOML turns `cluster.nodes = [...]`, written without quotes, into nested tables."""
+        if not isinstance(given, Mapping):
+            return given
+        flat: dict[str, Any] = {}
+        for key, values in given.items():
+            if isinstance(values, Mapping):
+                flat |= {f"{key}.{inner}": v for inner, v in cls._dotted_keys(values).items()}
+            elif key.split(".")[0] in _NOT_SWEPT:
+                raise ValueError(f"{key!r} cannot be swept")
+            elif isinstance(values, list) and (twice := _repeated(values)):
+                raise ValueError(f"{key!r} lists {twice} twice")
+            else:
+                flat[key] = values
+        return flat
+
+
+def _repeated(values: list[Any]) -> str | None:
+    return next((text for text, count in Counter(map(repr, values)).items() if count > 1), None)
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One point of the sweep with one seed: what every policy is run on."""
+
+    point: Mapping[str, Any]
+    setup: Setup
+    speculation_after_s: float | None
+    warmup_s: float
+    resolved: Mapping[str, Any]  # the scenario, with every default filled in
+    inputs: tuple[Path, ...]
+    notes: tuple[str, ...]
+
+
+class Scenario:
+    def __init__(
+        self,
+        given: ScenarioSource,
+        overrides: Mapping[str, Any] | None = None,
+        name: str = "scenario",
+    ) -> None:
+        """`overrides` maps dotted keys to values that replace the scenario's, swept or not.
+
+        Messages call a scenario that is not a file `name`.
+        """
+        if isinstance(given, Mapping):
+            self.context = Context(name, Path())
+            self._given = dict(given)
+        else:
+            path = Path(given)
+            self._given, source = read_scenario(path)
+            self.context = Context(source, path.parent)
+        overrides = overrides or {}
+        self._given = self._changed(overrides)
+        self._overridden = frozenset(overrides)
+        self._settle(self._changed({**calibrated(self._given, self.context), **overrides}))
+
+    def _settle(self, given: dict[str, Any]) -> None:
+        self._given, fixed = given, self._overridden
+        self.tables = validate(Tables, given, self.context.source)
+        self.sweep = {key: v for key, v in self.tables.sweep.items() if key not in fixed}
+        self._as_text = {key for key, values in self.sweep.items() if not _of_one_type(values)}
+        seeds, policies, baseline = self.tables.seeds, self.tables.policies, self.tables.baseline
+        self.seeds = list(range(seeds)) if isinstance(seeds, int) else seeds
+        self.baseline = baseline if baseline in policies else policies[0]
+        dropped = "policies" in fixed and "baseline" not in fixed
+        if baseline not in (None, self.baseline) and not dropped:
+            cause = f"{baseline!r} is not one of the policies; {suggest(str(baseline), policies)}"
+            raise self.context.error(cause, "baseline", value=baseline)
+        check_runs(self.context.source, self.sweep, len(self.seeds), len(policies))
+
+    def replacing(self, changes: Mapping[str, Any]) -> "Scenario":
+        """This scenario with other values for some dotted keys. Notes and inputs are shared."""
+        other = copy.copy(self)
+        other._overridden = self._overridden.union(changes)
+        other._settle(self._changed(changes))
+        return other
+
+    def rewritten(self, context: Context, rewrite: Callable[[Any], Any]) -> "Scenario":
+        """A copy for another process, with `rewrite` applied to its settings."""
+        other = copy.copy(self)
+        other.context = context
+        other._settle(rewrite(self._given))
+        return other
+
+    def _changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
+        changed = copy.copy(self._given)
+        for key, value in changes.items():
+            # The keys of these two tables have dots of their own.
+            splits = 1 if key.startswith("sweep.") else 2 if key.startswith("spark.conf.") else -1
+            *path, last = key.split(".", splits)
+            table = changed
+            for step in path:
+                if not isinstance(table.get(step, {}), Mapping):
+                    raise InputError(f"{self.context.source}: {key}: {step} is not a table")
+                table[step] = dict(table.get(step, {}))
+                table = table[step]
+            table[last] = value
+        return changed
+
+    def points(self) -> list[dict[str, Any]]:
+        combinations = itertools.product(*self.sweep.values())
+        return [dict(zip(self.sweep, values, strict=True)) for values in combinations]
+
+    def _labels(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """A column holds one type, so swept tables, lists and mixtures become JSON text."""
+        return {
+            k: json.dumps(v, default=str) if k in self._as_text else v for k, v in point.items()
+        }
+
+    def settings(self, point: Mapping[str, Any]) -> dict[str, Any]:
+        """What a point's trials are built from, as it was written."""
+        given = self._changed(point)
+        return {key: given[key] for key in sorted(given) if key not in (*_NOT_SWEPT, "policy")}
+
+    def policy_settings(self, point: Mapping[str, Any]) -> dict[str, str]:
+        """The `[policy]` table at a point, as it would be written in a policy's name."""
+        tables = (
+            self._tables(point) if "policy" in {k.split(".")[0] for k in point} else self.tables
+        )
+        return {key: str(value) for key, value in tables.policy.items()}
+
+    def _tables(self, point: Mapping[str, Any]) -> Tables:
+        if not point:
+            return self.tables
+        # Without the long lists, whose check at every point would take quadratic time.
+        given = self._changed(point) | {"sweep": {}, "seeds": 1}
+        lists = {"sweep": self.tables.sweep, "seeds": self.tables.seeds}
+        return validate(Tables, given, self.context.source).model_copy(update=lists)
+
+    def trials(self) -> Iterator[Trial]:
+        for point in self.points():
+            for seed in self.seeds:
+                yield self.trial(point, seed)
+
+    def trial(self, point: Mapping[str, Any], seed: int) -> Trial:
+        context, source = replace(self.context, inputs={}, notes={}), self.context.source
+        tables = self._tables(point)
+        workload, workload_table = build_workload(tables.workload, seed, context)
+        defaults = dict(workload.cluster)
+        if "nodes" in tables.cluster or "groups" in tables.cluster:
+            defaults = {k: v for k, v in defaults.items() if k not in ("nodes", "groups")}
+        settings = validate(ClusterSettings, defaults | tables.cluster, source, "cluster")
+        cluster = settings.build()
+        workload = tables.profiles.attach(workload, cluster, seed, context)
+        for note in workload.notes:
+            context.note(note)
+        setup = Setup(
+            workload=workload,
+            cluster=cluster,
+            seed=seed,
+            storage=tables.storage.build(),
+            faults=tables.faults.build(cluster, source),
+            queues=tables.queues.build(workload, cluster, context),
+            intensity=tables.carbon.build(context) if tables.carbon else None,
+            estimate_error=tables.estimate_error,
+        )
+        if fault := setup.misfit():
+            raise InputError(f"{tables.workload.get('file', source)}: {fault}")
+        resolved: dict[str, Any] = tables.model_dump(
+            mode="json", exclude_none=True, exclude=_DUMPED_APART
+        ) | {
+            "seeds": tables.seeds,
+            "workload": workload_table,
+            "cluster": settings.model_dump(mode="json", exclude_none=True),
+            "sweep": self.sweep,
+        }
+        after_s = settings.speculation_after_s if settings.speculation else None
+        self.context.inputs |= context.inputs
+        self.context.notes |= context.notes
+        used = tuple(context.inputs), tuple(context.notes)
+        return Trial(self._labels(point), setup, after_s, tables.warmup_s, resolved, *used)
+
+
+def _of_one_type(values: list[Any]) -> bool:
+    kinds = {float if type(value) is int else type(value) for value in values}
+    return len(kinds) == 1 and kinds <= {float, str, bool}

@@ -1,0 +1,144 @@
+"""The `[profiles]` table: scaling and power for training jobs."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Annotated, Self
+
+from pydantic import Field, model_validator
+
+from mrsched.errors import suggest
+from mrsched.inputs.generators.gpu.models import HOST_W, MODELS, NOTE
+from mrsched.inputs.readers.gpu.profiles import ProfileReader
+from mrsched.inputs.readers.tables import TableSettings, column_key
+from mrsched.inputs.scenario.context import Context
+from mrsched.inputs.settings import NonNegative, Share
+from mrsched.model.cluster import Cluster
+from mrsched.model.profile import RIGID, Profile, between
+from mrsched.model.randomness import stream
+from mrsched.model.workload import StageSpec, Workload
+
+
+class ProfileSettings(TableSettings):
+    builtin: bool = False
+    file: str | None = None
+    models: Annotated[list[str], Field(min_length=1)] | None = None
+    host_w: NonNegative | None = None
+    stalled_power: Share = 1.0
+
+    @model_validator(mode="after")
+    def _one_source(self) -> Self:
+        if self.builtin and self.file:
+            raise ValueError("give either builtin or file, not both")
+        if self.models and not (self.builtin or self.file):
+            raise ValueError("models needs builtin = true, or a file")
+        return self
+
+    def attach(self, workload: Workload, cluster: Cluster, seed: int, context: Context) -> Workload:
+        """Called for every run, with or without the table."""
+        choices = self._choices(context)
+        # By identity: a profile is shared by many stages, and holds tables that do not hash.
+        adjusted: dict[int, Profile] = {}
+        picks = stream(seed, "profiles").integers(len(choices) or 1, size=len(workload.jobs))
+        pool = list(choices.values())
+        plain = self == _DEFAULTS
+        # Beside training jobs, as in a mix, the others stay what they are.
+        only_marked = plain or any(one.profile for job in workload.jobs for one in job.stages)
+        jobs, drawn, rigid = [], 0, 0
+        for job, pick in zip(workload.jobs, picks.tolist(), strict=True):
+            if only_marked and all(stage.profile is None for stage in job.stages):
+                jobs.append(job)
+                continue
+            stages = []
+            for stage in job.stages:
+                profile = stage.profile or RIGID
+                if choices:
+                    named = choices.get(column_key(profile.name)) if profile.name else None
+                    drawn += named is None
+                    profile = named or pool[pick]
+                    rigid += len(set(profile.widths(stage.width))) == 1
+                if not plain:
+                    if id(profile) not in adjusted:
+                        adjusted[id(profile)] = self._adjusted(profile)
+                    profile = adjusted[id(profile)]
+                stages.append(_profiled(stage, profile, cluster, bool(choices or stage.profile)))
+            same = all(new is old for new, old in zip(stages, job.stages, strict=True))
+            jobs.append(job if same else replace(job, stages=stages))
+        if drawn:
+            context.note(
+                f"{drawn:,} stages name no known model, and have a profile drawn at random"
+            )
+        if rigid:
+            context.note(f"{rigid:,} stages lie off their profile's scaling curve, and are rigid")
+        _note_overload(workload, cluster, context)
+        return replace(workload, jobs=jobs)
+
+    def _choices(self, context: Context) -> dict[str, Profile]:
+        known: Mapping[str, Profile] = {}
+        if self.builtin:
+            context.note(NOTE)
+            known = MODELS
+        elif self.file:
+            path = context.input(self.file, "profiles.file")
+            reader = ProfileReader(decimal=self.decimal)
+            read, skipped = context.once((path, repr(reader)), lambda: reader.read(path))
+            known = {name: replace(profile, host_w=HOST_W) for name, profile in read.items()}
+            for cause, count in skipped.items():
+                context.note(f"{path.name}: skipped {count:,} {cause}")
+        for name in self.models or ():
+            if name not in known:
+                hint = suggest(name, known)
+                raise context.error(f"{name!r} is unknown; {hint}", "profiles", "models")
+        return {column_key(name): known[name] for name in self.models or known}
+
+    def _adjusted(self, profile: Profile) -> Profile:
+        if self.host_w is not None:
+            profile = replace(profile, host_w=self.host_w)
+        if self.stalled_power == 1 or not profile.scaling or len(profile.power_by_width) > 1:
+            return profile
+        # What a wide job loses against perfect scaling, its GPUs spend waiting for each other.
+        least, shares = min(profile.scaling), {}
+        for width in range(least, max(profile.scaling) + 1):
+            working = between(profile.scaling, width) / profile.scaling[least] * least / width
+            shares[width] = 1 - (1 - self.stalled_power) * max(0.0, 1 - working)
+        return replace(profile, power_by_width=shares)
+
+
+_DEFAULTS = ProfileSettings()
+
+
+def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bool) -> StageSpec:
+    """A training job keeps off the CPUs of a cluster that has more, and knows its GPU types."""
+    work_s = stage.work_s
+    if for_gpus and isinstance(work_s, (int, float)):
+        speeds = {
+            kind: profile.kinds[kind.lower()].speed if kind.lower() in profile.kinds else 1.0
+            for kind in cluster.kinds
+            if (kind in stage.kinds if stage.kinds else kind != "cpu" or len(cluster.kinds) == 1)
+        }
+        if speeds and speeds != dict.fromkeys(cluster.kinds, 1.0):
+            table = {kind: work_s / speed for kind, speed in speeds.items()}
+            return replace(stage, work_s=table, profile=profile)
+    return stage if profile is (stage.profile or RIGID) else replace(stage, profile=profile)
+
+
+def _note_overload(workload: Workload, cluster: Cluster, context: Context) -> None:
+    """Warn when training jobs arrive faster than the cluster can serve them."""
+    jobs = workload.jobs
+    if not jobs or any(len(job.stages) > 1 or job.stages[0].id != "train" for job in jobs):
+        return
+    span_s = max(job.submit_s for job in jobs) - min(job.submit_s for job in jobs)
+    work_s = sum(sum(job.stages[0].task_work_s()) * job.stages[0].width for job in jobs)
+    kinds = {kind for kind in cluster.kinds if kind != "cpu" or not jobs[0].stages[0].profile}
+    capacity = sum(
+        count * node.speed[kind]
+        for node in cluster.nodes
+        for kind, count in node.devices.items()
+        if kind in kinds or not kinds
+    )
+    if span_s and (load := work_s / span_s / capacity) > 1:
+        # Whole multiples, so that seeds share one warning.
+        size = f"about {load:.0f} times" if load >= 1.5 else "up to 1.5 times"
+        context.note(
+            f"the offered load exceeds the cluster: jobs ask for {size} the device-hours that it "
+            "has while they arrive, so queues grow and response times depend on the trace's length"
+        )

@@ -1,0 +1,76 @@
+"""The `[workload]` table: a file, a generator, jobs written in place, or a mix of these."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, TypeVar
+
+from mrsched.errors import suggest
+from mrsched.inputs.generators import GENERATORS
+from mrsched.inputs.loading import resolve
+from mrsched.inputs.readers.base import WorkloadReader, within_limits
+from mrsched.inputs.readers.formats import reader_for
+from mrsched.inputs.readers.native import native_workload
+from mrsched.inputs.scenario.context import Context
+from mrsched.inputs.scenario.mix import mixed_workload
+from mrsched.inputs.settings import Settings, validate
+from mrsched.model.workload import Workload
+
+_Table = TypeVar("_Table", bound=Settings)
+
+_SOURCES = ("file", "generator", "jobs", "mix")
+
+
+def _located(settings: _Table, context: Context, table_key: str) -> _Table:
+    """A generator or a reader, with the paths among its settings taken relative to the scenario."""
+
+    def locate(key: str, value: Any) -> Any:
+        if isinstance(value, list):
+            return [locate(key, one) for one in value]
+        return context.input(str(value), f"{table_key}.{key}") if isinstance(value, Path) else value
+
+    return settings.model_copy(update={key: locate(key, value) for key, value in settings})
+
+
+def build_workload(
+    table: Mapping[str, Any], seed: int, context: Context, key: str = "workload"
+) -> tuple[Workload, dict[str, Any]]:
+    """The workload, and the table with its defaults filled in. `key` is the table's place."""
+    if "generator" in table and "file" in table:
+        raise context.error("give either file or generator, not both", *key.split("."))
+    if "mix" in table:
+        return mixed_workload(table, seed, context, build_workload)
+    if "generator" in table:
+        return _generated(dict(table), seed, context, key)
+    if "file" in table:
+        return _read(dict(table), context, key)
+    if "jobs" in table:
+        return native_workload(table, context.source, key), dict(table)
+    hint = "".join(f" (found {one!r}; {suggest(str(one), _SOURCES)})" for one in list(table)[:1])
+    raise context.error(f"give a file, a generator or a mix{hint}", *key.split("."))
+
+
+def _generated(
+    options: dict[str, Any], seed: int, context: Context, key: str
+) -> tuple[Workload, dict[str, Any]]:
+    name = str(options.pop("generator"))
+    if name not in GENERATORS:
+        cause = f"{name!r} is unknown; {suggest(name, GENERATORS)}"
+        raise context.error(cause, *key.split("."), "generator", value=name)
+    generator = validate(resolve(GENERATORS[name]), options, context.source, key)
+    workload = within_limits(_located(generator, context, key).generate(seed), context.source)
+    return workload, {"generator": name, **generator.model_dump()}
+
+
+def _read(options: dict[str, Any], context: Context, key: str) -> tuple[Workload, dict[str, Any]]:
+    file, format_name = options.pop("file"), options.pop("format", None)
+    path = context.input(str(file), f"{key}.file")
+    name = None if format_name is None else str(format_name)
+    kind = context.once((path, "format", name), lambda: reader_for(path, name))
+    if not issubclass(kind, WorkloadReader):
+        cause = f"{path} is a {kind.name} file, not jobs"
+        raise context.error(cause, *key.split("."), "file", value=file)
+    reader = validate(kind, options, context.source, key)
+    workload = context.once((path, repr(reader)), lambda: _located(reader, context, key).load(path))
+    for cause, count in workload.skipped.items():
+        context.note(f"{path.name}: skipped {count:,}: {cause}")
+    return workload, {"file": file, "format": kind.name, **reader.model_dump(mode="json")}

@@ -1,0 +1,1 @@
+"""What is scheduled, and on what: workloads, clusters, queues, profiles and carbon intensity."""

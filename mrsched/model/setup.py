@@ -1,0 +1,90 @@
+"""Everything that one run is given, apart from its policy and its backend."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import NamedTuple
+
+from mrsched.errors import suggest
+from mrsched.model.carbon import Intensity
+from mrsched.model.cluster import Cluster, Node
+from mrsched.model.queues import Queues
+from mrsched.model.storage import Storage
+from mrsched.model.workload import JobSpec, StageSpec, Workload
+
+
+class Outage(NamedTuple):
+    node: int
+    from_s: float
+    until_s: float
+
+
+@dataclass(frozen=True, slots=True)
+class Faults:
+    """Rates are chances for each attempt."""
+
+    task_failure_rate: float = 0.0
+    straggler_rate: float = 0.0
+    straggler_slowdown: float = 5.0
+    node_mtbf_s: float | None = None
+    node_repair_s: float = 600.0
+    outages: Sequence[Outage] = ()
+
+
+@dataclass(frozen=True)
+class Setup:
+    workload: Workload
+    cluster: Cluster
+    seed: int = 0
+    storage: Storage = field(default_factory=Storage)
+    faults: Faults = field(default_factory=Faults)
+    queues: Queues = field(default_factory=Queues)
+    intensity: Intensity | None = None
+    estimate_error: float = 0.0
+
+    def arrivals(self) -> list[JobSpec]:
+        """The jobs in the order in which they arrive."""
+        return sorted(self.workload.jobs, key=lambda job: job.submit_s)
+
+    def misfit(self) -> str | None:
+        """Why some job can never run on this cluster, or None."""
+        room, known = Room(self.cluster.nodes), self.cluster.index_of
+        for job in self.workload.jobs:
+            for stage in job.stages:
+                fault = room.lacks(stage)
+                for name in chain.from_iterable(stage.replicas or ()):
+                    if name not in known and not fault:
+                        fault = f"a replica is on the unknown node {name!r}; {suggest(name, known)}"
+                if fault:
+                    return f"job {job.id!r}, stage {stage.id!r}: {fault}"
+        return None
+
+
+class Room:
+    """What some nodes could run if they were idle."""
+
+    def __init__(self, nodes: Sequence[Node]) -> None:
+        self._nodes = nodes
+        self._by_need: dict[float, Counter[str]] = {}
+
+    def _devices(self, memory_mb: float) -> Counter[str]:
+        """The devices of each kind that one task with this need could hold."""
+        if memory_mb not in self._by_need:
+            room = self._by_need[memory_mb] = Counter()
+            for node in self._nodes:
+                most = node.memory_mb / memory_mb if memory_mb else math.inf
+                room.update({kind: int(min(count, most)) for kind, count in node.devices.items()})
+        return self._by_need[memory_mb]
+
+    def lacks(self, stage: StageSpec) -> str | None:
+        """Why the stage's tasks do not fit, or None."""
+        table, room = stage.work_by_kind, self._devices(stage.memory_mb)
+        most = max((n for kind, n in room.items() if table is None or kind in table), default=0)
+        if table and room and room.keys().isdisjoint(table):
+            return f"it runs on {', '.join(table)}, but the cluster has {', '.join(room)}"
+        if stage.width > most:
+            memory = f" with {stage.memory_mb:g} MB each" if stage.memory_mb else ""
+            return f"it needs {stage.width} devices{memory}, but the cluster has {most}"
+        return None

@@ -1,0 +1,109 @@
+"""Where blocks lie: HDFS's placement rule, with optional hot spots."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrsched.model.cluster import Cluster
+from mrsched.model.randomness import stream
+from mrsched.model.workload import StageSpec
+
+Holders = list[tuple[int, ...]]
+"""For each task of a stage, the nodes that hold its input."""
+
+_BLOCKS_AT_ONCE = 4096  # most jobs are tiny, and NumPy is slow on small arrays
+
+
+@dataclass(frozen=True, slots=True)
+class Storage:
+    """A share `hot_blocks` of the blocks lies wholly on a share `hot_nodes` of the nodes."""
+
+    replicas: int = 3
+    hot_blocks: float = 0.0
+    hot_nodes: float = 0.2
+
+
+class _Racks:
+    """Some nodes, laid out rack by rack so that placing a block is index arithmetic."""
+
+    def __init__(self, nodes: NDArray[np.int64], rack_of: NDArray[np.int64]) -> None:
+        self.nodes = nodes[np.argsort(rack_of[nodes], kind="stable")]
+        racks = rack_of[self.nodes]
+        self.first = np.searchsorted(racks, racks, side="left")
+        self.size = np.searchsorted(racks, racks, side="right") - self.first
+
+    def place(self, draws: NDArray[np.float64]) -> NDArray[np.int64]:
+        """One node, then two nodes of one other rack, then any; as many as there are draws."""
+        count = len(self.nodes)
+        chosen = np.empty((len(draws), min(draws.shape[1], count)), dtype=np.int64)
+        for copy in range(chosen.shape[1]):
+            draw = draws[:, copy]
+            if copy == 1 and self.size[0] < count:
+                first, size = self.first[chosen[:, 0]], self.size[chosen[:, 0]]
+                place = (draw * (count - size)).astype(np.int64)
+                place += size * (place >= first)
+            else:
+                place = (draw * (count - copy)).astype(np.int64)
+                for taken in np.sort(chosen[:, :copy], axis=1).T:
+                    place += place >= taken
+            if copy == 2 and self.size[0] < count:
+                second = chosen[:, 1]
+                beside = self.first[second] + (draw * (self.size[second] - 1)).astype(np.int64)
+                place = np.where(self.size[second] > 1, beside + (beside >= second), place)
+            chosen[:, copy] = place
+        return self.nodes[chosen]
+
+
+class BlockMap:
+    """The replica holders of any stage's tasks, the same for every policy."""
+
+    def __init__(self, cluster: Cluster, storage: Storage, seed: int) -> None:
+        self._cluster, self._storage, self._seed = cluster, storage, seed
+        count = len(cluster.nodes)
+        rack_of = np.array(cluster.rack_of)
+        hot = max(storage.replicas, round(storage.hot_nodes * count))
+        self._all = _Racks(np.arange(count), rack_of)
+        self._hot = _Racks(stream(seed, "hot nodes").permutation(count)[:hot], rack_of)
+        self._numbers = np.array(range(count), dtype=object)  # all blocks share these ints
+
+    def holders(self, stages: Iterable[tuple[str, StageSpec]]) -> Iterator[Holders | None]:
+        """The holders of each stage in turn, given with its job's id. None: it reads nothing."""
+        batch, blocks = [], 0
+        for job_id, stage in stages:
+            batch.append((stage, self._draws(job_id, stage)))
+            blocks += stage.tasks
+            if blocks >= _BLOCKS_AT_ONCE:
+                yield from self._of_batch(batch)
+                batch, blocks = [], 0
+        yield from self._of_batch(batch)
+
+    def _draws(self, job_id: str, stage: StageSpec) -> NDArray[np.float64] | None:
+        if stage.replicas is not None or not stage.input_bytes:
+            return None
+        labels = (job_id, stage.id) if stage.dataset is None else (stage.dataset,)
+        shape = (stage.tasks, self._storage.replicas + 1)
+        return stream(self._seed, "blocks", *labels).random(shape)
+
+    def _place(self, draws: NDArray[np.float64]) -> Iterator[tuple[int, ...]]:
+        placed = self._all.place(draws[:, 1:])
+        if self._storage.hot_blocks:
+            hot = draws[:, 0] < self._storage.hot_blocks
+            placed[hot] = self._hot.place(draws[hot, 1:])
+        return zip(*self._numbers[placed.T].tolist(), strict=True)
+
+    def _of_batch(
+        self, batch: list[tuple[StageSpec, NDArray[np.float64] | None]]
+    ) -> Iterator[Holders | None]:
+        drawn = [draws for _, draws in batch if draws is not None]
+        placed = self._place(np.concatenate(drawn)) if drawn else iter(())
+        for stage, draws in batch:
+            if stage.replicas is not None:
+                number = self._cluster.index_of.__getitem__
+                yield [tuple(map(number, dict.fromkeys(names))) for names in stage.replicas]
+            elif draws is None:
+                yield None
+            else:
+                blocks = zip(stage.task_bytes(), placed, strict=False)  # takes only its own
+                yield [nodes if size else () for size, nodes in blocks]

@@ -1,0 +1,133 @@
+"""What there is to run: jobs as DAGs of stages. Policies never see these true figures."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from mrsched.errors import suggest
+from mrsched.model.profile import Profile
+
+
+@dataclass(frozen=True, slots=True)
+class StageSpec:
+    """A set of like tasks.
+
+    `work_s` is one task's time at speed 1, at `width`, with its data local: one number, one for
+    each task, or a table of the device kinds that can run it. `after` maps each parent stage to
+    the total bytes on that edge. `failures` gives, by task, the lengths of attempts that must fail.
+    """
+
+    id: str
+    work_s: float | Sequence[float] | Mapping[str, float]
+    tasks: int = 1
+    width: int = 1
+    input_bytes: int | Sequence[int] = 0
+    replicas: Sequence[Sequence[str]] | None = None
+    dataset: str | None = None  # stages that name one dataset find its blocks in the same places
+    after: Mapping[str, float] = field(default_factory=dict)
+    slow_start: float = 1.0
+    memory_mb: float = 0.0  # for each device held
+    failures: Mapping[int, Sequence[float]] = field(default_factory=dict)
+    profile: Profile | None = None
+    kinds: Sequence[str] | None = None  # limits work that is not a table to these device kinds
+
+    @property
+    def work_by_kind(self) -> Mapping[str, float] | None:
+        """The work on each device kind, in proportion, or None if any kind will do."""
+        work = self.work_s
+        if isinstance(work, (int, float, Sequence)):
+            return None if self.kinds is None else dict.fromkeys(self.kinds, 1.0)
+        return work
+
+    def task_work_s(self) -> list[float]:
+        """Each task's work. A table counts as the mean over its kinds."""
+        work = self.work_s
+        if isinstance(work, (int, float)):
+            return [work] * self.tasks
+        if isinstance(work, Sequence):
+            return list(work)
+        return [sum(work.values()) / len(work)] * self.tasks
+
+    def task_bytes(self) -> list[int]:
+        size = self.input_bytes
+        return [size] * self.tasks if isinstance(size, int) else list(size)
+
+
+class Block(NamedTuple):
+    """A byte range of a file. It owns the lines that begin inside it."""
+
+    path: Path
+    start: int
+    end: int
+
+
+@dataclass(frozen=True, slots=True)
+class Program:
+    """Real code. The simulator ignores it.
+
+    With `blocks`, the stages are `map` and `reduce`. Without, each stage has its own function.
+    """
+
+    file: Path
+    arguments: Mapping[str, Any]
+    blocks: Callable[[Path], Sequence[Block]] | None  # given a scratch folder, for generated input
+    output: str  # relative to the result folder
+
+
+@dataclass(frozen=True, slots=True)
+class JobSpec:
+    id: str
+    submit_s: float
+    stages: Sequence[StageSpec]
+    queue: str | None = None
+    user: str | None = None
+    weight: float = 1.0
+    program: Program | None = None
+
+
+@dataclass(frozen=True)
+class Workload:
+    """Jobs, and what their source has to say about them.
+
+    `skipped` counts what was left out, by cause. `notes` are the assumptions to print with a
+    result. `cluster` holds `[cluster]` settings that apply where the scenario gives none.
+    """
+
+    jobs: Sequence[JobSpec]
+    skipped: Mapping[str, int] = field(default_factory=dict)
+    notes: Sequence[str] = ()
+    cluster: Mapping[str, Any] = field(default_factory=dict)
+
+    def facts(self) -> dict[str, Any]:
+        stages = [stage for job in self.jobs for stage in job.stages]
+        return {
+            "skipped": sum(self.skipped.values()),
+            "skipped_by_cause": dict(self.skipped),
+            "jobs": len(self.jobs),
+            "tasks": sum(stage.tasks for stage in stages),
+            "edges": sum(len(stage.after) for stage in stages),
+            "work_s": sum(sum(stage.task_work_s()) * stage.width for stage in stages),
+            "input_bytes": sum(sum(stage.task_bytes()) for stage in stages),
+            "notes": list(self.notes),
+        }
+
+
+def graph_error(stages: Sequence[StageSpec]) -> str | None:
+    """Why these stages are not a DAG, or None if they are."""
+    parents: dict[str, Mapping[str, float]] = {}
+    for stage in stages:
+        if stage.id in parents:
+            return f"two stages are named {stage.id!r}"
+        parents[stage.id] = stage.after
+    for stage in stages:
+        for parent in stage.after:
+            if parent not in parents:
+                hint = suggest(parent, parents)
+                return f"{stage.id!r} comes after the unknown {parent!r}; {hint}"
+    try:
+        TopologicalSorter(parents).prepare()
+    except CycleError as error:
+        return "there is a cycle: " + " -> ".join(error.args[1])
+    return None

@@ -1,0 +1,1 @@
+"""Carbon-aware schedulers for GPU training clusters."""

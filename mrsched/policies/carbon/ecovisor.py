@@ -1,0 +1,34 @@
+"""The suspend-and-resume rule that was run on Ecovisor (Souza et al., ASPLOS 2023)."""
+
+import numpy as np
+
+from mrsched.policies.carbon.deferral import Deferred, Deferring, forecast_of
+from mrsched.scheduler.view import View
+
+_PERCENTILE = 30
+
+
+class Ecovisor(Deferring):
+    """Runs jobs while intensity is under the next day's 30th percentile, or once their wait is up.
+
+    A job's length sets only its allowed wait. On a full cluster, jobs are served by the time at
+    which that would run out, and time spent queueing counts as waiting.
+    """
+
+    _judged: tuple[float, bool] = (-1.0, False)
+
+    def set_due(self, view: View, gang: Deferred) -> None:
+        gang.due_s = view.now + gang.wait_s
+
+    def width_now(self, view: View, gang: Deferred) -> int:
+        left_s = gang.due_s + gang.held_s(view.now) - view.now
+        if left_s < 1e-3 or self._is_clean(view):
+            return gang.asked
+        self.plan_by(view.now + left_s)
+        return 0
+
+    def _is_clean(self, view: View) -> bool:
+        if self._judged[0] != view.now:
+            forecast = forecast_of(view, 24)
+            self._judged = (view.now, bool(forecast[0] <= np.percentile(forecast, _PERCENTILE)))
+        return self._judged[1]

@@ -1,1 +1,0 @@
-"""The schedulers of YARN and Spark, and the locality schedulers that followed Hadoop's."""

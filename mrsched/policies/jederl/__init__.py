@@ -1,0 +1,1 @@
+"""JEDERL: a trained graph network that picks a task, and then a device."""

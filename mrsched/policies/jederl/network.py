@@ -1,0 +1,114 @@
+"""JEDERL's network, written once for NumPy and PyTorch arrays alike.
+
+Weights that lack the task embedding make it DERL.
+"""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from mrsched.policies.jederl import features
+from mrsched.policies.jederl.graphs import STAGE_FEATURES, Floats
+
+Array = Any  # of NumPy or PyTorch, dense or sparse
+Weights = Mapping[str, Array]
+
+WIDTH = 12
+
+
+class Inputs(NamedTuple):
+    """One observation, or several laid end to end. Each `mean_` is a matrix that averages rows."""
+
+    jobs: Array
+    mean_by_job: Array  # over its waiting stages
+    mean_by_system: Array  # over its jobs
+    tasks: Array
+    stage_of_task: Array
+    job_of_task: Array
+    system_of_task: Array
+    devices: Array
+    mean_by_group: Array  # over the devices of a server, or of a kind
+    server_of_device: Array
+    kind_of_device: Array
+
+
+def _squash(x: Array) -> Array:
+    return x / (1 + abs(x))
+
+
+def embed_subtasks(w: Weights, stages: Array, parents: Array, children: Array, depth: int) -> Array:
+    """Each subtask from itself and all its ancestors, and likewise from its descendants."""
+    if "stage_down" not in w:
+        return None
+    own_down = stages @ w["stage_down"] + w["stage_down_bias"]
+    own_up = stages @ w["stage_up"] + w["stage_up_bias"]
+    down, up = _squash(own_down), _squash(own_up)
+    for _ in range(depth - 1):
+        down = _squash(own_down + (parents @ down) @ w["from_parents"])
+        up = _squash(own_up + (children @ up) @ w["from_children"])
+    return down + up
+
+
+def embed_tasks(w: Weights, subtasks: Array, x: Inputs) -> Array:
+    """Each candidate, in the light of its subtask's, its job's and the global embedding."""
+    total = x.tasks[:, : len(w["task"])] @ w["task"] + w["task_bias"]
+    if subtasks is not None:
+        pooled = (x.mean_by_job @ subtasks) @ w["job_from_subtasks"]
+        jobs = _squash(x.jobs @ w["job"] + pooled + w["job_bias"])
+        system = _squash((x.mean_by_system @ jobs) @ w["system"] + w["system_bias"])
+        total = (
+            total
+            + subtasks[x.stage_of_task] @ w["task_from_subtask"]
+            + jobs[x.job_of_task] @ w["task_from_job"]
+            + (system @ w["task_from_system"])[x.system_of_task]
+        )
+    return _squash(total)
+
+
+def embed_devices(w: Weights, x: Inputs) -> Array:
+    """Each device from itself, the others on its server and the others of its kind."""
+    own = _squash(x.devices @ w["device"] + w["device_bias"])
+    groups = x.mean_by_group @ own
+    return _squash(
+        own
+        + groups[x.server_of_device] @ w["device_from_server"]
+        + groups[x.kind_of_device] @ w["device_from_kind"]
+    )
+
+
+def embed_pairs(w: Weights, pairs: Array, tasks: Array, devices: Array) -> Array:
+    """The decision module: each pair's features, with its task's and its device's embedding."""
+    own = pairs[:, : len(w["pair"])] @ w["pair"] + w["pair_bias"]
+    return _squash(own + tasks @ w["pair_from_task"] + devices @ w["pair_from_device"])
+
+
+def score(head: Array, rows: Array, embedded: Array) -> Array:
+    """A head weighs the plain features, and then the embedding."""
+    return rows[:, : len(head) - WIDTH] @ head[:-WIDTH] + embedded @ head[-WIDTH:]
+
+
+def shapes(task_embedding: bool) -> dict[str, tuple[int, ...]]:
+    task = len(features.TASK_FEATURES if task_embedding else features.OWN_FEATURES)
+    pair = features.PAIR_FEATURES if task_embedding else features.OWN_PAIR_FEATURES
+    biased = {"task": task, "device": features.DEVICE_FEATURES, "pair": pair}
+    square = ["device_from_server", "device_from_kind", "pair_from_task", "pair_from_device"]
+    if task_embedding:
+        biased |= {"stage_down": STAGE_FEATURES, "stage_up": STAGE_FEATURES}
+        biased |= {"job": features.JOB_FEATURES, "system": WIDTH}
+        square += ["from_parents", "from_children", "job_from_subtasks"]
+        square += ["task_from_subtask", "task_from_job", "task_from_system"]
+    return {
+        **{name: (inputs, WIDTH) for name, inputs in biased.items()},
+        **{f"{name}_bias": (WIDTH,) for name in biased},
+        **dict.fromkeys(square, (WIDTH, WIDTH)),
+        "task_head": (task + WIDTH,),
+        "pair_head": (pair + WIDTH,),
+    }
+
+
+def random_weights(task_embedding: bool, draws: np.random.Generator) -> dict[str, Floats]:
+    return {
+        name: draws.uniform(-1, 1, shape) / shape[0] ** 0.5
+        for name, shape in shapes(task_embedding).items()
+    }

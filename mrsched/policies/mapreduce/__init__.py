@@ -1,0 +1,1 @@
+"""Simple job orders, locality schedulers and speculative execution."""

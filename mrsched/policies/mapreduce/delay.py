@@ -1,0 +1,68 @@
+"""Delay scheduling (Zaharia et al., EuroSys 2010), with the rule of Hadoop 0.21."""
+
+import math
+from collections.abc import Iterable, Iterator
+
+from mrsched.inputs.settings import NonNegative
+from mrsched.model.cluster import NODE, NONE, RACK, REMOTE, Locality
+from mrsched.policies.parts.greedy import Greedy
+from mrsched.policies.parts.locality_clock import SkipClock
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.handles import Job, Match
+from mrsched.scheduler.policy import Order
+from mrsched.scheduler.view import View
+
+_MANY_OFFERS = 16
+
+
+class Delay(Greedy):
+    """A job may go one level beyond its last launch after `wait_s`, and two after twice that."""
+
+    def __init__(self, wait_s: NonNegative = 4.5) -> None:
+        self._wait_s = wait_s
+        self._clock = SkipClock()
+        self._last_level: dict[Job, Locality] = {}  # unless it was node-local
+        self._allowed_now: dict[Job, Locality] = {}
+
+    def _allowed(self, job: Job, now: float) -> Locality:
+        waited_s = self._clock.waited_s(job, now)
+        if waited_s < self._wait_s:
+            return self._last_level.get(job, NODE)
+        if waited_s < 2 * self._wait_s and job not in self._last_level:
+            return RACK
+        return REMOTE
+
+    def _next_step_s(self, job: Job, waited_s: float) -> float:
+        if waited_s < self._wait_s:
+            return self._wait_s
+        return 2 * self._wait_s if waited_s < 2 * self._wait_s else math.inf
+
+    def offers(self, view: View) -> Iterable[int]:
+        # On a large idle cluster, skip the offers that every job is bound to decline.
+        if view.offer_count > _MANY_OFFERS:
+            now = view.now
+            if all(self._allowed(job, now) is NODE for job in view.ordered()):
+                return view.offers(near=view.ordered())
+        return view.offers()
+
+    def answer(self, view: View, job: Job, node: int) -> Match | None:
+        allowed = self._allowed_now.get(job)
+        if allowed is None:
+            self._allowed_now[job] = allowed = self._allowed(job, view.now)
+        match = view.pick(job, node, allowed)
+        if match and (level := match.locality) is not NONE:
+            self._clock.reset(job, view.now)
+            if allowed is not NODE:
+                del self._allowed_now[job]
+                if level is NODE:
+                    self._last_level.pop(job, None)
+                else:
+                    self._last_level[job] = level
+        return match
+
+    def place(self, view: View, order: Order) -> Iterator[Action]:
+        self._allowed_now.clear()
+        for job in view.departed if self._last_level else ():
+            self._last_level.pop(job, None)
+        yield from super().place(view, order)
+        yield from self._clock.settle(view, order, self._next_step_s)

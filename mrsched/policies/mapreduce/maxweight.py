@@ -1,0 +1,118 @@
+"""Join the shortest queue, serve by MaxWeight (Wang, Zhu, Ying, Tan and Zhang, INFOCOM 2013)."""
+
+from collections import Counter
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from mrsched.policies.parts.fitting import could_run
+from mrsched.scheduler.actions import Action, Start
+from mrsched.scheduler.handles import Job, Stage, Task
+from mrsched.scheduler.policy import Order, Placement
+from mrsched.scheduler.view import View
+
+# Any other queue is a node's.
+_REMOTE, _ANYWHERE = -1, -2
+
+
+class MaxWeight(Placement):
+    """A task joins the shortest of its replicas' queues and one common remote queue.
+
+    A free node serves its own queue unless the remote one is over `slowdown` times as long:
+    that is how much longer a remote task is taken to run. The order picks the job in a queue.
+    """
+
+    reads_estimates = False
+
+    def __init__(self, slowdown: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 1.5) -> None:
+        self._slowdown = slowdown
+        self._length: Counter[int] = Counter()
+        self._queues: dict[Job, dict[int, dict[Stage, list[Task]]]] = {}
+        self._queued: dict[Stage, set[int]] = {}
+        self._early: dict[int, list[Task]] = {}  # by node
+
+    def place(self, view: View, order: Order) -> Iterator[Action]:
+        for job in view.departed:
+            self._empty(job, list(self._queues.get(job, ())))
+            self._queues.pop(job, None)
+            for stage in job.stages:
+                self._queued.pop(stage, None)
+        changed = view.changed(self)
+        if lost := view.lost_nodes:
+            changed = view.jobs
+            for job in changed:
+                self._empty(job, lost)
+        for job in changed:
+            for stage in job.ready_stages:
+                if stage.waiting > len(self._queued.get(stage, ())):
+                    self._route(view, stage)
+        for node in view.offers() if view.waiting_count else ():
+            while view.on_offer(node) and (task := self._serve(view, order, node)):
+                yield Start(task, node)
+            if not view.waiting_count:
+                return
+
+    def _empty(self, job: Job, queues: list[int]) -> None:
+        for queue in queues:
+            for stage, tasks in self._queues.get(job, {}).pop(queue, {}).items():
+                self._length[queue] -= len(tasks)
+                self._queued[stage] -= {task.index for task in tasks}
+
+    def _route(self, view: View, stage: Stage) -> None:
+        queued, length = self._queued.setdefault(stage, set()), self._length
+        queues = self._queues.setdefault(stage.job, {})
+        usable: dict[int, bool] = {}
+        for task in stage.waiting_tasks():
+            if task.index in queued:
+                continue
+            queue = _ANYWHERE
+            if replicas := task.replicas:
+                for node in replicas:
+                    if node not in usable:
+                        usable[node] = could_run(view, stage, node)
+                queue = min([*filter(usable.get, replicas), _REMOTE], key=length.__getitem__)
+            queued.add(task.index)
+            length[queue] += 1
+            queues.setdefault(queue, {}).setdefault(stage, []).append(task)
+
+    def _serve(self, view: View, order: Order, node: int) -> Task | None:
+        length = self._length
+        local_first = self._slowdown * length[node] >= length[_REMOTE]
+        choices = (node, _REMOTE) if local_first else (_REMOTE, node)
+        for queue in [queue for queue in choices if length[queue]] or [_ANYWHERE]:
+            for job in order.jobs(view) if length[queue] else ():
+                if task := self._take(view, job, queue, node) or self._take(
+                    view, job, _ANYWHERE, node
+                ):
+                    return task
+                if order.blocking and view.too_big(job, node):
+                    break
+        return None
+
+    def _take(self, view: View, job: Job, queue: int, node: int) -> Task | None:
+        stages = self._queues[job].get(queue)
+        for stage, tasks in stages.items() if stages else ():
+            if not stage.parents_done and not self._may_start_early(view, stage, node):
+                continue
+            if view.fits(tasks[-1], node):
+                task = tasks.pop()
+                if not tasks:
+                    del self._queues[job][queue][stage]
+                self._length[queue] -= 1
+                self._queued[stage].remove(task.index)
+                if not stage.parents_done:
+                    self._early[node].append(task)
+                return task
+        return None
+
+    def _may_start_early(self, view: View, stage: Stage, node: int) -> bool:
+        """It is the job's last resort. Nor may such tasks fill a node: its queue would be stuck."""
+        if stage.width > 1 or any(other.parents_done for other in stage.job.ready_stages):
+            return False
+        self._early[node] = parked = [
+            task
+            for task in self._early.get(node, ())
+            if task.running and not task.stage.parents_done
+        ]
+        return len(parked) + 1 < min(view.cluster.nodes[node].devices.values())

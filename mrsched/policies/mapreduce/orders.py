@@ -1,0 +1,27 @@
+"""The job orders that need no more than a key."""
+
+from collections.abc import Iterable
+from operator import attrgetter
+
+from mrsched.scheduler.handles import Job
+from mrsched.scheduler.policy import Order
+from mrsched.scheduler.view import View
+
+_REMAINING = attrgetter("remaining_s")
+
+
+class Fifo(Order):
+    """By arrival, as Hadoop's first scheduler. A job too big to fit yet is not passed over."""
+
+    reads_estimates = False
+    blocking = True
+
+    def jobs(self, view: View) -> Iterable[Job]:
+        return view.ordered()
+
+
+class Shortest(Order):
+    """Least remaining work first."""
+
+    def jobs(self, view: View) -> Iterable[Job]:
+        return view.ordered(_REMAINING)

@@ -1,0 +1,97 @@
+"""Speculative execution as in Hadoop 0.21 (after LATE: Zaharia et al., OSDI 2008)."""
+
+import math
+from collections.abc import Iterator
+
+from mrsched.scheduler.actions import Action, Start, Wake
+from mrsched.scheduler.handles import Running, Stage
+from mrsched.scheduler.policy import Policy
+from mrsched.scheduler.view import View
+
+_BACKUP_SHARE = 0.1  # of a stage's running tasks, though one backup is always allowed
+_LOOKS_PER_LULL = 1000
+
+
+class _Rates:
+    """The spread of a stage's progress rates."""
+
+    def __init__(self, count: int = 0, total: float = 0.0, squares: float = 0.0) -> None:
+        self.count, self.total, self.squares = count, total, squares
+
+    def add(self, rate: float) -> None:
+        self.count += 1
+        self.total += rate
+        self.squares += rate * rate
+
+    def slow_below(self) -> float:
+        mean = self.total / self.count
+        deviation = math.sqrt(max(0.0, self.squares / self.count - mean * mean))
+        return min(mean - deviation * (1 - 1e-9), mean * 0.999)
+
+
+def _rate(run: Running, now: float) -> float | None:
+    """The share of its task that an attempt does each second, once it is working."""
+    work_s, gained_s = run.task.work_s, run.gained_s
+    return gained_s / work_s / (now - run.start_s) if gained_s and work_s else None
+
+
+class Speculating(Policy):
+    """Gives the devices that another policy leaves free to backups of slow tasks.
+
+    A task is slow if it has run for `after_s` at a rate one standard deviation below its stage's
+    mean. The one with the longest time left goes first.
+    """
+
+    def __init__(self, policy: Policy, after_s: float) -> None:
+        self._policy, self._after_s = policy, after_s
+        self.reads_estimates = True  # a share of a task's work tells its length
+        self._finished: dict[Stage, _Rates] = {}
+        self._period_s = max(after_s / 20, 0.05)
+        self._look_s = self._changed_s = 0.0
+
+    def decide(self, view: View) -> Iterator[Action]:
+        yield from self._policy.decide(view) or ()
+        for run in view.finished:
+            if rate := _rate(run, view.now):
+                self._finished.setdefault(run.task.stage, _Rates()).add(rate)
+        for job in view.departed:
+            for stage in job.stages:
+                self._finished.pop(stage, None)
+        if view.changed(self):
+            self._changed_s = view.now
+            if self._look_s > view.now + self._period_s:
+                self._look_s = view.now
+        if view.now < self._look_s:
+            return
+        for run in self._slow_runs(view) if view.free() else ():
+            if allocation := view.allocate_backup(run.task):
+                yield Start(run.task, allocation, backup=True)
+        if view.running:
+            # The longer no task has started or ended, the less a fresh look can find.
+            lull_s = view.now - self._changed_s
+            self._look_s = view.now + max(self._period_s, lull_s / _LOOKS_PER_LULL)
+            yield Wake(self._look_s)
+
+    def _slow_runs(self, view: View) -> list[Running]:
+        by_stage: dict[Stage, list[tuple[Running, float]]] = {}
+        for run in view.running:
+            if rate := _rate(run, view.now):
+                by_stage.setdefault(run.task.stage, []).append((run, rate))
+        slow = []
+        for stage, runs in by_stage.items():
+            if stage.waiting or not stage.parents_done:
+                continue
+            rates = _Rates(**vars(self._finished.get(stage, _Rates())))
+            for _, rate in runs:
+                rates.add(rate)
+            backed_up = {run.task for run, _ in runs if len(run.task.running) > 1}
+            found = [
+                (run.task.remaining_s / run.task.work_s / rate, run)
+                for run, rate in runs
+                if rate <= rates.slow_below()
+                and view.now - run.start_s >= self._after_s
+                and run.task not in backed_up
+            ]
+            found.sort(key=lambda pair: -pair[0])
+            slow += found[: max(0, max(1, int(_BACKUP_SHARE * len(runs))) - len(backed_up))]
+        return [run for _, run in sorted(slow, key=lambda pair: -pair[0])]

@@ -1,0 +1,1 @@
+"""Schedulers that share a cluster between queues: Fair, Capacity, Spark and Quincy."""

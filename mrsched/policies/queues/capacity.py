@@ -1,0 +1,122 @@
+"""YARN's Capacity Scheduler: its order of queues and users, and its wait for locality."""
+
+import math
+from collections.abc import Iterator
+from typing import Annotated
+
+from pydantic import Field
+
+from mrsched.model.cluster import Locality
+from mrsched.policies.parts.greedy import Greedy
+from mrsched.policies.queues.fair import Fair
+from mrsched.policies.queues.pools import SLACK, Pool
+from mrsched.scheduler.actions import Action, Wake
+from mrsched.scheduler.handles import Job, Match
+from mrsched.scheduler.policy import Order
+from mrsched.scheduler.view import View
+
+_YARN_HEARTBEAT_S = 1.0
+
+_Offers = Annotated[int, Field(ge=0)]
+
+
+class Capacity(Fair):
+    """The queue using least of its capacity first; inside it by arrival, within user limits."""
+
+    leaf_order = "fifo"
+    guarantees = False  # a queue's capacity is its weight among its siblings
+
+    def jobs_of(self, leaf: Pool) -> Iterator[Job]:
+        spec, held = leaf.spec, leaf.user_devices
+        if all(held[user] >= spec.user_max_share - SLACK for user in leaf.user_waiting):
+            return
+        due = math.inf
+        if spec.user_min_part < 1:
+            total = max(leaf.devices + 1, self._capacity(leaf))
+            due = total * max(spec.user_min_part, 1 / len(leaf.user_waiting))
+        behind = []
+        for job in leaf.queued_jobs():
+            if held[job.user] >= spec.user_max_share - SLACK:
+                continue
+            if held[job.user] < due - SLACK:
+                yield job
+            else:
+                behind.append(job)
+        yield from behind
+
+    def _capacity(self, leaf: Pool) -> float:
+        assert self._tree is not None
+        devices = float(self._tree.slots)
+        for pool in leaf.path[:-1]:
+            devices *= pool.spec.weight / (sum(p.spec.weight for p in pool.path[1].children) or 1)
+        return devices
+
+
+class MissedOffers(Greedy):
+    """A job leaves its replicas' nodes after 40 missed offers, or as many as there are nodes.
+
+    A node takes one off-rack task in each heartbeat. Without heartbeats, a free node counts as
+    offered anew each second. The settings replace those of the queue file.
+    """
+
+    def __init__(self, rack_after: _Offers | None = None, remote_after: _Offers | None = None):
+        self._rack_after, self._remote_after = rack_after, remote_after
+        self._after = (0, 0)
+        self._missed: dict[Job, int] = {}
+        self._beats: dict[int, _Beat] = {}
+        self._number = 0.0
+        self._declined = False
+        self._wake_s = 0.0
+
+    def answer(self, view: View, job: Job, node: int) -> Match | None:
+        beat = self._beats.get(node)
+        if beat is None or beat.number != self._number:
+            beat = self._beats[node] = _Beat(self._number)
+        missed = self._missed.get(job, 0) - (job in beat.declined_by)
+        within = Locality.NODE if missed < self._after[0] else Locality.RACK
+        if missed >= self._after[1] and not beat.took_remote:
+            within = Locality.REMOTE
+        match = view.pick(job, node, within)
+        is_early = match and not match.task.stage.parents_done
+        if is_early and any(stage.parents_done for stage in job.ready_stages):
+            match = None  # waiting for locality is no reason to park a reduce on the device
+        if match is None:
+            self._missed[job] = missed + 1
+            beat.declined_by.add(job)
+            self._declined = True
+        elif match.locality is Locality.REMOTE:
+            beat.took_remote = True  # and, as in YARN, the count stands
+        else:
+            self._missed[job] = 0
+            beat.declined_by.discard(job)
+        return match
+
+    def place(self, view: View, order: Order) -> Iterator[Action]:
+        if not self._beats:
+            self._after = self._thresholds(view)
+        for job in view.departed:
+            self._missed.pop(job, None)
+        lasting_offers = not view.cluster.heartbeat_s
+        self._number = (view.now + SLACK) // _YARN_HEARTBEAT_S if lasting_offers else view.now
+        self._declined = False
+        yield from super().place(view, order)
+        next_s = (self._number + 1) * _YARN_HEARTBEAT_S
+        if lasting_offers and self._declined and view.offer_count and self._wake_s < next_s:
+            self._wake_s = next_s
+            yield Wake(next_s)
+
+    def _thresholds(self, view: View) -> tuple[int, int]:
+        queues, nodes = view.queues, len(view.cluster.nodes)
+        rack = queues.rack_after_offers if self._rack_after is None else self._rack_after
+        remote = rack + queues.remote_after_offers - queues.rack_after_offers
+        remote = remote if self._remote_after is None else max(rack, self._remote_after)
+        return min(rack, nodes), min(remote, nodes)
+
+
+class _Beat:
+    """One heartbeat of one node."""
+
+    def __init__(self, number: float) -> None:
+        self.number = number
+        self.declined_by: set[Job] = set()
+        self.took_remote = False

@@ -1,0 +1,118 @@
+"""Tables as Markdown, LaTeX and a notebook's HTML. Whatever a cell holds, it stays text."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from html import escape
+
+import pandas as pd
+
+from mrsched.report.tables import FULL, Comparison, Sheet, worth_showing
+
+_NOTEBOOK_ROWS = 60
+_PAGE_ROWS, _PAGE_LETTERS = 40, 115
+_MARKDOWN = str.maketrans(
+    {"&": "&amp;", "<": "&lt;", ">": "&gt;"} | {mark: f"\\{mark}" for mark in "\\`*_[]|~$#"}
+)
+_LATEX = str.maketrans(
+    {mark: f"\\{mark}" for mark in "&%$#_{}"}
+    # Braces keep the first three from being read as part of the `\\` before them, and the
+    # rest from joining a neighbour in a ligature.
+    | {mark: f"{{{mark}}}" for mark in "[]*"}
+    | {mark: f"{mark}{{}}" for mark in "-!?'`"}
+    | {
+        "\\": r"\textbackslash{}",
+        "~": r"\textasciitilde{}",
+        "^": r"\textasciicircum{}",
+        "<": r"\textless{}",
+        ">": r"\textgreater{}",
+        "|": r"\textbar{}",
+        '"': r'\texttt{"}',
+        "±": r"$\pm$",
+    }
+)
+
+
+def _one_line(text: str) -> str:
+    return re.sub(r"[\x00-\x1f\x7f]+", " ", text)
+
+
+def _markdown(text: str) -> str:
+    return _one_line(text).translate(_MARKDOWN)
+
+
+def _latex(text: str) -> str:
+    escaped = _one_line(text).translate(_LATEX)
+    escaped = re.sub(r"(?<![^ (])-\{\}(?=\d)", "$-$", escaped)
+    return re.sub(r"(?<=[-!?'`])\{\}(?![-'`])", "", escaped)
+
+
+def markdown(sheets: Iterable[Sheet], notes: Iterable[str]) -> str:
+    blocks = []
+    for title, header, rows, labels in sheets:
+        rule = [":--" if place < labels else "--:" for place in range(len(header))]
+        lines = [map(_markdown, header), rule, *(map(_markdown, row) for row in rows)]
+        blocks += [f"{_markdown(title)}:"] if title else []
+        blocks.append("\n".join(f"| {' | '.join(line)} |" for line in lines))
+    return "\n\n".join([*blocks, *map(_markdown, notes)]) + "\n"
+
+
+def _page_sized(sheet: Sheet) -> Iterator[Sheet]:
+    """The table in pieces that can be read on paper, each with the label columns."""
+    title, header, rows, labels = sheet
+    widths = [max(len(row[at]) for row in (header, *rows)) + 2 for at in range(len(header))]
+    pieces: list[list[int]] = []
+    for at in range(labels, len(header)):
+        if not pieces or sum(widths[other] for other in (*pieces[-1], at)) > _PAGE_LETTERS:
+            pieces.append(list(range(labels)))
+        pieces[-1].append(at)
+    for columns in pieces:
+        head, *body = ([row[at] for at in columns] for row in (header, *rows))
+        for first in range(0, len(body), _PAGE_ROWS):
+            yield Sheet(title, head, body[first : first + _PAGE_ROWS], labels)
+
+
+def latex(sheets: Iterable[Sheet], notes: Sequence[str]) -> str:
+    """Floats. The notes are the caption of those that have no title."""
+    lines = [r"% Needs \usepackage{booktabs,graphicx}"]
+    for title, header, rows, labels in (piece for one in sheets for piece in _page_sized(one)):
+        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
+        lines += [
+            r"\begin{table*}",
+            r"\centering",
+            rf"\caption{{{_latex(f'{title}.' if title else ' '.join(notes))}}}",
+            r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
+            rf"\begin{{tabular}}{{{'l' * labels}{'r' * (len(header) - labels)}}}",
+            *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),
+            r"\end{tabular}}",
+            r"\end{table*}",
+        ]
+    return "\n".join(lines) + "\n"
+
+
+def _html(text: str) -> str:
+    # A notebook typesets what stands between two dollar signs, unless a tag parts them.
+    return escape(text).replace("$", "<span>$</span>")
+
+
+def _html_table(sheet: Sheet) -> str:
+    def line(tag: str, cells: Sequence[str]) -> str:
+        sides = ["left"] * sheet.labels + ["right"] * (len(cells) - sheet.labels)
+        inner = (
+            f'<{tag} style="text-align:{side}">{_html(cell)}</{tag}>'
+            for cell, side in zip(cells, sides, strict=True)
+        )
+        return f"<tr>{''.join(inner)}</tr>"
+
+    body = "".join(line("td", row) for row in sheet.rows[:_NOTEBOOK_ROWS])
+    title = f"<p><b>{_html(sheet.title)}</b></p>" if sheet.title else ""
+    more = len(sheet.rows) - _NOTEBOOK_ROWS
+    rest = f"<p>{more:,} more rows are in <code>.compare()</code>.</p>" if more > 0 else ""
+    head = line("th", sheet.header)
+    return f"{title}<table><thead>{head}</thead><tbody>{body}</tbody></table>{rest}"
+
+
+def notebook_html(summary: pd.DataFrame, notes: Iterable[str]) -> str:
+    comparison = Comparison(summary, worth_showing(summary, FULL))
+    tables = "".join(map(_html_table, comparison.sheets(brief=True)))
+    items = "".join(f"<li>{_html(note)}</li>" for note in (*comparison.caveats, *notes))
+    return f"<div>{tables}<ul>{items}</ul></div>"

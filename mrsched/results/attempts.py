@@ -1,0 +1,68 @@
+"""From the tracker's attempt records to the attempts table, a batch at a time."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from mrsched.model.cluster import Cluster
+from mrsched.model.records import ATTEMPT_COLUMNS, AttemptRow
+from mrsched.results.rows import Rows, RowWriter
+
+BATCH_ROWS = 65_536
+
+_TYPES = {
+    **dict.fromkeys(("job", "stage", "device", "outcome"), pa.string()),
+    **dict.fromkeys(("task", "attempt", "node", "width", "locality"), pa.int64()),
+}
+_RECORD = pa.struct([(name, _TYPES.get(name, pa.float64())) for name in ATTEMPT_COLUMNS])
+_LOCALITIES = pa.array(["none", "node", "rack", "remote"])  # by Locality + 1
+_ATTEMPT_KEY = ["job", "stage", "task", "attempt"]
+
+ExecutorsOf = Callable[[list[AttemptRow]], list[str]]
+_Lost = Mapping[tuple[str, str, int, int], float]
+
+
+class AttemptWriter(RowWriter):
+    def __init__(
+        self, cluster: Cluster, path: Path | None, executors_of: ExecutorsOf | None = None
+    ) -> None:
+        super().__init__(path)
+        self._executors_of = executors_of
+        self._nodes = pa.array([node.name for node in cluster.nodes])
+        self._begun = False
+
+    def add_records(self, records: list[AttemptRow]) -> None:
+        if self._begun and not records:
+            return
+        self._begun = True
+        columns = dict(zip(ATTEMPT_COLUMNS, pa.array(records, _RECORD).flatten(), strict=True))
+        columns["node"] = self._nodes.take(columns["node"])
+        columns["locality"] = _LOCALITIES.take(columns["locality"].to_numpy() + 1)
+        columns["output_lost_s"] = np.full(len(records), np.nan)
+        if self._executors_of:
+            columns["executor"] = pa.array(self._executors_of(records), pa.string())
+        self.add(pa.table(columns))
+
+
+def with_lost_outputs(attempts: Rows, lost: _Lost) -> Rows:
+    """A finished attempt whose output was lost later counts as killed, as in Hadoop."""
+    if not lost:
+        return attempts
+    path = attempts.source if isinstance(attempts.source, Path) else None
+    jobs = pa.array({key[0] for key in lost}, pa.string())
+    with RowWriter(path and path.with_suffix(".marked")) as writer:
+        for batch in attempts.batches():
+            maybe = pc.and_(pc.is_in(batch["job"], jobs), pc.equal(batch["outcome"], "done"))
+            keys = batch.select(_ATTEMPT_KEY).filter(maybe).to_pydict().values()
+            lost_s = np.full(len(batch), np.nan)
+            lost_s[maybe.to_numpy()] = [lost.get(key, np.nan) for key in zip(*keys, strict=True)]
+            outcome = pc.if_else(np.isnan(lost_s), batch["outcome"], "killed")
+            columns = dict(zip(batch.column_names, batch.columns, strict=True))
+            writer.add(pa.table(columns | {"outcome": outcome, "output_lost_s": lost_s}))
+    if path is None:
+        return writer.rows
+    writer.rows.save(path)
+    return attempts

@@ -1,0 +1,180 @@
+"""Lower bounds that no simulated schedule can beat, if it finishes every job.
+
+They relax the problem: data moves for free, nothing fails, every node is there from the start,
+and a task may be split, moved and resized at no cost.
+"""
+
+import math
+from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
+from heapq import heappop, heappush, heapreplace
+from typing import NamedTuple
+
+from mrsched.model.carbon import HOUR_S, Intensity
+from mrsched.model.cluster import Cluster
+from mrsched.model.profile import RIGID
+from mrsched.model.setup import Setup
+from mrsched.model.workload import JobSpec, StageSpec
+
+_J_PER_KWH = 1000 * HOUR_S
+
+_Pool = frozenset[str]  # the device kinds that can run a stage
+
+
+class Bounds(NamedTuple):
+    """`ideal_s` bounds each job's response, by its id. The rest bound the summary's columns."""
+
+    ideal_s: dict[str, float]
+    mean_response_s: float
+    makespan_s: float
+    energy_kwh: float
+    carbon_kg: float
+    cost: float
+
+
+class _Unit(NamedTuple):
+    """The least that one second of a task's work can take, each at its own best width and cap."""
+
+    time_s: float
+    demand_s: float  # seconds of a device of speed 1
+    energy_j: float
+    cost: float
+
+
+class _Need(NamedTuple):
+    ideal_s: float
+    demand_s: dict[_Pool, float]
+    energy_j: float
+    cost: float
+
+
+class _Relaxation:
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._fastest: dict[str, float] = {}
+        self._total_speed: dict[str, float] = {}
+        for node in cluster.nodes:
+            for kind, count in node.devices.items():
+                if count:
+                    speed = node.speed[kind]
+                    self._fastest[kind] = max(speed, self._fastest.get(kind, 0.0))
+                    self._total_speed[kind] = count * speed + self._total_speed.get(kind, 0.0)
+        self.every_kind = frozenset(self._fastest)
+        self._units: dict[tuple[int, int, str], _Unit] = {}
+
+    def drain_s(self, demand_s: dict[_Pool, float], pool: _Pool) -> float:
+        """The time for a pool's devices, taken as one, to do the work that only they can do."""
+        within_s = sum(amount for own, amount in demand_s.items() if own <= pool)
+        return within_s / sum(self._total_speed[kind] for kind in sorted(pool))
+
+    def _unit(self, stage: StageSpec, kind: str) -> _Unit:
+        profile, device = stage.profile or RIGID, self._cluster.kinds[kind]
+        key = (id(profile), stage.width, kind)
+        if key not in self._units:
+            least, most = profile.widths(stage.width)
+            options = []
+            for width in range(least, min(most, sum(self._cluster.slots)) + 1):
+                # Between two measured caps, watts over speed is monotone: the ends are enough.
+                for cap_w in (None, *profile.caps):
+                    share, watts = profile.draw(kind, width, cap_w, device.busy_w)
+                    nominal_s = 1 / (share * profile.speedup(width, stage.width))
+                    time_s = nominal_s / self._fastest[kind]
+                    price = device.price_per_h / HOUR_S
+                    held_s = time_s * width
+                    options.append((time_s, nominal_s * width, held_s * watts, held_s * price))
+            self._units[key] = _Unit(*map(min, zip(*options, strict=True)))
+        return self._units[key]
+
+    def _stage(self, stage: StageSpec) -> tuple[_Pool, _Unit]:
+        """Where a stage can run. `time_s` is its longest task's; the rest are for all its tasks."""
+        work, pool = (
+            stage.work_s,
+            self.every_kind.intersection(stage.work_by_kind or self.every_kind),
+        )
+        if isinstance(work, (int, float)):
+            sizes = dict.fromkeys(pool, (work, work * stage.tasks))
+        elif isinstance(work, Sequence):
+            sizes = dict.fromkeys(pool, (max(work), sum(work)))
+        else:
+            sizes = {kind: (work[kind], work[kind] * stage.tasks) for kind in pool}
+        options = []
+        for kind, (longest_s, total_s) in sizes.items():
+            time_s, *rest = self._unit(stage, kind)
+            options.append((time_s * longest_s, *(amount * total_s for amount in rest)))
+        return pool, _Unit(*map(min, zip(*options, strict=True)))
+
+    def need(self, job: JobSpec) -> _Need:
+        """A job takes at least its critical path, and at least the time to drain its work."""
+        stages = {stage.id: stage for stage in job.stages}
+        demand_s: dict[_Pool, float] = {}
+        ends_s: dict[str, float] = {}
+        energy_j = cost = 0.0
+        for name in TopologicalSorter({s.id: s.after for s in job.stages}).static_order():
+            stage = stages[name]
+            pool, least = self._stage(stage)
+            length_s = max(least.time_s, self.drain_s({pool: least.demand_s}, pool))
+            if stage.slow_start == 1 or not stage.after:  # else it can launch while it waits
+                length_s += self._cluster.launch_s
+            ends_s[name] = max((ends_s[parent] for parent in stage.after), default=0.0) + length_s
+            demand_s[pool] = demand_s.get(pool, 0.0) + least.demand_s
+            energy_j += least.energy_j
+            cost += least.cost
+        drains_s = (self.drain_s(demand_s, pool) for pool in {*demand_s, self.every_kind})
+        return _Need(max(*ends_s.values(), *drains_s), demand_s, energy_j, cost)
+
+
+def _shortest_first(jobs: Iterable[tuple[float, float]]) -> tuple[float, float]:
+    """The total response and the last finish of (arrival, length) jobs on one server.
+
+    Shortest remaining time first makes both as small as they can be.
+    """
+    left_s: list[float] = []
+    now = total_s = end_s = 0.0
+    for arrival_s, length_s in [*sorted(jobs), (math.inf, 0.0)]:
+        while left_s and now + left_s[0] <= arrival_s:
+            total_s += left_s[0] * len(left_s)
+            now = end_s = now + heappop(left_s)
+        if left_s:
+            total_s += (arrival_s - now) * len(left_s)
+            heapreplace(left_s, left_s[0] - (arrival_s - now))
+        now = arrival_s
+        heappush(left_s, length_s)
+    return total_s, end_s
+
+
+def _cleanest_g_per_kwh(intensity: Intensity | None) -> float:
+    """The least intensity from time 0 on, the part that repeats after the series included."""
+    if intensity is None:
+        return math.nan
+    from_s = min(0.0, intensity.end_s - 24 * HOUR_S)
+    ends_s = [*intensity.times_s[1:], math.inf]
+    return min(g for g, end_s in zip(intensity.g_per_kwh, ends_s, strict=True) if end_s > from_s)
+
+
+def lower_bounds(setup: Setup) -> Bounds:
+    """They depend on the workload, the cluster and the grid alone, so policies can share them."""
+    jobs = setup.workload.jobs
+    if not jobs:
+        return Bounds({}, math.nan, math.nan, 0.0, 0 * _cleanest_g_per_kwh(setup.intensity), 0.0)
+    relaxed = _Relaxation(setup.cluster)
+    needs = [(job.submit_s, relaxed.need(job)) for job in jobs]
+    total_s = sum(need.ideal_s for _, need in needs)
+    end_s = max(submit_s + need.ideal_s for submit_s, need in needs)
+    for pool in {relaxed.every_kind}.union(*(need.demand_s for _, need in needs)):
+        queued, others_s = [], 0.0
+        for submit_s, need in needs:
+            if length_s := relaxed.drain_s(need.demand_s, pool):
+                queued.append((submit_s, length_s))
+            else:
+                others_s += need.ideal_s
+        queued_s, drained_s = _shortest_first(queued)
+        total_s, end_s = max(total_s, queued_s + others_s), max(end_s, drained_s)
+    energy_kwh = sum(need.energy_j for _, need in needs) / _J_PER_KWH
+    return Bounds(
+        ideal_s={job.id: need.ideal_s for job, (_, need) in zip(jobs, needs, strict=True)},
+        mean_response_s=total_s / len(jobs),
+        makespan_s=end_s - min(job.submit_s for job in jobs),
+        energy_kwh=energy_kwh,
+        carbon_kg=energy_kwh * _cleanest_g_per_kwh(setup.intensity) / 1000,
+        cost=sum(need.cost for _, need in needs),
+    )

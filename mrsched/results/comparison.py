@@ -1,0 +1,140 @@
+"""Each policy against a baseline, paired by seed. Every table of comparisons is made from this."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from mrsched.errors import InputError, suggest
+from mrsched.results.intervals import Paired, interval, paired
+
+Finding = Literal[
+    "baseline", "lower", "higher", "no detectable difference", "one seed", "unfinished jobs",
+    "no pairs",
+]  # fmt: skip
+
+_COLUMNS = (
+    "policy", "metric", "seeds", "mean", "low", "high", "baseline", "pairs",
+    "difference", "difference_low", "difference_high", "change", "change_low", "change_high",
+    "verdict",
+)  # fmt: skip
+PART_KEYS = ("experiment", "part")  # these name a scenario; the other keys are swept in one
+_NOTHING = (np.nan,) * 3
+
+
+def point_keys(summary: pd.DataFrame) -> list[str]:
+    """The columns that tell one point from another: those of its part, and the swept keys."""
+    columns = list(summary.columns)
+    if "backend" not in columns:
+        return []
+    between = columns[columns.index("seed") + 1 : columns.index("backend")]
+    return [key for key in between if pd.notna(summary[key].to_numpy()).any()]
+
+
+def points(table: pd.DataFrame, keys: Sequence[str]) -> list[NDArray[np.intp]]:
+    """The positions of each point's rows, in the table's order."""
+    codes = [pd.factorize(table[key].to_numpy())[0].tolist() for key in keys]
+    groups: dict[tuple[int, ...], list[int]] = {}
+    for row, *point in zip(range(len(table)), *codes, strict=True):
+        groups.setdefault(tuple(point), []).append(row)
+    return [np.array(rows) for rows in groups.values()]
+
+
+def part_rows(table: pd.DataFrame) -> list[NDArray[np.intp]]:
+    """The positions of each scenario's rows."""
+    return points(table, [key for key in PART_KEYS if key in table])
+
+
+def metric_names(summary: pd.DataFrame) -> list[str]:
+    """The summary's columns of numbers that some run has a value for."""
+    if summary.empty:
+        return []
+    measured = summary.loc[:, "backend":].select_dtypes("number")
+    return [name for name in measured.columns if measured[name].notna().any()]
+
+
+def require_metric(summary: pd.DataFrame, metric: str) -> None:
+    if metric not in (known := metric_names(summary)):
+        raise InputError(f"metric: these runs have no {metric!r}; {suggest(metric, known)}")
+
+
+def with_baseline(summary: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
+    """The summary, with one policy of each part marked in `is_baseline`.
+
+    A part that lacks `baseline` keeps its own, or else takes its first policy.
+    """
+    policies = summary["policy"].to_numpy(object)
+    if baseline is not None and baseline not in policies:
+        raise InputError(f"baseline: {baseline!r} has no runs; {suggest(baseline, set(policies))}")
+    before = summary["is_baseline"].to_numpy(bool) if "is_baseline" in summary else None
+    marks = np.zeros(len(summary), bool)
+    for rows in part_rows(summary):
+        own = policies[rows]
+        named = own[0] if before is None else own[before[rows].argmax()]
+        marks[rows] = own == (baseline if baseline in own else named)
+    return summary.assign(is_baseline=marks)
+
+
+def _finding(found: Paired, unfinished: bool) -> Finding:
+    if unfinished:
+        return "unfinished jobs"
+    if found.pairs < 2:
+        return "one seed" if found.pairs else "no pairs"
+    if found.difference.low > 0:
+        return "higher"
+    return "lower" if found.difference.high < 0 else "no detectable difference"
+
+
+def _point_rows(
+    policies: NDArray[Any],
+    seeds: NDArray[Any],
+    values: NDArray[np.float64],
+    metrics: Sequence[str],
+    baseline: str,
+) -> Iterator[tuple[Any, ...]]:
+    """`values` has a column for each metric, and a last one for the unfinished jobs."""
+    distinct, places = np.unique(seeds, return_inverse=True)
+
+    def over_seeds(policy: str) -> NDArray[np.float64]:
+        table = np.full((len(distinct), values.shape[1]), np.nan)
+        table[places[policies == policy]] = values[policies == policy]
+        return table.T
+
+    reference = over_seeds(baseline)
+    for policy in dict.fromkeys(policies):
+        own = over_seeds(policy)
+        unfinished = bool((own[-1] + reference[-1] > 0).any())
+        for metric, sample, other in zip(metrics, own, reference, strict=False):
+            known = sample[np.isfinite(sample)]
+            head = (policy, metric, len(known), *interval(known), baseline)
+            if policy == baseline:
+                yield (*head, len(known), *_NOTHING, *_NOTHING, "baseline")
+                continue
+            found = paired(sample, other)
+            verdict = _finding(found, unfinished and metric != "unfinished")
+            yield (*head, found.pairs, *found.difference, *found.change, verdict)
+
+
+def compare(
+    summary: pd.DataFrame, baseline: str | None = None, metrics: Sequence[str] | None = None
+) -> pd.DataFrame:
+    """A row for each point, policy and metric: its mean, and its difference from the baseline."""
+    summary, keys = with_baseline(summary, baseline), point_keys(summary)
+    if summary.empty:
+        return pd.DataFrame(columns=_COLUMNS)
+    metrics = metric_names(summary) if metrics is None else metrics
+    values = summary[[*metrics, "unfinished"]].to_numpy(float, na_value=np.nan)
+    policies, seeds = summary["policy"].to_numpy(object), summary["seed"].to_numpy()
+    marked, baselines = summary["is_baseline"].to_numpy(), policies.copy()
+    for rows in part_rows(summary):
+        baselines[rows] = policies[rows][marked[rows]][0]
+    found: list[tuple[Any, ...]] = []
+    sources: list[int] = []
+    for rows in points(summary, keys):
+        against = baselines[rows[0]]
+        found += _point_rows(policies[rows], seeds[rows], values[rows], metrics, against)
+        sources += [rows[0]] * (len(found) - len(sources))
+    labels = summary[keys].iloc[sources].reset_index(drop=True)
+    return pd.concat([labels, pd.DataFrame(found, columns=_COLUMNS)], axis=1)

@@ -1,0 +1,129 @@
+"""Energy, carbon, peak power and cost, integrated exactly over a run's attempts."""
+
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import ArrayLike, NDArray
+
+from mrsched.model.carbon import HOUR_S
+from mrsched.model.setup import Setup
+
+_J_PER_KWH = 3.6e6
+_LOST = pa.array(["failed", "killed"])
+
+_Floats = NDArray[np.float64]
+
+
+def mean_power_kw(attempts: pd.DataFrame, edges_s: ArrayLike) -> _Floats:
+    """The mean draw of one run's busy devices between each two of `edges_s`."""
+    draws_w = attempts["power_w"].to_numpy(float)
+    times_s = np.concatenate([attempts["finish_s"], attempts["start_s"]]).astype(float)
+    order = np.argsort(times_s, kind="stable")
+    times_s, power_w = times_s[order], np.cumsum(np.concatenate([-draws_w, draws_w])[order])
+    edges = np.asarray(edges_s, float)
+    if not len(times_s):
+        return np.zeros(len(edges) - 1)
+    energy_j = np.append(0.0, np.cumsum(power_w[:-1] * np.diff(times_s)))
+    return np.asarray(np.diff(np.interp(edges, times_s, energy_j)) / np.diff(edges) / 1000)
+
+
+class Idle(NamedTuple):
+    """Idle draw in parts, since the window that it is counted over depends on other runs.
+
+    `all_*` is the idle draw of every device until `end_s`, and `busy_*` that of the busy ones.
+    """
+
+    end_s: float
+    all_kwh: float
+    all_kg: float
+    busy_kwh: float
+    busy_kg: float
+
+    def columns(self, longest: "Idle") -> dict[str, float]:
+        """Counted until the end of `longest`, a run on the same cluster."""
+        return {
+            "idle_energy_kwh": float(np.maximum(longest.all_kwh - self.busy_kwh, 0.0)),
+            "idle_carbon_kg": float(np.maximum(longest.all_kg - self.busy_kg, 0.0)),
+        }
+
+
+class EnergyMeter:
+    """Give it a run's batches of attempts from the last to the first."""
+
+    def __init__(self, setup: Setup) -> None:
+        self._cluster, self._intensity = setup.cluster, setup.intensity
+        self._sums: dict[str, float] = defaultdict(float)
+        self._peak_w = 0.0
+        self._running = np.empty((3, 0))  # start_s, finish_s and power_w
+        self.end_s = 0.0
+
+    def _use(self, watts: _Floats, from_s: _Floats, until_s: _Floats) -> tuple[float, float]:
+        """In kWh and kg."""
+        kwh = float(np.sum(watts * (until_s - from_s))) / _J_PER_KWH
+        if self._intensity is None:
+            return kwh, np.nan
+        areas = self._intensity.integral(until_s) - self._intensity.integral(from_s)
+        return kwh, float(np.sum(watts * areas)) / _J_PER_KWH / 1000
+
+    def add(self, batch: pa.Table) -> None:
+        start_s, finish_s, overhead_s, power_w, width = (
+            batch[name].to_numpy()
+            for name in ("start_s", "finish_s", "overhead_s", "power_w", "width")
+        )
+        lost = pc.is_in(batch["outcome"], _LOST).to_numpy()
+        useful_from_s = np.where(lost, finish_s, start_s + overhead_s)
+        productive_h = width * (finish_s - useful_from_s) / HOUR_S
+        wasted_h = width * (useful_from_s - start_s) / HOUR_S
+        kinds = self._cluster.kinds
+        kind = pc.index_in(batch["device"], pa.array(list(kinds))).to_numpy()
+        price, idle_w = np.array([(k.price_per_h, k.idle_w) for k in kinds.values()])[kind].T
+        found = {
+            "productive_cost": np.sum(price * productive_h),
+            "wasted_cost": np.sum(price * wasted_h),
+            "productive_device_h": productive_h.sum(),
+            "wasted_device_h": wasted_h.sum(),
+        }
+        found["energy_kwh"], found["carbon_kg"] = self._use(power_w, start_s, finish_s)
+        wasted = self._use(power_w, start_s, useful_from_s)
+        found["wasted_energy_kwh"], found["wasted_carbon_kg"] = wasted
+        found["busy_kwh"], found["busy_kg"] = self._use(width * idle_w, start_s, finish_s)
+        for name, amount in found.items():
+            self._sums[name] += float(amount)
+        if len(batch):
+            self.end_s = max(self.end_s, float(finish_s.max()))
+            self._raise_peak(start_s, finish_s, power_w)
+
+    def _raise_peak(self, start_s: _Floats, finish_s: _Floats, power_w: _Floats) -> None:
+        """A peak ends with a finish. Of the later batches, only attempts running by then count."""
+        rows = np.hstack([np.array([start_s, finish_s, power_w]), self._running])
+
+        def before_each_finish_w(times_s: _Floats) -> _Floats:
+            order = np.argsort(times_s, kind="stable")
+            sums_w = np.append(0.0, np.cumsum(rows[2][order]))
+            return sums_w[np.searchsorted(times_s[order], finish_s)]
+
+        draws_w = before_each_finish_w(rows[0]) - before_each_finish_w(rows[1])
+        self._peak_w = max(self._peak_w, float(draws_w.max()))
+        self._running = rows[:, rows[0] < finish_s.min()]
+
+    def columns(self) -> dict[str, float]:
+        sums = {name: value for name, value in self._sums.items() if not name.startswith("busy")}
+        return {
+            "energy_kwh": sums["energy_kwh"],
+            "carbon_kg": sums["carbon_kg"],
+            "peak_power_kw": self._peak_w / 1000,
+            "cost": sums["productive_cost"] + sums["wasted_cost"],
+            **sums,
+        }
+
+    def idle(self) -> Idle:
+        """A node draws power from time 0, or from its joining."""
+        nodes, kinds = self._cluster.nodes, self._cluster.kinds
+        idle_w = [sum(n * kinds[kind].idle_w for kind, n in node.devices.items()) for node in nodes]
+        joins_s = np.minimum([node.joins_s for node in nodes], self.end_s)
+        every = self._use(np.array(idle_w), joins_s, np.full(len(nodes), self.end_s))
+        return Idle(self.end_s, *every, self._sums["busy_kwh"], self._sums["busy_kg"])

@@ -1,0 +1,1 @@
+"""The engine, the tracker and the policy interface. Nothing here reads a file."""

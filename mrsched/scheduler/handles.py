@@ -1,0 +1,336 @@
+"""Jobs, stages and tasks as a policy sees them: always current, and read-only."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, NamedTuple
+
+from mrsched.model.cluster import Allocation, Locality
+
+if TYPE_CHECKING:
+    from mrsched.scheduler.state import Attempt, Clock, JobState, StageState
+
+_STATES = ("waiting", "assigned", "running", "done")
+
+
+def require_estimates(clock: Clock) -> None:
+    if clock.blind:
+        raise PermissionError("it read an estimate, but declares reads_estimates = False")
+
+
+class Job:
+    __slots__ = ("_state",)
+
+    def __init__(self, state: JobState) -> None:
+        self._state = state
+
+    def __repr__(self) -> str:
+        return f"job {self.id!r}"
+
+    def __hash__(self) -> int:
+        return self._state.arrival  # so that a set of jobs has the same order in every run
+
+    @property
+    def id(self) -> str:
+        return self._state.spec.id
+
+    @property
+    def arrival(self) -> int:
+        """The job's place in the order of arrival, from 0."""
+        return self._state.arrival
+
+    @property
+    def submit_s(self) -> float:
+        return self._state.spec.submit_s
+
+    @property
+    def queue(self) -> str | None:
+        return self._state.spec.queue
+
+    @property
+    def user(self) -> str | None:
+        return self._state.spec.user
+
+    @property
+    def weight(self) -> float:
+        return self._state.spec.weight
+
+    @property
+    def live(self) -> bool:
+        """False once the job has finished or failed."""
+        return self._state.live
+
+    @property
+    def stages(self) -> list[Stage]:
+        """Every stage, parents before children."""
+        return [stage.handle for stage in self._state.stages]
+
+    @property
+    def ready_stages(self) -> list[Stage]:
+        """The stages with a task that could start now."""
+        return [stage.handle for stage in self._state.ready]
+
+    def ready_tasks(self) -> Iterator[Task]:
+        """The waiting tasks whose parents have all finished."""
+        for stage in list(self._state.ready):
+            if not stage.unfinished_parents:
+                yield from stage.handle.waiting_tasks()
+
+    @property
+    def waiting(self) -> int:
+        """How many tasks could start now."""
+        count = 0
+        for stage in self._state.ready:
+            count += stage.waiting
+        return count
+
+    @property
+    def running(self) -> list[Running]:
+        return [Running(attempt) for attempt in self._state.attempts]
+
+    @property
+    def devices(self) -> int:
+        """How many devices the job holds."""
+        return self._state.devices
+
+    @property
+    def memory_mb(self) -> float:
+        """How much memory the job holds."""
+        return self._state.memory_mb
+
+    @property
+    def served_s(self) -> float:
+        """The device-seconds that the job has held so far."""
+        state = self._state
+        now = state.clock.now
+        return state.served_s + sum((now - run.start_s) * run.width for run in state.attempts)
+
+    @property
+    def remaining_s(self) -> float:
+        """Estimate: the work of all unfinished tasks, a running one counted as at its start."""
+        require_estimates(self._state.clock)
+        return self._state.remaining_s
+
+
+class Stage:
+    __slots__ = ("_state",)
+
+    def __init__(self, state: StageState) -> None:
+        self._state = state
+
+    def __repr__(self) -> str:
+        return f"stage {self.id!r} of {self.job!r}"
+
+    def __hash__(self) -> int:
+        return hash((self._state.job.arrival, self._state.position))
+
+    @property
+    def id(self) -> str:
+        return self._state.spec.id
+
+    @property
+    def job(self) -> Job:
+        return self._state.job.handle
+
+    @property
+    def size(self) -> int:
+        """How many tasks the stage has."""
+        return self._state.spec.tasks
+
+    @property
+    def waiting(self) -> int:
+        return self._state.waiting
+
+    @property
+    def done(self) -> int:
+        return self._state.done
+
+    @property
+    def parents_done(self) -> bool:
+        return not self._state.unfinished_parents
+
+    @property
+    def parents(self) -> list[tuple[Stage, float]]:
+        """Each parent, with the total bytes on the edge."""
+        return [(stage.handle, size) for stage, size in self._state.parents]
+
+    @property
+    def children(self) -> list[tuple[Stage, float]]:
+        return [(stage.handle, size) for stage, size in self._state.children]
+
+    @property
+    def kinds(self) -> tuple[str, ...] | None:
+        """The device kinds that can run it, or None if all can."""
+        table = self._state.table
+        return None if table is None else tuple(table)
+
+    @property
+    def width(self) -> int:
+        """The devices that one task asks for."""
+        return self._state.spec.width
+
+    @property
+    def width_range(self) -> tuple[int, int]:
+        """The least and the greatest width that a task can run at."""
+        return self._state.profile.widths(self.width)
+
+    @property
+    def memory_mb(self) -> float:
+        return self._state.spec.memory_mb
+
+    def speedup(self, width: int) -> float:
+        """Estimate: throughput at `width` over throughput at the stated width."""
+        require_estimates(self._state.job.clock)
+        return self._state.profile.speedup(width, self.width)
+
+    def task(self, index: int) -> Task:
+        return Task(self._state, range(self.size)[index])
+
+    def waiting_tasks(self) -> Iterator[Task]:
+        state = self._state
+        index = state.status.find(0)
+        while index >= 0:
+            yield Task(state, index)
+            index = state.status.find(0, index + 1)
+
+
+class Task:
+    __slots__ = ("_index", "_stage")
+
+    def __init__(self, stage: StageState, index: int) -> None:
+        self._stage, self._index = stage, index
+
+    def __repr__(self) -> str:
+        return f"task {self._index} of {self.stage!r}"
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Task) and self._stage is other._stage and self._index == other._index
+        )
+
+    def __hash__(self) -> int:
+        return hash((self._stage.job.arrival, self._stage.position, self._index))
+
+    @property
+    def index(self) -> int:
+        return self._index
+
+    @property
+    def stage(self) -> Stage:
+        return self._stage.handle
+
+    @property
+    def job(self) -> Job:
+        return self._stage.job.handle
+
+    @property
+    def state(self) -> str:
+        """`waiting` (perhaps for its parents), `assigned`, `running` or `done`."""
+        return _STATES[self._stage.status[self._index]]
+
+    @property
+    def input_bytes(self) -> int:
+        return self._stage.sizes[self._index]
+
+    @property
+    def replicas(self) -> tuple[int, ...]:
+        """The nodes that hold its input."""
+        holders = self._stage.holders
+        return holders[self._index] if holders else ()
+
+    @property
+    def running(self) -> list[Running]:
+        """Its attempts under way: one, or two with a backup."""
+        return [Running(attempt) for attempt in self._stage.running.get(self._index, ())]
+
+    @property
+    def progress_s(self) -> float:
+        """The work done so far, in seconds at speed 1 and the stated width."""
+        stage = self._stage
+        if attempts := stage.running.get(self._index):
+            return max(attempt.progress_s(stage.job.clock.now) for attempt in attempts)
+        return stage.banked_s.get(self._index, 0.0)
+
+    @property
+    def work_s(self) -> float:
+        """Estimate: its whole work. A table of device kinds counts as its mean."""
+        require_estimates(self._stage.job.clock)
+        return self._stage.work_s[self._index]
+
+    @property
+    def remaining_s(self) -> float:
+        """Estimate: the work still to do."""
+        return max(0.0, self.work_s - self.progress_s)
+
+
+class Running:
+    """An attempt, since its start or its latest resize or cap."""
+
+    __slots__ = ("_attempt",)
+
+    def __init__(self, attempt: Attempt) -> None:
+        self._attempt = attempt
+
+    @property
+    def task(self) -> Task:
+        return Task(self._attempt.stage, self._attempt.index)
+
+    @property
+    def allocation(self) -> Allocation:
+        return self._attempt.allocation
+
+    @property
+    def node(self) -> int:
+        return self._attempt.allocation[0][0]
+
+    @property
+    def width(self) -> int:
+        return self._attempt.width
+
+    @property
+    def locality(self) -> Locality:
+        return self._attempt.locality
+
+    @property
+    def start_s(self) -> float:
+        return self._attempt.start_s
+
+    @property
+    def overhead_s(self) -> float:
+        """The time spent so far on launching, restarting and reading."""
+        attempt = self._attempt
+        return max(0.0, min(attempt.work_from_s, attempt.stage.job.clock.now) - attempt.start_s)
+
+    @property
+    def gained_s(self) -> float:
+        """The work done since `start_s`."""
+        attempt = self._attempt
+        return attempt.progress_s(attempt.stage.job.clock.now) - attempt.banked_s
+
+    @property
+    def power_w(self) -> float:
+        """The draw of all its devices."""
+        return sum(self._attempt.watts)
+
+    @property
+    def cap_w(self) -> float | None:
+        return self._attempt.cap_w
+
+    @property
+    def finish_s(self) -> float:
+        """Estimate: when it ends if left alone."""
+        attempt = self._attempt
+        now = attempt.stage.job.clock.now
+        left_s = max(0.0, self.task.work_s - attempt.progress_s(now))
+        begins_s = attempt.work_from_s
+        if begins_s == float("inf"):
+            begins_s = attempt.ready_s + attempt.read_s
+        return max(now, begins_s) + left_s / attempt.rate
+
+
+class Match(NamedTuple):
+    """A task that can start on a node now."""
+
+    task: Task
+    node: int
+    locality: Locality

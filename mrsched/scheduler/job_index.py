@@ -1,0 +1,101 @@
+"""Job orders that are kept up to date, so that no decision sorts the queue."""
+
+from bisect import bisect_left
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from mrsched.scheduler.handles import Job
+from mrsched.scheduler.state import JobState
+
+JobKey = Callable[[Job], Any]
+
+_MAX_ORDERS = 16
+
+
+def by_arrival(job: Job) -> int:
+    """The key that leaves the order to the tie-break."""
+    return 0
+
+
+class JobOrder:
+    """The waiting jobs by a key, then by arrival. Only jobs that changed are moved."""
+
+    def __init__(self, key: JobKey, waiting: dict[JobState, None]) -> None:
+        self._key = key
+        self._keys: list[tuple[Any, int]] = []
+        self._jobs: list[Job] = []
+        self._key_of: dict[JobState, tuple[Any, int]] = {}
+        self.changed = dict(waiting)
+
+    def current(self) -> list[Job]:
+        if not self.changed:
+            return self._jobs
+        keys, jobs, key_of = self._keys, self._jobs, self._key_of
+        for job in self.changed:
+            old = key_of.get(job)
+            new = (self._key(job.handle), job.arrival) if job.ready else None
+            if old == new:
+                continue
+            if old is not None:
+                place = bisect_left(keys, old)
+                del keys[place], jobs[place], key_of[job]
+            if new is not None:
+                place = bisect_left(keys, new)
+                keys.insert(place, new)
+                jobs.insert(place, job.handle)
+                key_of[job] = new
+        self.changed.clear()
+        return jobs
+
+    def forget(self, job: JobState) -> None:
+        """An order that is never read again must not keep every job that has ended."""
+        if job not in self._key_of:
+            self.changed.pop(job, None)
+
+
+class JobIndex:
+    """The waiting jobs, their orders, and the jobs that changed since each reader last asked."""
+
+    def __init__(self) -> None:
+        self.waiting: dict[JobState, None] = {}
+        self._by_arrival = JobOrder(by_arrival, self.waiting)
+        self.orders: dict[JobKey, JobOrder] = {by_arrival: self._by_arrival}
+        self._unread: dict[object, dict[JobState, None]] = {}
+        self._listeners: list[dict[JobState, None]] = []  # each gets every job that changes
+
+    def touch(self, job: JobState) -> None:
+        """Note that a job arrived or ended, or that one of its tasks started or stopped."""
+        if job.ready:
+            if job not in self.waiting:
+                self.waiting[job] = self._by_arrival.changed[job] = None
+        elif job in self.waiting:
+            del self.waiting[job]
+            self._by_arrival.changed[job] = None
+        for changed in self._listeners:
+            changed[job] = None
+
+    def retire(self, job: JobState) -> None:
+        self.touch(job)
+        for order in self.orders.values():
+            order.forget(job)
+
+    def add_order(self, key: JobKey) -> JobOrder:
+        if len(self.orders) > _MAX_ORDERS:  # a new lambda in every call must not pile up
+            del self.orders[list(self.orders)[1]]
+        order = self.orders[key] = JobOrder(key, self.waiting)
+        self._gather_listeners()
+        return order
+
+    def changed_since(self, reader: object, at_first: Iterable[JobState]) -> list[JobState]:
+        changed = self._unread.get(reader)
+        if changed is None:
+            self._unread[reader] = {}
+            self._gather_listeners()
+            return list(at_first)
+        jobs = list(changed)
+        changed.clear()
+        return jobs
+
+    def _gather_listeners(self) -> None:
+        keyed = [order.changed for order in self.orders.values() if order is not self._by_arrival]
+        self._listeners = [*keyed, *self._unread.values()]

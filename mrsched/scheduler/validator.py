@@ -1,0 +1,187 @@
+"""Checks each action of a policy, and hands the legal ones to the tracker."""
+
+import math
+from collections.abc import Sequence
+from operator import index as as_integer
+
+from mrsched.model.cluster import SAME_INSTANT_S, Allocation
+from mrsched.scheduler import costs
+from mrsched.scheduler.actions import (
+    Action,
+    Assign,
+    Cap,
+    IllegalActionError,
+    Resize,
+    Start,
+    Stop,
+    Wake,
+)
+from mrsched.scheduler.handles import Task
+from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.state import RUNNING, WAITING, Attempt, StageState
+from mrsched.scheduler.tracker import Tracker
+
+
+class Referee:
+    def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
+        self._tracker, self._matcher = tracker, matcher
+        self._cluster, self._devices, self._offers = (
+            tracker.cluster,
+            tracker.devices,
+            tracker.offers,
+        )
+        self._nodes = len(tracker.cluster.nodes)
+        self._overlapped = tracker.cluster.network == "overlapped"
+
+    def apply(self, action: Action) -> None:
+        """Carry out an action, or raise IllegalActionError and change nothing."""
+        if isinstance(action, Start):
+            self._start(action)
+            return
+        tracker = self._tracker
+        if isinstance(action, Wake):
+            at_s = action.at_s
+            if not isinstance(at_s, (int, float)) or not tracker.clock.now < at_s < math.inf:
+                raise IllegalActionError("the time must be a finite number, later than now")
+            tracker.wake(at_s)
+            return
+        if isinstance(action, Assign):
+            self._assign(action)
+        elif isinstance(action, Stop):
+            stage, index = self._task(action.task, RUNNING)
+            for attempt in stage.running[index]:
+                self._reclaim(attempt)
+            tracker.stop(stage, index, action.keep_progress)
+        elif isinstance(action, Resize):
+            self._resize(action)
+        elif isinstance(action, Cap):
+            self._cap(action)
+        else:
+            raise IllegalActionError("it is not a Start, Assign, Stop, Resize, Cap or Wake")
+        tracker.pump()
+
+    def _task(self, task: Task, status: int) -> tuple[StageState, int]:
+        if not isinstance(task, Task):
+            raise IllegalActionError("its first argument must be a task from the view")
+        stage, index = task._stage, task._index
+        if stage.job not in self._tracker.jobs:
+            raise IllegalActionError("the job has ended")
+        if stage.status[index] != status:
+            raise IllegalActionError(f"the task is {task.state}")
+        return stage, index
+
+    def _node(self, node: int) -> int:
+        try:
+            if 0 <= (number := as_integer(node)) < self._nodes:
+                return number
+        except TypeError:
+            pass
+        last = self._nodes - 1
+        raise IllegalActionError(f"{node!r} is not a node; nodes are the numbers 0 to {last}")
+
+    def _name(self, node: int) -> str:
+        return self._cluster.nodes[node].name
+
+    def _start(self, action: Start) -> None:
+        on, backup = action.on, action.backup
+        stage, index = self._task(action.task, RUNNING if backup else WAITING)
+        if not stage.open:
+            raise IllegalActionError("its parents have not finished")
+        allocation: Allocation | None
+        if type(on) is not int and isinstance(on, (list, tuple)):
+            allocation = self._allocation(stage, on)
+        else:
+            node = self._node(on)  # type: ignore[arg-type]
+            allocation = self._matcher.allocate(stage, node, stage.spec.width)
+            if allocation is None:
+                raise IllegalActionError(f"{self._name(node)} has no free device that fits it")
+        node = allocation[0][0]
+        if not backup and not self._offers.has(node):
+            raise IllegalActionError(f"{self._name(node)} is not on offer until its heartbeat")
+        if self._overlapped:
+            ready_s = costs.data_ready_s(self._cluster, stage, index, node)
+            if ready_s > self._tracker.clock.now + SAME_INSTANT_S:
+                raise IllegalActionError(
+                    f"its data arrives at {ready_s:g} s; use Assign to queue it"
+                )
+        if not backup:
+            self._offers.started(node)
+        self._tracker.start(stage, index, allocation)
+
+    def _allocation(
+        self, stage: StageState, parts: Sequence[tuple[int, str, int]], held: Allocation = ()
+    ) -> Allocation:
+        try:
+            allocation = tuple((self._node(n), str(kind), as_integer(c)) for n, kind, c in parts)
+        except (TypeError, ValueError):
+            raise IllegalActionError("devices must be a list of (node, kind, count)") from None
+        if len({part[:2] for part in allocation}) < len(allocation):
+            raise IllegalActionError("it names one node's devices twice")
+        least, most = stage.profile.widths(stage.spec.width)
+        width = sum(part[2] for part in allocation)
+        if not least <= width <= most:
+            wanted = f"{least}" if least == most else f"{least} to {most}"
+            raise IllegalActionError(f"it gives {width} devices to a task that takes {wanted}")
+        gained: dict[int, int] = {}
+        for node, kind, count in allocation:
+            self._check_kind(stage, node, kind)
+            own = sum(part[2] for part in held if part[:2] == (node, kind))
+            free = self._devices.free[node][kind] + own
+            if not 0 < count <= free:
+                raise IllegalActionError(f"{self._name(node)} has {free} {kind} free, not {count}")
+            gained[node] = gained.get(node, 0) + count
+        if stage.unfinished_parents and not self._tracker.early.admits(stage, allocation):
+            raise IllegalActionError("early tasks already hold all that they may")
+        for node, count in gained.items() if stage.spec.memory_mb else ():
+            own = sum(part[2] for part in held if part[0] == node)
+            if (count - own) * stage.spec.memory_mb > self._devices.memory_mb[node] + 1e-6:
+                raise IllegalActionError(f"{self._name(node)} has too little memory free")
+        return allocation
+
+    def _check_kind(self, stage: StageState, node: int, kind: str) -> None:
+        if kind not in self._cluster.nodes[node].devices:
+            raise IllegalActionError(f"{self._name(node)} has no {kind!r} device")
+        if stage.table is not None and kind not in stage.table:
+            raise IllegalActionError(f"the task runs on {', '.join(stage.table)}, not on {kind}")
+        if not self._devices.up[node]:
+            raise IllegalActionError(f"{self._name(node)} is down")
+
+    def _assign(self, action: Assign) -> None:
+        stage, index = self._task(action.task, WAITING)
+        node = self._node(action.node)
+        self._check_kind(stage, node, action.kind)
+        spec = self._cluster.nodes[node]
+        if stage.unfinished_parents:
+            raise IllegalActionError("its parents have not finished")
+        if stage.spec.width != 1:
+            raise IllegalActionError("only a task of width 1 can be queued on a device")
+        if action.slot not in range(spec.devices[action.kind]):
+            raise IllegalActionError(f"{spec.name} has no {action.kind} slot {action.slot!r}")
+        if stage.spec.memory_mb > spec.memory_mb:
+            raise IllegalActionError(f"{spec.name} has too little memory")
+        self._tracker.assign(stage, index, node, action.kind, action.slot)
+
+    def _sole_attempt(self, task: Task) -> Attempt:
+        stage, index = self._task(task, RUNNING)
+        attempt, *backups = stage.running[index]
+        if backups or stage.unfinished_parents:
+            raise IllegalActionError("the task has a backup, or is waiting for its parents")
+        return attempt
+
+    def _reclaim(self, attempt: Attempt) -> None:
+        for node, _, _ in attempt.allocation:
+            self._offers.reclaimed(node)
+
+    def _resize(self, action: Resize) -> None:
+        attempt = self._sole_attempt(action.task)
+        allocation = self._allocation(attempt.stage, action.on, attempt.allocation)
+        if set(allocation) != set(attempt.allocation):
+            self._reclaim(attempt)
+            self._tracker.alter(attempt, allocation, attempt.cap_w)
+
+    def _cap(self, action: Cap) -> None:
+        attempt, watts = self._sole_attempt(action.task), action.watts
+        if watts is not None and not (isinstance(watts, (int, float)) and watts > 0):
+            raise IllegalActionError("a cap must be more than 0 W")
+        if watts != attempt.cap_w:
+            self._tracker.alter(attempt, attempt.allocation, watts)

@@ -1,0 +1,227 @@
+"""A policy's window on the cluster. It shows the present and estimates, never the future."""
+
+import math
+from collections.abc import Iterable, Iterator
+from random import Random
+
+from mrsched.model.carbon import Grid
+from mrsched.model.cluster import Allocation, Cluster, Locality
+from mrsched.model.queues import Queues
+from mrsched.model.randomness import scalar_stream
+from mrsched.scheduler import costs
+from mrsched.scheduler.handles import Job, Match, Running, Task, require_estimates
+from mrsched.scheduler.job_index import JobKey, by_arrival
+from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.tracker import Tracker
+
+
+class View:
+    """Always current: it reflects each action as soon as that is yielded."""
+
+    __slots__ = ("_devices", "_grid", "_index", "_matcher", "_offers", "_random", "_tracker")
+
+    def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
+        self._tracker, self._matcher = tracker, matcher
+        self._devices, self._offers = tracker.devices, tracker.offers
+        self._index = tracker.index
+        self._random = scalar_stream(tracker.setup.seed, "policy")
+        intensity = tracker.setup.intensity
+        self._grid = None if intensity is None else Grid(intensity, lambda: tracker.clock.now)
+
+    @property
+    def now(self) -> float:
+        return self._tracker.clock.now
+
+    @property
+    def cluster(self) -> Cluster:
+        return self._tracker.cluster
+
+    @property
+    def queues(self) -> Queues:
+        self._tracker.records.queues_read = True
+        return self._tracker.setup.queues
+
+    @property
+    def grid(self) -> Grid | None:
+        """Carbon intensity and its forecast, if the scenario has any."""
+        return self._grid
+
+    @property
+    def random(self) -> Random:
+        """A seeded stream of the policy's own."""
+        return self._random
+
+    # Jobs
+
+    @property
+    def jobs(self) -> list[Job]:
+        """The live jobs, by arrival."""
+        return [job.handle for job in self._tracker.jobs]
+
+    @property
+    def waiting_jobs(self) -> list[Job]:
+        """The jobs with a task that could start, by arrival."""
+        return list(self.ordered())
+
+    @property
+    def waiting_count(self) -> int:
+        return len(self._index.waiting)
+
+    def ordered(self, key: JobKey = by_arrival) -> Iterator[Job]:
+        """The waiting jobs by `key`, then by arrival, without sorting them again.
+
+        Pass the same function each time. Its value may change only when a task of that job
+        starts or ends. The iterator holds until the next call with that key.
+        """
+        order = self._index.orders.get(key) or self._index.add_order(key)
+        return iter(order.current())
+
+    @property
+    def running(self) -> list[Running]:
+        return [Running(attempt) for attempt in self._tracker.running]
+
+    @property
+    def arrived(self) -> list[Job]:
+        """The jobs that arrived at this instant."""
+        return [job.handle for job in self._tracker.arrived]
+
+    @property
+    def departed(self) -> list[Job]:
+        """The jobs that finished or failed at this instant."""
+        return [job.handle for job in self._tracker.departed]
+
+    @property
+    def interrupted(self) -> list[Job]:
+        """The jobs that lost an attempt, or a task's output, to a fault at this instant."""
+        return [job.handle for job in self._tracker.interrupted]
+
+    @property
+    def finished(self) -> list[Running]:
+        """The attempts that succeeded at this instant."""
+        return [Running(attempt) for attempt in self._tracker.finished]
+
+    def changed(self, reader: object) -> list[Job]:
+        """The jobs that arrived, ended, or had a task start or stop since `reader` last asked."""
+        return [job.handle for job in self._index.changed_since(reader, self._tracker.jobs)]
+
+    # Nodes
+
+    @property
+    def lost_nodes(self) -> list[int]:
+        """The nodes that went down at this instant."""
+        return list(self._tracker.lost_nodes)
+
+    def offers(self, near: Iterable[Job] | None = None) -> Iterator[int]:
+        """The nodes on offer, in a seeded random order.
+
+        With `near`, nodes where none of those jobs could start node-local may be left out.
+        """
+        if near is None:
+            return self._offers.shuffled()
+        return self._offers.shuffled(self._matcher.holder_ranks([job._state for job in near]))
+
+    @property
+    def offer_count(self) -> int:
+        return len(self._offers.ranks())
+
+    def on_offer(self, node: int) -> bool:
+        return self._offers.has(node) > 0
+
+    def is_up(self, node: int) -> bool:
+        return self._devices.up[node]
+
+    def free(self, node: int | None = None, kind: str | None = None) -> int:
+        """The free devices, on offer or not: on a node or on all, of a kind or of all."""
+        devices = self._devices
+        if node is not None:
+            return devices.free_on[node] if kind is None else devices.free[node].get(kind, 0)
+        return sum(devices.free_of.values()) if kind is None else devices.free_of.get(kind, 0)
+
+    def free_memory_mb(self, node: int) -> float:
+        return self._devices.memory_mb[node]
+
+    def load_level(self, node: int) -> int:
+        """0: under half of its slots are busy. 1: half or more. 2: it is full, or down."""
+        return self._devices.loads().of_node[node]
+
+    def load_levels(self, rack: int | None = None) -> list[int]:
+        """How many nodes are at each load level, in a rack or in the cluster."""
+        loads = self._devices.loads()
+        return loads.in_cluster[:] if rack is None else loads.in_rack[rack][:]
+
+    # Tasks on nodes
+
+    def pick(self, job: Job, node: int, within: Locality = Locality.REMOTE) -> Match | None:
+        """The job's nearest task that can start on this node now, no farther than `within`."""
+        return self._matcher.pick(job._state, node, within) if self._offers.has(node) else None
+
+    def nearest(self, job: Job) -> Match | None:
+        """The job's best match over the nodes on offer: by locality, then on a less loaded node."""
+        return self._matcher.nearest(job._state)
+
+    def local_tasks(self, job: Job, node: int, most: int) -> int:
+        """How many of the job's waiting tasks have a replica on this node, up to `most`."""
+        return min(most, sum(stage.stacks.count_on(node, most) for stage in job._state.ready))
+
+    def fits(self, task: Task, node: int) -> bool:
+        """Whether this waiting task could start on this node now."""
+        return self.on_offer(node) and self._matcher.fits(task._stage, task._index, node)
+
+    def too_big(self, job: Job, node: int) -> bool:
+        """Whether the job could use this node, but needs more devices or memory than are free."""
+        return self._matcher.too_big(job._state, node)
+
+    def allocate(
+        self, task: Task, width: int | None = None, kind: str | None = None
+    ) -> Allocation | None:
+        """Devices of one kind, on few nodes, for a Start, or for a running task's Resize."""
+        stage, index = task._stage, task._index
+        width = stage.spec.width if width is None else width
+        if attempts := stage.running.get(index):
+            held = attempts[0].allocation
+            first, held_kind, _ = held[0]
+            return self._devices.pack(kind or held_kind, width, stage.spec.memory_mb, first, held)
+        return self._matcher.allocate_anywhere(stage, index, width, kind)
+
+    def allocate_backup(self, task: Task) -> Allocation | None:
+        """Devices for a second copy of a running task: on another node, near its input."""
+        return self._matcher.allocate_backup(task._stage, task._index)
+
+    def locality(self, task: Task, node: int) -> Locality:
+        return costs.locality(self.cluster, task._stage, task._index, node)
+
+    def read_s(self, task: Task, node: int) -> float:
+        """How long the task would hold a device on this node to read, over idle links."""
+        return costs.read_s(self.cluster, task._stage, task._index, node, self.locality(task, node))
+
+    def data_ready_s(self, task: Task, node: int) -> float:
+        """The earliest start on this node of a task whose parents have finished."""
+        return max(self.now, costs.data_ready_s(self.cluster, task._stage, task._index, node))
+
+    def run_s(self, task: Task, node: int, kind: str) -> float:
+        """Estimate: the time for its remaining work on such a device. Infinite if it can't run."""
+        stage = task._stage
+        if stage.table is not None and kind not in stage.table:
+            return math.inf
+        return task.remaining_s / costs.device_rate(self.cluster, stage, node, kind)
+
+    def assigned(self, node: int, kind: str, slot: int = 0) -> list[Task]:
+        """The unfinished tasks assigned to a device, in order, beginning with the running one."""
+        lane = self._tracker.lanes.get(node, {}).get((kind, slot))
+        if lane is None:
+            return []
+        running = [Running(lane.attempt).task] if lane.attempt else []
+        return running + [Task(stage, index) for stage, index, _ in lane.queue]
+
+    def drained_s(self, node: int, kind: str, slot: int = 0) -> float:
+        """Estimate: when a device will have finished all that is assigned to it."""
+        require_estimates(self._tracker.clock)
+        lane = self._tracker.lanes.get(node, {}).get((kind, slot))
+        if lane is None:
+            return self.now
+        free_s = Running(lane.attempt).finish_s if lane.attempt else self.now
+        for stage, index, ready_s in lane.queue:
+            task = Task(stage, index)
+            busy_s = self.cluster.launch_s + self.read_s(task, node) + self.run_s(task, node, kind)
+            free_s = max(free_s, ready_s) + busy_s
+        return free_s

@@ -1,0 +1,42 @@
+"""The arithmetic of the fidelity experiment, on made-up runs."""
+
+import pandas as pd
+import pytest
+from pytest import approx
+
+from mrsched.inputs.loading import load_file
+from tests.helpers import ROOT
+
+fidelity = load_file(ROOT / "experiments/fidelity.py")
+
+
+def runs_of(policy, real_s, simulated_s, again_s=(), simulated_local=0.9):
+    rows = [("spark", seed, time_s, 0.9) for seed, time_s in enumerate(real_s)]
+    rows += [("simulated", seed, s, simulated_local) for seed, s in enumerate(simulated_s)]
+    rows += [(f"again {count}", 0, time_s, 0.9) for count, time_s in enumerate(again_s)]
+    table = pd.DataFrame(rows, columns=["run", "seed", "mean_response_s", "node_local"])
+    return table.assign(part="a", workload="w", policy=policy)
+
+
+def verdicts(*tables):
+    runs = pd.concat(tables, ignore_index=True)
+    found = fidelity.claims(fidelity.errors(runs), fidelity.rankings(runs))
+    return [(approx(claim.measured), claim.verdict) for claim in found]
+
+
+def test_the_error_is_of_first_runs_and_the_spread_of_equal_ones():
+    runs = runs_of("p", [10, 30], [11, 31], again_s=[9, 11], simulated_local=0.88)
+    (row,) = fidelity.errors(runs).itertuples()
+    assert (row.response_error, row.response_spread, row.locality_error) == approx((5, 10, -2))
+
+
+@pytest.mark.parametrize(
+    ("simulated_s", "local", "expected"),
+    [
+        ([19.2] * 3, 0.9, [(-4, "met"), (0, "met"), (0, "met")]),
+        ([8] * 3, 0.95, [(-60, "missed"), (5, "missed"), (1, "missed")]),
+    ],
+)
+def test_the_worst_policy_decides_each_verdict(simulated_s, local, expected):
+    exact = runs_of("exact", [9.9, 10, 10.1], [9.9, 10, 10.1])
+    assert verdicts(exact, runs_of("other", [20] * 3, simulated_s, (), local)) == expected

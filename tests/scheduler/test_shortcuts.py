@@ -1,0 +1,81 @@
+"""What makes a run fast or small must not change it."""
+
+import gc
+import weakref
+
+import pytest
+
+from mrsched import Policy, PolicyError, Start
+from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.pending import Stacks
+from tests.helpers import checked_runs, job, scenario_of, stage
+
+
+def busy_day(policy, **need):
+    """Jobs that overlap, with reduces that start early and outnumber the room for them."""
+    work = [
+        job(
+            f"j{place}",
+            stage("map", 3 + place, tasks=maps, input_bytes=10**8, **need),
+            stage("reduce", 2, tasks=maps, after={"map": 1e9}, slow_start=0.05, **need),
+            submit_s=2 * place,
+        )
+        for place, maps in enumerate([60, 3, 25, 1, 90, 8])
+    ]
+    cluster = {"nodes": 24, "racks": 4, "devices": {"a": 1, "b": 1}, "speed": {"b": 2}}
+    faults = {"task_failure_rate": 0.03}
+    (run,) = checked_runs(scenario_of(*work, policies=[policy], cluster=cluster, faults=faults))
+    return run.records
+
+
+@pytest.mark.parametrize("policy", ["fifo", "delay", "mdps"])
+def test_the_general_rules_give_the_same_records_as_the_shortcuts(policy, monkeypatch):
+    quick = busy_day(policy)
+    kept_up_to_date = Stacks.open_ranks
+
+    def made_anew(stacks):
+        stacks._open = None
+        return kept_up_to_date(stacks)
+
+    monkeypatch.setattr(Stacks, "open_ranks", made_anew)
+    monkeypatch.setattr(Matcher, "_lone_early_stage", lambda *_: None)
+    # No node is short of memory, but a task that states a need is no longer plain.
+    assert busy_day(policy, memory_mb=1) == quick
+
+
+@pytest.mark.parametrize("work_s, gap_s", [(3e6, 0), (30, 3e6)])
+def test_heartbeats_with_nothing_to_offer_are_never_visited(work_s, gap_s):
+    work = [job(f"j{place}", stage("map", work_s), submit_s=place * gap_s) for place in range(6)]
+    cluster = {"nodes": 2, "devices": {"cpu": 1}, "heartbeat_s": 3}
+    (run,) = checked_runs(scenario_of(*work, cluster=cluster))
+    assert run.records.decisions <= 3 * len(work)  # an arrival, a start and an end
+
+
+def test_nothing_keeps_a_job_that_has_ended():
+    stages, alive = [], []
+
+    class Forgetful(Policy):
+        def decide(self, view):
+            if view.now == 0:
+                view.ordered(lambda job: job.weight)  # and never again
+            stages.extend(weakref.ref(job.stages[0]._state) for job in view.arrived)
+            for task in (task for one in view.jobs for task in one.ready_tasks()):
+                yield Start(task, 0)
+            if not view.jobs and len(stages) == 30:
+                gc.collect()
+                alive.append(sum(stage() is not None for stage in stages))
+
+    work = [job(f"j{n}", stage("map", 1, input_bytes=1), submit_s=9 * n) for n in range(30)]
+    checked_runs(scenario_of(*work, faults={"straggler_rate": 0.1}), Forgetful)
+    assert alive[0] <= 2  # the last, and the one that the order last saw
+
+
+def test_the_garbage_collector_is_left_as_it_was():
+    class Idle(Policy):
+        def decide(self, view):
+            return iter(())
+
+    before = gc.get_threshold()
+    with pytest.raises(PolicyError):
+        checked_runs(scenario_of(job("j", stage("map", 1))), Idle)
+    assert gc.get_threshold() == before
