@@ -12,7 +12,7 @@ from markdown_it import MarkdownIt
 
 from tests.helpers import ROOT
 
-PAGES = [ROOT / "README.md", ROOT / "datasets/README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "datasets/README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 CODE = ("sh", "python", "toml")
 
 _MARKS = ("save", "given", "public", "slow", "cluster", "fails", "output")
