@@ -20,7 +20,6 @@ from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario, Trial
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.policies.mapreduce.speculation import Speculating
-from mrsched.policies.reductions import reduction_notes
 from mrsched.results.attempts import BATCH_ROWS, AttemptWriter
 from mrsched.results.bounds import Bounds
 from mrsched.results.metrics import Measured, bounds_after_warmup, measure
@@ -62,7 +61,17 @@ def run_once(
     records = engine.run(policy, after_instant)
     drain()
     where, drained = "spark" if backend else "sim", writer.rows if writer else None
-    return Run(maker.name, where, trial.point, reads, trial.setup, records, trial.warmup_s, drained)
+    return Run(
+        maker.name,
+        where,
+        trial.point,
+        reads,
+        trial.setup,
+        records,
+        trial.warmup_s,
+        drained,
+        policy.obeys_queues,
+    )
 
 
 class Ticket(NamedTuple):
@@ -166,7 +175,7 @@ class Bench:
         measured = replace(
             measured,
             timings={"cpu_s": cpu_s, **measured.timings},
-            notes=[*trial.notes, *measured.notes, *reduction_notes(maker.name, trial.setup)],
+            notes=[*trial.notes, *measured.notes, *maker.notes_for(trial.setup)],
         )
         return store.put(ticket.run, measured) if store else measured
 

@@ -30,7 +30,6 @@ class Records:
     attempts: list[AttemptRow] = field(default_factory=list)
     # When a finished attempt's output was lost, by job, stage, task and attempt.
     lost: dict[tuple[str, str, int, int], float] = field(default_factory=dict)
-    queues_read: bool = False  # whether the policy ever looked at them
     # Calls of the policy, and their wall time with the checking of their actions.
     decisions: int = 0
     decision_s: float = field(default=0.0, compare=False)

@@ -12,8 +12,10 @@ from typing import Any, NamedTuple
 from mrsched.errors import InputError, PolicyError, suggest
 from mrsched.inputs.loading import load_file, neighbours, resolve
 from mrsched.inputs.settings import parameters, parse_arguments
+from mrsched.model.setup import Setup
 from mrsched.policies.builtin import BUILT_IN
 from mrsched.policies.plugins import load_plugin, name_error, plugins
+from mrsched.policies.reductions import reduction_notes
 from mrsched.scheduler.policy import Composed, Order, Placement, Policy
 
 _BASES = (Policy, Order, Placement)
@@ -67,6 +69,10 @@ class PolicyMaker:
         except Exception as error:
             cause = f"{type(error).__name__}: {error}"
             raise PolicyError(f"policy {self.name!r} raised, before time 0, {cause}") from error
+
+    def notes_for(self, setup: Setup) -> list[str]:
+        """Return what a run must say about this policy on this workload."""
+        return list(reduction_notes(self.name, setup))
 
 
 def find_policy(

@@ -146,7 +146,7 @@ def _notes(run: Run, summary: dict[str, Any], end_s: float) -> Iterator[str]:
             f"{grid.source}: a run outlasts the series, which ends {grid.end_s / HOUR_S:,.1f} h "
             "after the start; its last 24 h (all of it, if shorter) were repeated"
         )
-    if run.setup.queues.pools and not run.records.queues_read:
-        yield f"{run.policy} does not use queues, so their shares and limits had no effect"
+    if run.setup.queues.pools and not run.obeys_queues:
+        yield f"{run.policy} does not use queues (see obeys_queues), so their limits may not hold"
     if 0 < summary["jobs"] == summary["warmup_jobs"]:
         yield f"in some runs every job arrives before warmup_s = {run.warmup_s:g}, so none counts"

@@ -27,6 +27,7 @@ class Run:
     records: Records
     warmup_s: float = 0.0
     drained: Rows | None = None  # the attempts, if they were taken out of `records`
+    obeys_queues: bool = False
 
     @cached_property
     def job_rows(self) -> pa.Table:

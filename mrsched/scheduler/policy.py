@@ -16,6 +16,8 @@ class Policy(ABC):
     """
 
     reads_estimates: bool = True
+    obeys_queues: bool = False
+    """Whether it keeps to the limits of the scenario's queues."""
 
     @abstractmethod
     def decide(self, view: View) -> Iterator[Action]:
@@ -26,6 +28,8 @@ class Order(ABC):
     """Half a policy: which job goes first."""
 
     reads_estimates: bool = True
+    obeys_queues: bool = False
+    """Whether it keeps to the limits of the scenario's queues."""
     blocking: bool = False
     """Whether a job whose task is too big to fit yet holds back the jobs behind it."""
 
@@ -56,6 +60,7 @@ class Composed(Policy):
     def __init__(self, order: Order, placement: Placement) -> None:
         self.order, self.placement = order, placement
         self.reads_estimates = order.reads_estimates or placement.reads_estimates
+        self.obeys_queues = order.obeys_queues
 
     def decide(self, view: View) -> Iterator[Action]:
         yield from self.order.prepare(view)

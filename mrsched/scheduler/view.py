@@ -38,7 +38,6 @@ class View:
 
     @property
     def queues(self) -> Queues:
-        self._tracker.records.queues_read = True
         return self._tracker.setup.queues
 
     @property

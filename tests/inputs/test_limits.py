@@ -6,7 +6,8 @@ import re
 import pytest
 
 import mrsched
-from mrsched import InputError, packing
+from mrsched import InputError
+from mrsched.inputs import compression
 from mrsched.inputs.readers import json_text
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.scenario.scenario import Scenario
@@ -29,15 +30,15 @@ def test_a_day_of_facebooks_size_is_within_the_limits():
 
 def test_a_large_file_passes_unless_it_is_packed_too_tightly(tmp_path, monkeypatch):
     path = written(tmp_path, "size.toml")  # 11 MB in 11 kB
-    monkeypatch.setattr(packing, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(compression, "MAX_UNPACKED_BYTES", 10**6)
     with pytest.raises(InputError, match="unpacks to more"):
-        packing.check_size(path)
-    monkeypatch.setattr(packing, "MAX_PACKING_RATIO", 10**4)
-    assert sum(map(len, packing.chunks(path))) == 11 * 10**6
+        compression.check_size(path)
+    monkeypatch.setattr(compression, "MAX_PACKING_RATIO", 10**4)
+    assert sum(map(len, compression.chunks(path))) == 11 * 10**6
 
 
 def test_large_objects_count_one_by_one(tmp_path, monkeypatch):
-    monkeypatch.setattr(packing, "_CHUNK", 16)
+    monkeypatch.setattr(compression, "_CHUNK", 16)
     monkeypatch.setattr(json_text, "_LEAST_READ", 1)
     monkeypatch.setattr(json_text, "_LARGE_OBJECT", 50)
     monkeypatch.setattr(json_text, "MAX_DOCUMENT_BYTES", 1500)

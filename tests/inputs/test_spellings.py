@@ -9,7 +9,7 @@ import re
 import pytest
 import zstandard
 
-from mrsched import packing
+from mrsched.inputs import compression
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.readers.json_text import json_objects
 from mrsched.inputs.scenario.scenario import Scenario
@@ -127,7 +127,7 @@ def test_decimal_commas_in_xml(tmp_path, name):
 def test_a_character_may_come_late_or_lie_across_two_reads(tmp_path, monkeypatch, way):
     clean = content(tmp_path, TABLES["gpu-jobs"])
     for size in (4, 5, 7):
-        monkeypatch.setattr(packing, "_CHUNK", size)
+        monkeypatch.setattr(compression, "_CHUNK", size)
         assert content(tmp_path, SAVES[way](TABLES["gpu-jobs"])) == clean
 
 

@@ -1,4 +1,4 @@
-"""What docs/cross.md says each policy does away from home, on cases worked by hand."""
+"""What docs/papers/cross.md says each policy does away from home, on cases worked by hand."""
 
 import pytest
 

@@ -45,6 +45,7 @@ class Speculating(Policy):
     def __init__(self, policy: Policy, after_s: float) -> None:
         self._policy, self._after_s = policy, after_s
         self.reads_estimates = True  # a share of a task's work tells its length
+        self.obeys_queues = policy.obeys_queues
         self._finished: dict[Stage, _Rates] = {}
         self._period_s = max(after_s / 20, 0.05)
         self._look_s = self._changed_s = 0.0

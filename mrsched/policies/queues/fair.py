@@ -20,6 +20,7 @@ class Fair(Order):
     """Fewest devices for its weight first. With queues, pools below their min share lead."""
 
     reads_estimates = False
+    obeys_queues = True
     leaf_order: PoolOrder = "fair"
     """The order of the jobs in a pool that states none, and of all jobs without queues."""
     guarantees = True

@@ -41,6 +41,7 @@ class Quincy(Policy):
     """
 
     reads_estimates = False
+    obeys_queues = True
 
     def __init__(self) -> None:
         self._fair = Fair()

@@ -4,8 +4,9 @@ import json
 
 import pytest
 
-from mrsched import InputError, packing
+from mrsched import InputError
 from mrsched.execution.replay import replay
+from mrsched.inputs import compression
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.readers.hadoop.swim import SwimReader
 from mrsched.inputs.readers.json_text import json_objects
@@ -83,7 +84,7 @@ def test_a_table_of_other_jobs_is_not_taken_for_swim(tmp_path):
 
 
 def test_objects_are_read_across_chunks(monkeypatch, tmp_path):
-    monkeypatch.setattr(packing, "_CHUNK", 4)
+    monkeypatch.setattr(compression, "_CHUNK", 4)
     monkeypatch.setattr("mrsched.inputs.readers.json_text._LEAST_READ", 1)
     documents = [{"a": [1.5e3, True, None, 'x\u00e9"\n']}, {"b": {"c": -12}}]
     path = saved(tmp_path, concatenated(*documents))

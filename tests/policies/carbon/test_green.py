@@ -3,9 +3,9 @@
 import pytest
 
 import mrsched
+from mrsched.policies.carbon import green
 from mrsched.policies.carbon.green_plus import GreenPlus
 from mrsched.policies.carbon.tradeoff import Mode, Prices, best_mode, next_width
-from mrsched.policies.gpu import green
 from mrsched.policies.parts.greedy import Greedy
 from mrsched.scheduler.policy import Composed
 from tests.helpers import checked
