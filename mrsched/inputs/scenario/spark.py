@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, field_serializer, field_validator, model_validator
 
-from mrsched.backends.spark.masters import master_error
+from mrsched.inputs.scenario.masters import master_error
 from mrsched.inputs.settings import Settings
 
 _SECRET = re.compile(r"secret|password|token|access[.]?key", re.IGNORECASE)  # as Spark redacts
