@@ -1,6 +1,5 @@
 """A result folder, open for writing. Files that mrsched did not write are never touched."""
 
-import errno
 import json
 import os
 import shutil
@@ -9,13 +8,12 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock, Timeout
-
 from mrsched.errors import InputError
+from mrsched.results.lock import DISK_FULL as DISK_FULL
+from mrsched.results.lock import locked, writing_to
 from mrsched.results.manifest import MANIFEST, Entry, index_text, new_manifest, read_manifest
 from mrsched.results.store import RUNS, Store
 
-DISK_FULL = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 _LOCK = ".mrsched-lock"
 
 
@@ -25,7 +23,7 @@ class Folder:
     def __init__(self, root: Path) -> None:
         self.root, self.store = root, Store(root)
         self.scratch = self.store.scratch  # emptied on opening and closing
-        self._lock = FileLock(self.store.root / _LOCK, timeout=0, thread_local=False)
+        self._held = ExitStack()
         self.manifest: dict[str, Any] = new_manifest()
         self._files: dict[str, None] = {}
 
@@ -59,29 +57,17 @@ class Folder:
 
     @contextmanager
     def _opening(self) -> Iterator[None]:
-        try:
-            self.root.mkdir(parents=True, exist_ok=True)
-            self._lock.acquire()
-            with ExitStack() as on_failure:
-                on_failure.callback(self.close)
-                shutil.rmtree(self.scratch, ignore_errors=True)  # what a killed run left
-                self.scratch.mkdir(exist_ok=True)
-                yield
-                on_failure.pop_all()
-        except Timeout:
-            raise InputError(
-                f"{self.root}: another mrsched is writing to this folder; wait for it to end, or "
-                "choose another --out"
-            ) from None
-        except OSError as error:
-            if error.errno in DISK_FULL:
-                raise
-            cause = error.strerror
-            raise InputError(f"{self.root}: results cannot be written here: {cause}") from None
+        """Take the lock and an empty scratch folder, and keep them unless the block fails."""
+        with writing_to(self.root), ExitStack() as held:
+            held.enter_context(locked(self.root, _LOCK))
+            held.callback(shutil.rmtree, self.scratch, ignore_errors=True)
+            shutil.rmtree(self.scratch, ignore_errors=True)  # what a killed run left
+            self.scratch.mkdir(exist_ok=True)
+            yield
+            self._held = held.pop_all()
 
     def close(self) -> None:
-        shutil.rmtree(self.scratch, ignore_errors=True)
-        self._lock.release()
+        self._held.close()
 
     def _check(self, inputs: Iterable[Path], wanted: Iterable[str]) -> None:
         root = self.root
