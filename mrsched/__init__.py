@@ -1,4 +1,4 @@
-"""A cluster-scheduling testbed. The names here and in `mrsched.study` are the public API."""
+"""A cluster-scheduling testbed. Its public API is here, in `study` and in `toolkit`."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING
@@ -12,30 +12,34 @@ if TYPE_CHECKING:
     from mrsched.results.tables import Results, load
     from mrsched.scheduler.actions import Action, Assign, Cap, Resize, Start, Stop, Wake
     from mrsched.scheduler.handles import Job, Match, Running, Stage, Task
-    from mrsched.scheduler.policy import Order, Placement, Policy
+    from mrsched.scheduler.policy import Order, Placement, Policy, WorkloadTraits
     from mrsched.scheduler.view import View
 
 __version__ = "0.1.0"
 __all__ = [
     "Action", "Assign", "Cap", "Grid", "InputError", "Job", "Locality", "Match", "MrschedError",
     "Order", "Placement", "Policy", "PolicyError", "Resize", "Results", "Running", "Stage",
-    "Start", "Stop", "Task", "View", "Wake", "load", "run",
+    "Start", "Stop", "Task", "View", "Wake", "WorkloadTraits", "load", "run",
 ]  # fmt: skip
 
-_HOMES = (
-    "scheduler.actions", "scheduler.handles", "model.carbon", "scheduler.policy", "results.tables",
-    "execution.runner",
-)  # fmt: skip
+_NAMES_BY_MODULE = {
+    "execution.runner": ("run",),
+    "model.carbon": ("Grid",),
+    "model.cluster": ("Locality",),
+    "results.tables": ("Results", "load"),
+    "scheduler.actions": ("Action", "Assign", "Cap", "Resize", "Start", "Stop", "Wake"),
+    "scheduler.handles": ("Job", "Match", "Running", "Stage", "Task"),
+    "scheduler.policy": ("Order", "Placement", "Policy", "WorkloadTraits"),
+    "scheduler.view": ("View",),
+}
 
 if not TYPE_CHECKING:
 
     def __getattr__(name):
         # Imported on first use, so that `mrsched --help` does not wait for NumPy and pandas.
-        if name in __all__:
-            for home in _HOMES:
-                module = import_module(f"mrsched.{home}")
-                if hasattr(module, name):
-                    return getattr(module, name)
+        for module, names in _NAMES_BY_MODULE.items():
+            if name in names:
+                return getattr(import_module(f"mrsched.{module}"), name)
         raise AttributeError(f"module 'mrsched' has no attribute {name!r}")
 
     def __dir__():

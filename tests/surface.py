@@ -14,6 +14,7 @@ import typer
 
 import mrsched
 import mrsched.study
+import mrsched.toolkit
 from mrsched.cli.app import app
 from mrsched.inputs.generators import GENERATORS
 from mrsched.inputs.loading import load_file, resolve, shipped
@@ -29,6 +30,7 @@ from mrsched.policies.catalog import find_classes
 COMMANDS = typer.main.get_command(app).commands
 
 _MADE_BY_MRSCHED = ("View", "Job", "Stage", "Task", "Running", "Grid", "Results", "Study")
+_MADE_BY_MRSCHED += ("WorkloadTraits", "Plan", "Queue")
 _REACHED_THROUGH_THE_VIEW = (Cluster, Node, DeviceKind, Queues, Queue)
 
 
@@ -59,6 +61,8 @@ def _members(name, kind):
         yield from (f"{name}.{one.name} = {one.value!r}" for one in kind)
         return
     names = {key for base in kind.__mro__ if "mrsched" in base.__module__ for key in vars(base)}
+    if kind.__module__.startswith("mrsched.policies."):  # the toolkit declares its attributes
+        names |= set(inspect.get_annotations(kind))
     if dataclasses.is_dataclass(kind):
         names |= {field.name for field in dataclasses.fields(kind)}
     for key in sorted(key for key in names if not key.startswith("_")):
@@ -100,7 +104,6 @@ def _keys(model, prefix):
 
 
 def _scenario():
-
     yield from _keys(Tables, "key ")
     yield from _keys(ClusterSettings, "key cluster.")
     for name, generator in GENERATORS.items():
@@ -128,6 +131,7 @@ def _environment():
 
 def surface():
     lines = [*_names(mrsched, "mrsched"), *_names(mrsched.study, "mrsched.study")]
+    lines += _names(mrsched.toolkit, "mrsched.toolkit")
     lines += [*_commands(), *_scenario(), *_columns(), *_environment()]
     for kind in _REACHED_THROUGH_THE_VIEW:
         lines += _members(f"view: {kind.__name__}", kind)

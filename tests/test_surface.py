@@ -9,11 +9,12 @@ import pytest
 
 import mrsched
 import mrsched.study
+import mrsched.toolkit
 from tests.helpers import ROOT
 from tests.surface import surface
 
 SCRIPTS = [*ROOT.glob("experiments/*.py"), *ROOT.glob("jobs/*.py")]
-SCRIPTS += ROOT.glob("mrsched/authoring/templates/*.py")
+SCRIPTS += ROOT.glob("mrsched/cli/authoring/templates/*.py")
 
 
 def test_the_surface_is_the_pinned_one():
@@ -24,8 +25,9 @@ def test_the_surface_is_the_pinned_one():
 
 @pytest.mark.parametrize("script", sorted(SCRIPTS), ids=lambda path: path.name)
 def test_a_shipped_script_uses_the_public_api_alone(script):
-    public = {"mrsched", "mrsched.study"}
-    public |= {f"{one.__name__}.{n}" for one in (mrsched, mrsched.study) for n in one.__all__}
+    modules = mrsched, mrsched.study, mrsched.toolkit
+    public = {one.__name__ for one in modules}
+    public |= {f"{one.__name__}.{name}" for one in modules for name in one.__all__}
     used = set()
     for node in ast.walk(ast.parse(script.read_text())):
         if isinstance(node, ast.Import):

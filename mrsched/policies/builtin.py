@@ -1,11 +1,12 @@
-"""The table of built-in policies. It imports none of them, so looking a name up is quick."""
+"""Lists the built-in policies. It imports none of them, so looking a name up is quick."""
 
 from typing import NamedTuple
 
 
-class Entry(NamedTuple):
-    """`target` is the `module:class`, under this package, of a Policy, an Order or a Placement.
+class BuiltIn(NamedTuple):
+    """Where a built-in policy is, and what `mrsched policies` says about it.
 
+    `target` is the `module:class`, under this package, of a Policy, an Order or a Placement.
     `partner` names the other half that an order or a placement gets when it is named alone.
     """
 
@@ -21,147 +22,149 @@ _HEFT = "Topcuoglu, Hariri and Wu, IEEE TPDS 13(3), 2002"
 _TIRESIAS = "Gu et al., NSDI 2019"
 _GREEN = "Xu et al., NSDI 2025"
 
-BUILT_IN: dict[str, Entry] = {
+BUILT_IN: dict[str, BuiltIn] = {
     # MapReduce and locality
-    "fifo": Entry("mapreduce.orders:Fifo", "By arrival"),
-    "fair": Entry(
+    "fifo": BuiltIn("mapreduce.orders:Fifo", "By arrival"),
+    "fair": BuiltIn(
         "queues.fair:Fair",
         "Fewest devices for the weight first, within any queues",
         "Zaharia et al., 2009",
     ),
-    "shortest": Entry("mapreduce.orders:Shortest", "Least remaining work first"),
-    "greedy": Entry("parts.greedy:Greedy", "Takes every offer, with the job's nearest task"),
-    "delay": Entry(
+    "shortest": BuiltIn("mapreduce.orders:Shortest", "Least remaining work first"),
+    "greedy": BuiltIn("mapreduce.greedy:Greedy", "Takes every offer, with the job's nearest task"),
+    "delay": BuiltIn(
         "mapreduce.delay:Delay",
         "Waits a while for a node that holds the data",
         "Zaharia et al., EuroSys 2010",
     ),
-    "mdps": Entry(
+    "mdps": BuiltIn(
         "mdps.placement:Mdps",
         "Takes or declines an offer by value iteration over load and locality",
         _MDPS,
     ),
-    "mdps-adaptive": Entry(
+    "mdps-adaptive": BuiltIn(
         "mdps.adaptive:AdaptiveMdps", "MDPS that estimates its own parameters", f"after {_MDPS}"
     ),
-    "capacity": Entry(
+    "capacity": BuiltIn(
         "queues.capacity:Capacity",
         "YARN's Capacity Scheduler: the least used queue first",
         partner="missed-offers",
     ),
-    "missed-offers": Entry(
+    "missed-offers": BuiltIn(
         "queues.capacity:MissedOffers",
         "YARN's wait for locality, counted in offers",
         partner="capacity",
     ),
-    "spark": Entry("queues.spark:LocalityWait", "Spark's wait for locality", partner="spark-pools"),
-    "spark-pools": Entry(
+    "spark": BuiltIn(
+        "queues.spark:LocalityWait", "Spark's wait for locality", partner="spark-pools"
+    ),
+    "spark-pools": BuiltIn(
         "queues.spark:SparkPools",
         "Spark's FIFO mode, or with queues its FAIR mode",
         partner="spark",
     ),
-    "quincy": Entry(
+    "quincy": BuiltIn(
         "queues.quincy:Quincy",
         "A minimum-cost matching, within fair shares",
         "Isard et al., SOSP 2009",
     ),
-    "maxweight": Entry(
+    "maxweight": BuiltIn(
         "mapreduce.maxweight:MaxWeight",
         "Joins the shortest queue, serves by MaxWeight",
         "Wang et al., INFOCOM 2013",
     ),
-    # DAGs on unlike devices
-    "random": Entry(
+    # DAGs on heterogeneous devices
+    "random": BuiltIn(
         "dag.simple:Random",
         "A random ready task on a random idle device",
         f"a baseline in {_JEDERL}",
     ),
-    "roulette": Entry(
+    "roulette": BuiltIn(
         "dag.simple:Roulette",
         "Each ready task queues on the next device in turn",
         f"a baseline in {_JEDERL}",
     ),
-    "sjf": Entry(
+    "sjf": BuiltIn(
         "dag.simple:Sjf",
         "The smallest ready task, on the idle device where it ends earliest",
         f"a baseline in {_JEDERL}",
     ),
-    "eft": Entry(
+    "eft": BuiltIn(
         "dag.eft:Eft",
         "Each ready task goes where it ends earliest",
         f"after {_HEFT}",
         partner="fifo",
     ),
-    "heft": Entry(
+    "heft": BuiltIn(
         "dag.heft:Heft", "Plans tasks by upward rank, each where it ends earliest", _HEFT
     ),
-    "cpop": Entry(
+    "cpop": BuiltIn(
         "dag.cpop:Cpop", "Plans the critical path on one device, the rest by earliest finish", _HEFT
     ),
-    "peft": Entry(
+    "peft": BuiltIn(
         "dag.peft:Peft",
         "HEFT with an optimistic cost table to look ahead",
         "Arabnejad and Barbosa, IEEE TPDS 25(3), 2014",
     ),
-    "minmin": Entry(
+    "minmin": BuiltIn(
         "dag.minmin:MinMin",
         "Plans next the task that can end earliest",
         "Ibarra and Kim, Journal of the ACM 24(2), 1977",
     ),
-    "jederl": Entry(
+    "jederl": BuiltIn(
         "jederl.policy:Jederl", "A trained graph network picks a task, then a device", _JEDERL
     ),
-    "derl": Entry(
+    "derl": BuiltIn(
         "jederl.policy:Derl", "JEDERL without its graph embedding", f"a baseline in {_JEDERL}"
     ),
     # GPU training and carbon
-    "srtf": Entry(
+    "srtf": BuiltIn(
         "gpu.srtf:Srtf", "Least remaining time first, with preemption", f"a baseline in {_TIRESIAS}"
     ),
-    "tiresias": Entry(
+    "tiresias": BuiltIn(
         "gpu.tiresias:Tiresias", "Least attained service, in three queues", _TIRESIAS
     ),
-    "optimus": Entry(
+    "optimus": BuiltIn(
         "gpu.optimus:Optimus",
         "Each further GPU goes where it cuts remaining time most",
         "Peng et al., EuroSys 2018",
     ),
-    "gavel": Entry(
+    "gavel": BuiltIn(
         "gpu.gavel:Gavel",
         "A linear program shares out time on GPU types",
         "Narayanan et al., OSDI 2020",
     ),
-    "cics": Entry(
+    "cics": BuiltIn(
         "carbon.cics:Cics",
         "Hourly capacity caps move flexible work to clean hours",
         "Radovanovic et al., IEEE TPWRS 2023",
     ),
-    "gaia": Entry(
+    "gaia": BuiltIn(
         "carbon.gaia:Gaia",
         "Starts at the hour that saves most carbon for the time lost",
         "Hanafy et al., ASPLOS 2024",
     ),
-    "wait-awhile": Entry(
+    "wait-awhile": BuiltIn(
         "carbon.wait_awhile:WaitAwhile",
         "Runs in the cleanest hours before a deadline",
         "Wiesner et al., Middleware 2021",
     ),
-    "ecovisor": Entry(
+    "ecovisor": BuiltIn(
         "carbon.ecovisor:Ecovisor",
         "Runs while carbon intensity is under a threshold",
         "Souza et al., ASPLOS 2023",
     ),
-    "carbon-scaler": Entry(
+    "carbon-scaler": BuiltIn(
         "carbon.carbon_scaler:CarbonScaler",
         "Scales a job out in clean hours to meet a deadline",
         "Hanafy et al., SIGMETRICS 2024",
     ),
-    "green": Entry(
+    "green": BuiltIn(
         "carbon.green:Green",
         "Ranks jobs by carbon footprint, and scales out the efficient ones",
         _GREEN,
     ),
-    "green-plus": Entry(
+    "green-plus": BuiltIn(
         "carbon.green_plus:GreenPlus",
         "GREEN's aim, with power caps and holding back in dirty hours",
         f"after {_GREEN}",

@@ -1,4 +1,4 @@
-"""From a policy's name, such as `shortest+delay:wait_s=3` or `mine.py:Mine`, to its instances."""
+"""Finds a policy by its name, such as `shortest+delay:wait_s=3` or `mine.py:Mine`."""
 
 import inspect
 import os
@@ -14,15 +14,16 @@ from mrsched.inputs.loading import load_file, neighbours, resolve
 from mrsched.inputs.settings import parameters, parse_arguments
 from mrsched.model.setup import Setup
 from mrsched.policies.builtin import BUILT_IN
+from mrsched.policies.parts.gang_order import GangOrder
+from mrsched.policies.parts.job_shapes import traits_of
 from mrsched.policies.plugins import load_plugin, name_error, plugins
-from mrsched.policies.reductions import reduction_notes
-from mrsched.scheduler.policy import Composed, Order, Placement, Policy
+from mrsched.scheduler.policy import Composed, Order, Placement, Policy, WorkloadTraits
 
 _BASES = (Policy, Order, Placement)
-_FROM_FILE = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>\w*)(?::(?P<settings>.*))?)?")
+_FILE_NAME = re.compile(r"(?P<file>.+?\.py)(?::(?P<name>\w*)(?::(?P<settings>.*))?)?")
 
 
-class Found(NamedTuple):
+class PolicyClass(NamedTuple):
     """A subclass of Policy, Order or Placement, and where it came from."""
 
     name: str  # without the file
@@ -32,20 +33,34 @@ class Found(NamedTuple):
 
     @property
     def partner(self) -> str | None:
-        """The other half that an order or a placement gets when it is named alone."""
+        """Return the other half that an order or a placement gets when it is named alone."""
         if issubclass(self.kind, Policy):
             return None
         entry = None if self.file else BUILT_IN.get(self.name)
         return (entry and entry.partner) or ("greedy" if issubclass(self.kind, Order) else "fair")
 
 
-class _Part(NamedTuple):
-    found: Found
+Found = PolicyClass
+
+
+class _Configured(NamedTuple):
+    """A policy, an order or a placement, with its constructor's arguments."""
+
+    found: PolicyClass
     given: dict[str, str]  # the settings in its name
     arguments: dict[str, Any]
 
     def make(self) -> Any:
         return self.found.kind(**self.arguments)
+
+    def notes_for(self, workload: WorkloadTraits) -> list[str]:
+        # A constructor may be slow or open a file, so it is not run again for nothing.
+        if self.found.kind.notes_for is Policy.notes_for:
+            return []
+        notes = self.make().notes_for(workload) or ()
+        if isinstance(notes, str):
+            raise TypeError("it should yield its notes or return a list of them, not one string")
+        return [f"{self.found.name}: {note}" for note in notes]
 
     @property
     def paths(self) -> dict[str, Path]:
@@ -54,12 +69,16 @@ class _Part(NamedTuple):
 
 @dataclass(frozen=True)
 class PolicyMaker:
+    """Makes a new instance of a named policy for each run."""
+
     name: str
     files: tuple[Path, ...]  # those in its name: the user's file, and settings such as a model
     _make: Callable[[], Policy]
-    sources: tuple[Path, ...] = ()  # its Python files, but for mrsched's own
-    notes: tuple[str, ...] = ()
+    sources: tuple[Path, ...] = ()  # its Python files, other than mrsched's own
+    notes: tuple[str, ...] = ()  # about its name, such as a plug-in that a built-in hides
     taken: tuple[str, ...] = ()  # the offered settings that it uses
+    _parts: tuple[_Configured, ...] = ()
+    _joined: bool = False  # whether its name states both halves
 
     def make(self) -> Policy:
         try:
@@ -71,24 +90,43 @@ class PolicyMaker:
             raise PolicyError(f"policy {self.name!r} raised, before time 0, {cause}") from error
 
     def notes_for(self, setup: Setup) -> list[str]:
-        """Return what a run must say about this policy on this workload."""
-        return list(reduction_notes(self.name, setup))
+        """Return the policy's notes on this workload, from instances that schedule nothing."""
+        if not setup.workload.jobs:
+            return []
+        workload = traits_of(setup)
+        try:
+            notes = [note for part in self._parts for note in part.notes_for(workload)]
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise PolicyError(f"policy {self.name!r} raised, in notes_for, {cause}") from error
+        if self._joined and workload.has_training_jobs:
+            order, placement = (part.found for part in self._parts)
+            if issubclass(order.kind, GangOrder):
+                notes.append(
+                    f"{order.name} starts training jobs itself, "
+                    f"so {placement.name} has no say in where they run"
+                )
+        return notes
 
 
 def find_policy(
     name: str, folder: Path = Path(), source: str = "", offered: Mapping[str, str] | None = None
 ) -> PolicyMaker:
-    """Files are relative to `folder`. `source` names where the name was written.
+    """Return the maker of the policy with this name.
 
-    Each half takes those `offered` settings that it has, and that the name leaves open.
+    Files are relative to `folder`, and `source` says where the name was written. Each half takes
+    those `offered` settings that it has and that the name leaves open.
     """
     where = f"{source}: policy {name!r}" if source else f"policy {name!r}"
-    parts = [_part(text, folder, where, offered) for text in _halves(name, folder)]
-    if len(parts) == 1 and (partner := parts[0].found.partner):
-        parts.insert(issubclass(parts[0].found.kind, Order), _part(partner, folder, where, offered))
-    if len(parts) > 1 and (fault := _joining_error([part.found for part in parts])):
+    parts = [_configure(text, folder, where, offered) for text in _split(name, folder)]
+    joined = len(parts) > 1
+    if not joined and (partner := parts[0].found.partner):
+        parts.insert(
+            issubclass(parts[0].found.kind, Order), _configure(partner, folder, where, offered)
+        )
+    if len(parts) > 1 and (mistake := _joining_error([part.found for part in parts])):
         raise InputError(
-            f"{where}: {fault}; '+' joins an order to a placement, as in 'shortest+mdps'"
+            f"{where}: {mistake}; '+' joins an order to a placement, as in 'shortest+mdps'"
         )
     files = [file for part in parts for file in (part.found.file, *part.paths.values()) if file]
     clashes = [name_error(part.found.name) for part in parts if not part.found.file]
@@ -99,10 +137,12 @@ def find_policy(
         tuple(dict.fromkeys(file for part in parts for file in part.found.sources)),
         tuple(filter(None, clashes)),
         tuple({key: None for part in parts for key in part.arguments if key not in part.given}),
+        tuple(parts),
+        joined,
     )
 
 
-def _joining_error(halves: list[Found]) -> str | None:
+def _joining_error(halves: list[PolicyClass]) -> str | None:
     if len(halves) > 2:
         return f"it has {len(halves)} parts"
     for half, wanted in zip(halves, (Order, Placement), strict=True):
@@ -117,14 +157,14 @@ def _joining_error(halves: list[Found]) -> str | None:
 
 
 def name_from(name: str, folder: Path) -> str:
-    """A name whose files are relative to the current folder, as a scenario in `folder` needs it."""
+    """Return the name with its files made relative to `folder`, not to the current folder."""
 
     def moved(path: Path) -> str:
         return os.path.relpath(path.resolve(), folder.resolve())
 
     texts = []
-    for text in _halves(name, Path()):
-        found, given, _ = part = _part(text, Path(), f"policy {name!r}")
+    for text in _split(name, Path()):
+        found, given, _ = part = _configure(text, Path(), f"policy {name!r}")
         given |= {key: moved(path) for key, path in part.paths.items()}
         file = moved(found.file) if found.file else ""
         settings = ",".join(f"{key}={value}" for key, value in given.items())
@@ -132,20 +172,22 @@ def name_from(name: str, folder: Path) -> str:
     return "+".join(texts)
 
 
-def find_classes(name: str) -> list[Found]:
-    """The one or two classes that a name states."""
-    return [_find(text, Path(), f"policy {name!r}")[0] for text in _halves(name, Path())]
+def find_classes(name: str) -> list[PolicyClass]:
+    """Return the one or two classes that a name states."""
+    return [_find(text, Path(), f"policy {name!r}")[0] for text in _split(name, Path())]
 
 
-def _halves(name: str, folder: Path) -> list[str]:
+def _split(name: str, folder: Path) -> list[str]:
     """Split at each plus that is neither in a file's path nor in a number such as 1e+3."""
-    found = _FROM_FILE.match(name)
+    found = _FILE_NAME.match(name)
     start = found.end("file") if found and (folder / found["file"]).is_file() else 0
     first, *others = re.split(r"(?<!\d[eE])\+", name[start:])
     return [text.strip() for text in (name[:start] + first, *others)]
 
 
-def _part(text: str, folder: Path, where: str, offered: Mapping[str, str] | None = None) -> _Part:
+def _configure(
+    text: str, folder: Path, where: str, offered: Mapping[str, str] | None = None
+) -> _Configured:
     found, settings = _find(text, folder, where)
     given = {}
     for pair in re.split(r"[,:](?=\s*\w+\s*=)", settings) if settings else ():
@@ -156,33 +198,33 @@ def _part(text: str, folder: Path, where: str, offered: Mapping[str, str] | None
             raise InputError(f"{where}: {key} is set twice")
         given[key] = value
     taken = {key: text for key, text in (offered or {}).items() if key in parameters(found.kind)}
-    part = _Part(found, given, parse_arguments(found.kind, taken | given, where))
+    part = _Configured(found, given, parse_arguments(found.kind, taken | given, where))
     part.arguments.update({key: folder / path.expanduser() for key, path in part.paths.items()})
     return part
 
 
-def _find(text: str, folder: Path, where: str) -> tuple[Found, str]:
-    """The class that `text` names, and the text of its settings."""
+def _find(text: str, folder: Path, where: str) -> tuple[PolicyClass, str]:
+    """Return the class that `text` names, and the text of its settings."""
     name, _, settings = text.partition(":")
     if name in BUILT_IN:
-        return Found(name, resolve(f"mrsched.policies.{BUILT_IN[name].target}")), settings
+        return PolicyClass(name, resolve(f"mrsched.policies.{BUILT_IN[name].target}")), settings
     if name in plugins():
         return _plugin(name), settings
-    if match := _FROM_FILE.fullmatch(text):
+    if match := _FILE_NAME.fullmatch(text):
         path = folder / Path(match["file"]).expanduser()
         return _class_in_file(path, match["name"]), match["settings"] or ""
     raise InputError(f"{where}: {name!r} is unknown; {suggest(name, {*BUILT_IN, *plugins()})}")
 
 
-def _plugin(name: str) -> Found:
+def _plugin(name: str) -> PolicyClass:
     kind, files = load_plugin(name)
     if not _is_policy(kind):
         raise InputError(f"the plug-in {name!r} is not a subclass of Policy, Order or Placement")
     _require_methods(kind, f"the plug-in {name!r}")
-    return Found(name, kind, None, (*files, *_base_files(kind)))
+    return PolicyClass(name, kind, None, (*files, *_base_files(kind)))
 
 
-def _class_in_file(path: Path, name: str | None) -> Found:
+def _class_in_file(path: Path, name: str | None) -> PolicyClass:
     classes = {key: value for key, value in vars(load_file(path)).items() if _is_policy(value)}
     if not classes:
         raise InputError(f"{path}: it has no subclass of Policy, Order or Placement")
@@ -192,7 +234,7 @@ def _class_in_file(path: Path, name: str | None) -> Found:
         raise InputError(f"{path}: it has no policy class {name!r}; {suggest(name, classes)}")
     kind = classes[name]
     _require_methods(kind, f"{path}: {name}")
-    return Found(name, kind, path, (path, *neighbours(path).values(), *_base_files(kind)))
+    return PolicyClass(name, kind, path, (path, *neighbours(path).values(), *_base_files(kind)))
 
 
 def _is_policy(value: object) -> bool:
@@ -205,7 +247,7 @@ def _require_methods(kind: type[Any], where: str) -> None:
 
 
 def _base_files(kind: type[Any]) -> Iterator[Path]:
-    """A class may inherit its behaviour from any installed package."""
+    """Yield the files of the class's bases, which may come from any installed package."""
     for base in kind.__mro__:
         file = getattr(sys.modules.get(base.__module__), "__file__", None)
         if file and base.__module__.split(".")[0] not in ("mrsched", *sys.stdlib_module_names):

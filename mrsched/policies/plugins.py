@@ -1,4 +1,4 @@
-"""Policies that installed packages offer by entry point."""
+"""Finds the policies that installed packages offer by entry point."""
 
 import re
 import sys
@@ -15,7 +15,10 @@ _GROUP = "mrsched.policies"
 
 @cache
 def plugins() -> dict[str, list[EntryPoint]]:
-    """Who offers each name. Nothing is imported, so a broken package harms only its own names."""
+    """Return the entry points that offer each name.
+
+    Nothing is imported, so a broken package harms only its own names.
+    """
     found: dict[str, list[EntryPoint]] = {}
     for point in sorted(entry_points(group=_GROUP), key=lambda one: (one.name, package_of(one))):
         found.setdefault(point.name, []).append(point)
@@ -27,7 +30,7 @@ def package_of(point: EntryPoint) -> str:
 
 
 def name_error(name: str) -> str | None:
-    """Why the plug-ins of this name, if there are any, cannot be used."""
+    """Return why the plug-ins of this name cannot be used, or None."""
     offers = plugins().get(name, [])
     packages = " and ".join(map(package_of, offers))
     if offers and name in BUILT_IN:
@@ -40,9 +43,9 @@ def name_error(name: str) -> str | None:
 
 
 def load_plugin(name: str) -> tuple[Any, list[Path]]:
-    """What the entry point names, and the source files of its top-level package."""
-    if fault := name_error(name):
-        raise InputError(fault)
+    """Return the object that the entry point names, and the source files of its package."""
+    if error_text := name_error(name):
+        raise InputError(error_text)
     (point,) = plugins()[name]
     try:
         found = point.load()

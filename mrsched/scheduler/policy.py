@@ -2,32 +2,63 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.handles import Job
 from mrsched.scheduler.view import View
 
 
-class Policy(ABC):
-    """Makes every decision of a run. Each run gets a new instance.
+@dataclass(frozen=True, slots=True)
+class WorkloadTraits:
+    """What a whole workload holds, for a policy's notes on a run that has ended."""
 
-    Set `reads_estimates = False` to declare that it needs no knowledge of task lengths; the view
-    then refuses to give any.
-    """
+    has_blocks: bool
+    """Some task has an input block."""
+    has_edges: bool
+    """Some stage comes after another."""
+    has_edge_data: bool
+    """Some stage reads another's output."""
+    has_task_outputs: bool
+    """Some stage reads the output of a stage of one task, in a job that is not MapReduce."""
+    has_elastic_tasks: bool
+    """Some task can run at several widths."""
+    has_training_jobs: bool
+    """Some job has an elastic task, or is a single task with no input block."""
+    has_batch_jobs: bool
+    """Some job is not a training job."""
+    has_carbon: bool
+    """The scenario gives a carbon intensity."""
+
+
+class _Component(ABC):  # noqa: B024
+    """What a policy, an order and a placement have in common."""
 
     reads_estimates: bool = True
+    """Set it to False if no task lengths are needed. The view then refuses to give any."""
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        """Return what a reader of the results should know, such as that a rule had no effect.
+
+        It is called after the run and on a new instance, so it cannot show a policy the future.
+        """
+        return ()
+
+
+class Policy(_Component):
+    """Makes every decision of a run. Each run gets a new instance."""
+
     obeys_queues: bool = False
     """Whether it keeps to the limits of the scenario's queues."""
 
     @abstractmethod
     def decide(self, view: View) -> Iterator[Action]:
-        """Called once for each instant, after all of that instant's events."""
+        """Yield this instant's actions. It is called once, after all of the instant's events."""
 
 
-class Order(ABC):
-    """Half a policy: which job goes first."""
+class Order(_Component):
+    """The half of a policy that decides which job goes first."""
 
-    reads_estimates: bool = True
     obeys_queues: bool = False
     """Whether it keeps to the limits of the scenario's queues."""
     blocking: bool = False
@@ -35,28 +66,28 @@ class Order(ABC):
 
     @abstractmethod
     def jobs(self, view: View) -> Iterable[Job]:
-        """The waiting jobs that may start a task, best first. Asked again after every start."""
+        """Return the jobs that may start a task, best first. It is called after every start."""
 
     def prepare(self, view: View) -> Iterable[Action]:
-        """Actions to take before the placement's turn, such as preemptions."""
+        """Return the actions to take before the placement's turn, such as preemptions."""
         return ()
 
     def review(self, view: View) -> Iterable[Action]:
-        """Actions to take after the placement's turn, such as setting a timer."""
+        """Return the actions to take after the placement's turn, such as setting a timer."""
         return ()
 
 
-class Placement(ABC):
-    """The other half: where each job's tasks go."""
-
-    reads_estimates: bool = True
+class Placement(_Component):
+    """The half of a policy that decides where each job's tasks go."""
 
     @abstractmethod
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        """Like `Policy.decide`, serving jobs as `order` ranks them."""
+        """Yield this instant's actions, serving the jobs as `order` ranks them."""
 
 
 class Composed(Policy):
+    """An order joined to a placement."""
+
     def __init__(self, order: Order, placement: Placement) -> None:
         self.order, self.placement = order, placement
         self.reads_estimates = order.reads_estimates or placement.reads_estimates

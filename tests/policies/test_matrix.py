@@ -95,6 +95,28 @@ def test_every_order_joins_every_placement(order):
         assert_sound(trial, f"{order}+{placement}")
 
 
+def named_stages(first, second, only):
+    """Jobs of every shape that a policy might mistake for another by its stages' names."""
+    blocks = {"input_bytes": 10**9, "tasks": 4, "replicas": [["n0"]] * 4}
+    reduce = stage(second, 20, tasks=3, after={first: 9e9})
+    jobs = [
+        job("blocks", stage(first, 40, **blocks), reduce | {"slow_start": 0.05}),
+        job("no blocks", stage(first, 40), reduce, submit_s=1),
+        job("wide", stage(only, 900, width=2), submit_s=2),
+        job("many", stage(only, 9, tasks=3), submit_s=3),
+    ]
+    return Scenario({"workload": {"jobs": jobs}, "cluster": CLUSTER}).trial({}, 0)
+
+
+@pytest.mark.parametrize("policy", BUILT_IN)
+def test_renaming_the_stages_changes_nothing(policy):
+    maker = find_policy(policy)
+    usual, other = named_stages("map", "reduce", "train"), named_stages("train", "map", "a")
+    rows = [run_once(trial, maker).attempts.drop(columns="stage") for trial in (usual, other)]
+    assert rows[0].equals(rows[1])
+    assert maker.notes_for(usual.setup) == maker.notes_for(other.setup)
+
+
 class LateSimulator(Simulator):
     """Like a real clock, it reports every event and every timer a little late."""
 

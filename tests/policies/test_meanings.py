@@ -64,6 +64,15 @@ def test_mdps_does_not_wait_for_a_node_that_cannot_run_the_child():
     assert finishes("mdps", cluster, work) == {"j": 2 + 50 + 3}
 
 
+@pytest.mark.parametrize(("input_bytes", "waits"), [(0, True), (1, False)])
+def test_mdps_takes_two_stages_for_mapreduce_only_if_the_first_has_blocks(input_bytes, waits):
+    first = stage("a", 8, input_bytes=input_bytes)
+    work = job("j", stage("b", 8, tasks=2, after={"a": 2e8}), first)
+    assert starts(run("mdps", slots(1, nodes=2), work)) == (
+        {0: 1, 8: 1, 16: 1} if waits else {0: 1, 8: 2}
+    )
+
+
 @pytest.mark.parametrize("policy", ["delay", "spark", "maxweight", "capacity"])
 def test_the_other_locality_rules_do_not_wait_for_a_parents_output(policy):
     assert starts(run(policy, slots(1, nodes=2), fork(1e8))) == {0: 1, 8: 2}
@@ -222,24 +231,3 @@ def test_in_a_mixture_a_freed_device_goes_to_whichever_ranks_higher():
 def test_a_whole_policy_cannot_be_joined(policy):
     with pytest.raises(mrsched.InputError, match="whole policy"):
         mrsched.run(scenario_of(maps("j", 2), policies=[policy]))
-
-
-@pytest.mark.parametrize(
-    ("policy", "work", "said"),
-    [
-        ("delay", fork(1e6), ["delay: no task has an input block"]),
-        ("capacity", fork(1e6), ["missed-offers: no task has an input block"]),
-        ("mdps", fork(1e6), []),
-        ("mdps", fork(0), ["mdps: no task has a block or a parent's output"]),
-        ("jederl", fork(0), []),
-        ("jederl", maps("j", 2), ["jederl: no job has edges"]),
-        ("srtf", maps("j", 2), ["is `shortest`"]),
-        ("srtf", maps("j", 1), []),
-        ("gaia", maps("j", 1), ["gaia: there is no [carbon] table"]),
-        ("tiresias:first_gpu_s=1e+2+eft", maps("j", 1), ["eft has no say"]),
-    ],
-)
-def test_a_run_says_when_its_policy_reduces_to_a_simpler_one(policy, work, said):
-    notes = mrsched.run(scenario_of(work, policies=[policy])).notes
-    assert len(notes) == len(said)
-    assert all(words in note for words, note in zip(said, notes, strict=True))

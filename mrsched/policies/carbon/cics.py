@@ -3,19 +3,16 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 
-from mrsched.inputs.settings import Share
-from mrsched.model.carbon import DAY_S, HOUR_S
-from mrsched.policies.parts.gang import Gang, Unit
-from mrsched.policies.parts.rounds import RoundOrder
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Task, View, WorkloadTraits
+from mrsched.toolkit import HOUR_S, Gang, RoundOrder, Share
+
+DAY_S = 24 * HOUR_S
 
 
 def hourly_caps(
     forecast: Sequence[float], demand: float, capacity: int, flexible: float
 ) -> list[int]:
-    """Caps that hold a mean of `demand` devices, with its flexible share in the cleanest hours.
+    """Return caps that allow a mean of `demand` devices, its flexible share in the cleanest hours.
 
     The cleanest hour is never capped, so that the widest job can run.
     """
@@ -48,15 +45,15 @@ class Cics(RoundOrder[Gang]):
         self._counted_s = 0.0
         self._caps: dict[int, int] = {}  # by hour
 
-    def admit(self, view: View, unit: Unit) -> Gang:
+    def add_gang(self, view: View, unit: Task | Job) -> Gang:
         gang = Gang(view, unit)
         self._ranked[gang] = None
-        self._asked += 0 if gang.pooled else gang.asked
+        self._asked += 0 if gang.is_batch else gang.requested_width
         return gang
 
-    def forget(self, gang: Gang) -> None:
+    def remove_gang(self, gang: Gang) -> None:
         del self._ranked[gang]
-        self._asked -= 0 if gang.pooled else gang.asked
+        self._asked -= 0 if gang.is_batch else gang.requested_width
 
     def prepare(self, view: View) -> Iterator[Action]:
         # While any job is live there is a round at midnight, so no interval spans two days.
@@ -66,11 +63,11 @@ class Cics(RoundOrder[Gang]):
         return super().prepare(view)
 
     def review(self, view: View) -> Iterable[Action]:
-        self._wanted = self._asked + sum(job.devices + job.waiting for job in self.pooled)
+        self._wanted = self._asked + sum(job.devices + job.waiting for job in self.batch_jobs)
         return super().review(view)
 
     def jobs(self, view: View) -> Iterator[Job]:
-        left = self._cap(view) - self.busy() if self.pooled else 0
+        left = self._cap(view) - self.busy_devices() if self.batch_jobs else 0
         for job in super().jobs(view) if left > 0 else ():
             if any(stage.width <= left for stage in job.ready_stages):
                 yield job
@@ -87,8 +84,20 @@ class Cics(RoundOrder[Gang]):
             self._caps = dict(enumerate(caps, hour))
         return self._caps[hour]
 
-    def plan(self, view: View) -> Iterator[Action]:
+    def plan_round(self, view: View) -> Iterator[Action]:
         return self.enforce(view, self._ranked, self._cap(view))
 
-    def between(self, view: View) -> Iterator[Action]:
+    def between_rounds(self, view: View) -> Iterator[Action]:
         return self.fill(view, self._ranked, self._cap(view))
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_batch_jobs:
+            yield (
+                "on jobs of many tasks it preempts nothing, "
+                "and holds back only tasks that have not started"
+            )
+        if not workload.has_carbon:
+            yield (
+                "there is no [carbon] table, "
+                "so no hour is cleaner than another and it puts nothing off"
+            )

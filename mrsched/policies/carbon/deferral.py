@@ -1,28 +1,23 @@
-"""What the policies that put jobs off to cleaner hours share."""
+"""The base of the policies that put jobs off to cleaner hours."""
 
 from abc import abstractmethod
 from bisect import insort
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
-from mrsched.inputs.settings import NonNegative, Positive
-from mrsched.model.carbon import HOUR_S
-from mrsched.policies.parts.gang import Gang, Unit
-from mrsched.policies.parts.rounds import RoundOrder
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job, Stage
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Stage, Task, View, WorkloadTraits
+from mrsched.toolkit import HOUR_S, Gang, NonNegative, Positive, RoundOrder
 
 HORIZON_H = 24 * 60  # no plan looks further ahead
 
 
 def forecast_of(view: View, hours: int) -> list[float]:
-    """Without a carbon series, every hour is alike."""
+    """Return the forecast. Without a carbon series, every hour is alike."""
     return [1.0] * hours if view.grid is None else view.grid.forecast(hours)
 
 
-def hourly_slots(view: View, until_s: float) -> tuple[list[float], list[float]]:
-    """The forecast for each hour from now until then, and how many seconds of it lie between."""
+def hourly_forecast(view: View, until_s: float) -> tuple[list[float], list[float]]:
+    """Return the forecast for each hour from now until then, and its seconds in that span."""
     now, hour = view.now, int(view.now // HOUR_S)
     hours = max(1, min(HORIZON_H, int(-(-until_s // HOUR_S)) - hour))
     lengths_s = [HOUR_S] * hours
@@ -32,7 +27,10 @@ def hourly_slots(view: View, until_s: float) -> tuple[list[float], list[float]]:
 
 
 def _parallelism(job: Job, slots: int) -> float:
-    """The job's work over its time alone: its longest path, or its work spread over all slots."""
+    """Return the job's work over its time on an idle cluster.
+
+    That time is its longest path, or its work spread over all slots if that takes longer.
+    """
     ends_s: dict[Stage, float] = {}
     device_s = 0.0
     for stage in job.stages:
@@ -43,14 +41,17 @@ def _parallelism(job: Job, slots: int) -> float:
     return job.remaining_s / alone_s if alone_s else 1.0
 
 
-class Deferred(Gang):
-    """`waits_s` are the waits allowed to a job shorter than `short_s`, and to any other."""
+class DeferredGang(Gang):
+    """A gang with a length and an allowed wait.
+
+    `waits_s` are the waits allowed to a job shorter than `short_s`, and to any other.
+    """
 
     def __init__(
-        self, view: View, unit: Unit, short_s: float, waits_s: tuple[float, float]
+        self, view: View, unit: Task | Job, short_s: float, waits_s: tuple[float, float]
     ) -> None:
         super().__init__(view, unit)
-        self._pace = _parallelism(self.job, self.most) if self.pooled else 1.0
+        self._pace = _parallelism(self.job, self.max_width) if self.is_batch else 1.0
         self.length_s = self.left_s
         self.wait_s = waits_s[self.length_s >= short_s]
         # A full cluster serves the earliest first.
@@ -60,27 +61,30 @@ class Deferred(Gang):
 
     @property
     def left_s(self) -> float:
-        """Its time to finish, on the devices that it asked for."""
+        """Estimate its time to finish, on the devices that it asked for."""
         return self.remaining_s / self._pace
 
-    def began(self, view: View) -> None:
+    def on_start(self, view: View) -> None:
         self._since_s, self._holds = view.now, True
 
-    def ended(self, view: View) -> None:
+    def on_stop(self, view: View) -> None:
         self._held_s, self._holds = self.held_s(view.now), False
 
-    def changed(self, view: View) -> None:
-        self.ended(view)
+    def on_change(self, view: View) -> None:
+        self.on_stop(view)
         if self.devices:
-            self.began(view)
+            self.on_start(view)
 
     def held_s(self, now: float) -> float:
-        """How long it has had devices."""
+        """Return how long it has had devices."""
         return self._held_s + (now - self._since_s if self._holds else 0.0)
 
 
-class Deferring(RoundOrder[Deferred]):
+class DeferringOrder(RoundOrder[DeferredGang]):
     """Decides for each job on its own, on arrival and every hour, as if capacity had no limit."""
+
+    on_batch_jobs: str | None = "holds back only tasks that have not started"
+    """The end of the note on a workload with batch jobs, if it needs one."""
 
     def __init__(
         self, short_h: Positive = 2, short_wait_h: NonNegative = 6, long_wait_h: NonNegative = 24
@@ -88,32 +92,41 @@ class Deferring(RoundOrder[Deferred]):
         super().__init__(HOUR_S)
         self._short_s = short_h * HOUR_S
         self._waits_s = (short_wait_h * HOUR_S, long_wait_h * HOUR_S)
-        self.ranked: list[Deferred] = []
+        self.ranked: list[DeferredGang] = []
 
     @abstractmethod
-    def width_now(self, view: View, gang: Deferred) -> int:
-        """The devices that the job should have until the next round."""
+    def width_now(self, view: View, gang: DeferredGang) -> int:
+        """Return how many devices the job should have until the next round."""
 
-    def set_due(self, view: View, gang: Deferred) -> None:
-        """Told of a new job before it is ranked."""
+    def set_due(self, view: View, gang: DeferredGang) -> None:
+        """Change a new job's `due_s`, by which it is then ranked."""
 
-    def admit(self, view: View, unit: Unit) -> Deferred:
-        gang = Deferred(view, unit, self._short_s, self._waits_s)
+    def add_gang(self, view: View, unit: Task | Job) -> DeferredGang:
+        gang = DeferredGang(view, unit, self._short_s, self._waits_s)
         self.set_due(view, gang)
-        gang.want = self.width_now(view, gang)
+        gang.target_width = self.width_now(view, gang)
         insort(self.ranked, gang, key=attrgetter("due_s"))
         return gang
 
-    def forget(self, gang: Deferred) -> None:
+    def remove_gang(self, gang: DeferredGang) -> None:
         self.ranked.remove(gang)
 
-    def ranking(self, view: View) -> Iterable[Deferred]:
+    def ranking(self, view: View) -> Iterable[DeferredGang]:
         return self.ranked
 
-    def plan(self, view: View) -> Iterator[Action]:
+    def plan_round(self, view: View) -> Iterator[Action]:
         for gang in self.ranked:
-            gang.want = self.width_now(view, gang)
+            gang.target_width = self.width_now(view, gang)
         return self.enforce(view, self.ranked)
 
-    def between(self, view: View) -> Iterator[Action]:
+    def between_rounds(self, view: View) -> Iterator[Action]:
         return self.fill(view, self.ranked)
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_batch_jobs and self.on_batch_jobs:
+            yield f"on jobs of many tasks it preempts nothing, and {self.on_batch_jobs}"
+        if not workload.has_carbon:
+            yield (
+                "there is no [carbon] table, "
+                "so no hour is cleaner than another and it puts nothing off"
+            )

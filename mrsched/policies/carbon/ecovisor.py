@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from mrsched.policies.carbon.deferral import Deferred, Deferring, forecast_of
-from mrsched.scheduler.view import View
+from mrsched import View
+from mrsched.policies.carbon.deferral import DeferredGang, DeferringOrder, forecast_of
 
 _PERCENTILE = 30
 
 
-class Ecovisor(Deferring):
+class Ecovisor(DeferringOrder):
     """Runs jobs while intensity is under the next day's 30th percentile, or once their wait is up.
 
     A job's length sets only its allowed wait. On a full cluster, jobs are served by the time at
@@ -17,14 +17,14 @@ class Ecovisor(Deferring):
 
     _judged: tuple[float, bool] = (-1.0, False)
 
-    def set_due(self, view: View, gang: Deferred) -> None:
+    def set_due(self, view: View, gang: DeferredGang) -> None:
         gang.due_s = view.now + gang.wait_s
 
-    def width_now(self, view: View, gang: Deferred) -> int:
+    def width_now(self, view: View, gang: DeferredGang) -> int:
         left_s = gang.due_s + gang.held_s(view.now) - view.now
         if left_s < 1e-3 or self._is_clean(view):
-            return gang.asked
-        self.plan_by(view.now + left_s)
+            return gang.requested_width
+        self.next_round_by(view.now + left_s)
         return 0
 
     def _is_clean(self, view: View) -> bool:

@@ -4,21 +4,21 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mrsched.model.carbon import HOUR_S
-from mrsched.model.cluster import SAME_INSTANT_S
-from mrsched.policies.carbon.deferral import Deferred, Deferring, hourly_slots
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.view import View
+from mrsched import Action, View
+from mrsched.policies.carbon.deferral import DeferredGang, DeferringOrder, hourly_forecast
+from mrsched.toolkit import HOUR_S
 
 
-class Gaia(Deferring):
+class Gaia(DeferringOrder):
     """Starts a job at the hour that saves most carbon per unit of completion time.
 
     It never preempts. On a full cluster, jobs start in the order of their chosen hours.
     """
 
-    def set_due(self, view: View, gang: Deferred) -> None:
-        forecast, lengths_s = hourly_slots(view, view.now + gang.wait_s + gang.length_s + HOUR_S)
+    on_batch_jobs = None
+
+    def set_due(self, view: View, gang: DeferredGang) -> None:
+        forecast, lengths_s = hourly_forecast(view, view.now + gang.wait_s + gang.length_s + HOUR_S)
         edges_s = np.append(0.0, np.cumsum(lengths_s))
         areas = np.append(0.0, np.cumsum(np.multiply(forecast, lengths_s)))
         delays_s = edges_s[edges_s <= gang.wait_s]
@@ -26,10 +26,10 @@ class Gaia(Deferring):
         savings = (carbon[0] - carbon) / np.maximum(delays_s + gang.length_s, 1.0)
         gang.due_s = view.now + float(delays_s[savings.round(6).argmax()])
 
-    def width_now(self, view: View, gang: Deferred) -> int:
-        return gang.asked if gang.due_s <= view.now + 1000 * SAME_INSTANT_S else 0
+    def width_now(self, view: View, gang: DeferredGang) -> int:
+        return gang.requested_width if gang.due_s <= view.now + 1e-6 else 0
 
-    def plan(self, view: View) -> Iterator[Action]:
+    def plan_round(self, view: View) -> Iterator[Action]:
         for gang in self.waiting:
-            gang.want = self.width_now(view, gang)
-        return self.between(view)
+            gang.target_width = self.width_now(view, gang)
+        return self.between_rounds(view)

@@ -4,31 +4,33 @@ from collections.abc import Iterable, Iterator
 from itertools import accumulate
 from operator import attrgetter
 from statistics import fmean
-from typing import Annotated
+from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
-from mrsched.inputs.settings import Count, Positive
-from mrsched.model.carbon import HOUR_S
-from mrsched.model.profile import Shares
-from mrsched.policies.carbon.meter import Metered
+from mrsched import Action, Cap, Job, Task, View, Wake, WorkloadTraits
+from mrsched.policies.carbon.meter import MeteredGang
 from mrsched.policies.carbon.tradeoff import Mode, Prices, best_mode, next_width
-from mrsched.policies.parts.gang import Unit
-from mrsched.policies.parts.rounds import RoundOrder
-from mrsched.scheduler.actions import Action, Cap, Wake
-from mrsched.scheduler.view import View
+from mrsched.toolkit import HOUR_S, Count, Positive, RoundOrder
 
 _CAP_SHARES = (0.9, 0.8, 0.7, 0.6)  # of the device's busy_w
 _PROBE_S = 15.0
 _HORIZON_H = 24
 
 
-class _Job(Metered):
+class _Relative(NamedTuple):
+    """Speed and power under a cap, as shares of those without one."""
+
+    speed: float
+    power: float
+
+
+class _ProfiledGang(MeteredGang):
     """Learns the speed and power of each width and cap by running under it."""
 
-    def __init__(self, view: View, unit: Unit) -> None:
+    def __init__(self, view: View, unit: Task | Job) -> None:
         super().__init__(view, unit)
-        self.want = self.most if self.pooled else self.least
+        self.target_width = self.max_width if self.is_batch else self.min_width
         self.held_back = False
         self.cap_w: float | None = None  # in force
         self.wanted_cap_w: float | None = None
@@ -36,18 +38,18 @@ class _Job(Metered):
         self.trials: list[Mode] = []
         self.modes: list[Mode] = []
         self._widths: dict[int, Mode] = {}  # without a cap
-        self._caps: dict[float | None, Shares] = {None: Shares(1.0, 1.0)}
+        self._caps: dict[float | None, _Relative] = {None: _Relative(1.0, 1.0)}
         self._learnt_on = ""
 
-    def began(self, view: View) -> None:
-        super().began(view)
+    def on_start(self, view: View) -> None:
+        super().on_start(view)
         self.cap_w = self.task.running[0].cap_w
         if self.kind != self._learnt_on:
             self._learnt_on, self.probed, self.wanted_cap_w = self.kind, False, None
-            self.modes, self._widths, self._caps = [], {}, {None: Shares(1.0, 1.0)}
+            self.modes, self._widths, self._caps = [], {}, {None: _Relative(1.0, 1.0)}
 
     def observe(self, view: View) -> Mode | None:
-        """How it has run since its last change. None if it has not yet got going."""
+        """Return how it has run since its last change, or None if it has barely begun."""
         run = self.task.running[0]
         working_s = view.now - run.start_s - run.overhead_s
         if working_s < 1.0 or (gained_s := run.gained_s) <= 0:
@@ -64,13 +66,13 @@ class _Job(Metered):
     def learn_caps(self, most: int) -> None:
         full = self._widths[self.width] = self.trials[0]
         for _, cap_w, speed, power_w in self.trials:
-            self._caps[cap_w] = Shares(speed / full.speed, power_w / full.power_w)
+            self._caps[cap_w] = _Relative(speed / full.speed, power_w / full.power_w)
         self.probed = True
         self._list_modes(most)
 
     def _list_modes(self, most: int) -> None:
         widths = sorted(self._widths.values())
-        if widths[-1].width < min(most, self.most):
+        if widths[-1].width < min(most, self.max_width):
             widths.append(next_width(widths))
         self.modes = [
             Mode(width, cap_w, speed * shares.speed, power_w * shares.power)
@@ -79,7 +81,7 @@ class _Job(Metered):
         ]
 
 
-class GreenPlus(RoundOrder[_Job]):
+class GreenPlus(RoundOrder[_ProfiledGang]):
     """Sizes, caps or holds back each job by weighing its carbon against everyone's waiting.
 
     `dial` goes from fast (0) to clean. Like `green`, it never sees a job's length or curve.
@@ -98,62 +100,75 @@ class GreenPlus(RoundOrder[_Job]):
     ) -> None:
         super().__init__(round_s)
         self._dial, self._caps, self._timing, self._max_gpus = dial, caps, timing, max_gpus
-        self._ranked: list[_Job] = []
-        self._probing: list[_Job] = []
+        self._ranked: list[_ProfiledGang] = []
+        self._probing: list[_ProfiledGang] = []
         self._probe_at_s = 0.0
         self._relative = [1.0] * _HORIZON_H  # the mean intensity of the next 1, 2, ... hours
         self._queued = 0.0  # waiting jobs for each device
 
-    def admit(self, view: View, unit: Unit) -> _Job:
-        job = _Job(view, unit)
+    def add_gang(self, view: View, unit: Task | Job) -> _ProfiledGang:
+        job = _ProfiledGang(view, unit)
         place = next((n for n, other in enumerate(self._ranked) if other.footprint_g), None)
         self._ranked.insert(len(self._ranked) if place is None else place, job)
         return job
 
-    def forget(self, gang: _Job) -> None:
+    def remove_gang(self, gang: _ProfiledGang) -> None:
         self._ranked.remove(gang)
         if gang in self._probing:
             self._probing.remove(gang)
 
-    def ranking(self, view: View) -> Iterable[_Job]:
+    def ranking(self, view: View) -> Iterable[_ProfiledGang]:
         return self._ranked
 
     def _rank(self, view: View) -> None:
-        for job in self.pooled.values():
+        for job in self.batch_jobs.values():
             job.read(view)
         self._ranked.sort(key=attrgetter("footprint_g"))
 
-    def plan(self, view: View) -> Iterator[Action]:
+    def plan_round(self, view: View) -> Iterator[Action]:
         for job in self.running:
             job.read(view)
             job.learn_width(view, self._max_gpus)
         self._rank(view)
         self._look_ahead(view)
-        yield from self.arrange(view, self._share_out(view))
+        yield from self.run_only(view, self._share_out(view))
         self._probing = [job for job in self.running if self._caps and job.modes and not job.probed]
         for job in self._probing:
             job.trials, job.wanted_cap_w = [], None
         yield from self._set_caps(view)
         yield from self._await_probe(view)
 
-    def between(self, view: View) -> Iterator[Action]:
+    def between_rounds(self, view: View) -> Iterator[Action]:
         if self._probing and view.now >= self._probe_at_s - 1e-6:
             self._probing = [job for job in self._probing if self._probe(view, job)]
             yield from self._await_probe(view)
-        if self.pooled and view.free():
+        if self.batch_jobs and view.free():
             self._rank(view)
         yield from self.fill(view, self._ranked)
         yield from self._set_caps(view)
 
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_batch_jobs:
+            yield (
+                "on jobs of many tasks it preempts nothing, and only ranks them by least footprint"
+            )
+        if workload.has_training_jobs and not workload.has_elastic_tasks:
+            yield "no training job has a scaling curve, so it resizes none"
+        if not workload.has_carbon:
+            yield (
+                "there is no [carbon] table, "
+                "so a job's footprint is its energy and nothing is shifted in time"
+            )
+
     def _look_ahead(self, view: View) -> None:
         capacity = sum(view.cluster.slots)
-        asked = sum(job.least for job in self._ranked if not job.held_back)
+        asked = sum(job.min_width for job in self._ranked if not job.held_back)
         self._queued = max(0.0, 1 - capacity / max(asked, 1)) * len(self._ranked) / capacity
         if self._timing and view.grid and (usual := fmean(view.grid.typical(24))):
             totals = accumulate(view.grid.forecast(_HORIZON_H))
             self._relative = [total / hours / usual for hours, total in enumerate(totals, 1)]
 
-    def _prices(self, view: View, job: _Job) -> Prices:
+    def _prices(self, view: View, job: _ProfiledGang) -> Prices:
         # With heavy-tailed lengths, a job's age is a fair guess at the time it has left.
         hours = min(_HORIZON_H - 1, int((view.now - job.arrived_s) / HOUR_S))
         watt = self._dial / (view.cluster.kinds[job.kind].busy_w or 1.0)
@@ -161,36 +176,36 @@ class GreenPlus(RoundOrder[_Job]):
         now, later = self._relative[0], self._relative[hours]
         return Prices(delay, delay * self._queued, watt * now, watt * later)
 
-    def _share_out(self, view: View) -> dict[_Job, str]:
-        """Each job's least width by lowest footprint, and only then what more each would like."""
-        room = self.room(view)
-        chosen: dict[_Job, str] = {}
-        wishes: dict[_Job, int] = {}
+    def _share_out(self, view: View) -> dict[_ProfiledGang, str]:
+        """Give each job its least width, lowest footprint first, and then share out the rest."""
+        room = self.available(view)
+        chosen: dict[_ProfiledGang, str] = {}
+        wishes: dict[_ProfiledGang, int] = {}
         for job in self._ranked:
-            if job.pooled:
+            if job.is_batch:
                 job.reserve(view, room)
                 continue
-            job.want, job.held_back = job.least, False
-            kind = next((kind for kind in job.kinds if room[kind] >= job.least), None)
+            job.target_width, job.held_back = job.min_width, False
+            kind = next((kind for kind in job.kinds if room[kind] >= job.min_width), None)
             if kind is None:
                 continue
             if job.modes and kind == job.kind:
                 mode = best_mode(job.modes, self._prices(view, job))
                 if mode is None:
-                    job.want, job.held_back = 0, True
+                    job.target_width, job.held_back = 0, True
                     continue
                 job.wanted_cap_w, wishes[job] = mode.cap_w, mode.width
             chosen[job] = kind
-            room[kind] -= job.least
+            room[kind] -= job.min_width
         for job, width in wishes.items():
-            more = min(width - job.least, room[job.kind])
+            more = min(width - job.min_width, room[job.kind])
             room[job.kind] -= more
-            job.want += more
+            job.target_width += more
         return chosen
 
-    def _probe(self, view: View, job: _Job) -> bool:
-        """Note one cap's effect and ask for the next. False once there is no more to do."""
-        if not job.width or not job.alterable or any(t.width != job.width for t in job.trials):
+    def _probe(self, view: View, job: _ProfiledGang) -> bool:
+        """Note one cap's effect and ask for the next. Return False once the probing is over."""
+        if not job.width or not job.adjustable or any(t.width != job.width for t in job.trials):
             job.wanted_cap_w = None
             return False
         if (seen := job.observe(view)) and seen.cap_w == job.wanted_cap_w:
@@ -212,7 +227,7 @@ class GreenPlus(RoundOrder[_Job]):
 
     def _set_caps(self, view: View) -> Iterator[Action]:
         for job in [job for job in self.running if job.cap_w != job.wanted_cap_w]:
-            if job.alterable:
-                job.ended(view)
+            if job.adjustable:
+                job.on_stop(view)
                 yield Cap(job.task, job.wanted_cap_w)
-                job.began(view)
+                job.on_start(view)

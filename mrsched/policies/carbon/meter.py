@@ -1,15 +1,13 @@
 """GREEN's carbon tracker: what can be seen of a job from outside, as it runs."""
 
-from mrsched.model.carbon import HOUR_S
-from mrsched.policies.parts.gang import Gang, Unit
-from mrsched.scheduler.handles import Running
-from mrsched.scheduler.view import View
+from mrsched import Job, Running, Task, View
+from mrsched.toolkit import HOUR_S, Gang
 
 _LEAST_W = 1e-9  # for each device, so that a cluster that draws nothing is ranked by device time
 
 
 def _g_per_kw(view: View) -> float:
-    """Without a carbon series, the intensity is a steady 1 g/kWh."""
+    """Return the grams emitted per kilowatt so far. With no carbon series, a kWh emits 1 g."""
     return view.now / HOUR_S if view.grid is None else view.grid.emitted_g_per_kw
 
 
@@ -17,24 +15,24 @@ def _watts(run: Running) -> float:
     return max(run.power_w, _LEAST_W * run.width)
 
 
-class Metered(Gang):
-    """Call `read` to bring the totals up to the present."""
+class MeteredGang(Gang):
+    """Measures its footprint and efficiency. Call `read` to bring them up to the present."""
 
-    def __init__(self, view: View, unit: Unit) -> None:
+    def __init__(self, view: View, unit: Task | Job) -> None:
         super().__init__(view, unit)
-        self.want = self.least
+        self.target_width = self.min_width
         self.power_w = 0.0  # GPU, CPU and static, when it last ran
         self.footprint_g = 0.0
         self.size = 0  # its latest width; the next three are totals since it took that
         self.gained_s = self.energy_j = self.restart_j = 0.0
-        self._draw_w = 0.0  # of a pooled job's running tasks
+        self._draw_w = 0.0  # of a batch job's running tasks
         self._read_s = self._g_per_kw = self._progress_s = self._overhead_s = 0.0
 
     def resized(self, size: int) -> None:
         self.size = size
         self.gained_s = self.energy_j = self.restart_j = 0.0
 
-    def began(self, view: View) -> None:
+    def on_start(self, view: View) -> None:
         if self.width != self.size:
             self.resized(self.width)
         run = self.task.running[0]
@@ -42,15 +40,15 @@ class Metered(Gang):
         self._read_s, self._g_per_kw = view.now, _g_per_kw(view)
         self._progress_s, self._overhead_s = self.task.progress_s, run.overhead_s
 
-    def ended(self, view: View) -> None:
+    def on_stop(self, view: View) -> None:
         self.read(view)
 
-    def changed(self, view: View) -> None:
+    def on_change(self, view: View) -> None:
         self.read(view)
         self._draw_w = sum(map(_watts, self.job.running))
         self.power_w = self._draw_w or self.power_w
 
-    def completed(self, view: View, run: Running) -> None:
+    def on_task_done(self, view: View, run: Running) -> None:
         self.gained_s += run.gained_s
         self.energy_j += _watts(run) * (view.now - run.start_s)
         self.restart_j += _watts(run) * run.overhead_s
@@ -59,9 +57,9 @@ class Metered(Gang):
         if view.now == self._read_s:
             return
         g_per_kw = _g_per_kw(view)
-        draw_w = self._draw_w if self.pooled else self.power_w
+        draw_w = self._draw_w if self.is_batch else self.power_w
         self.footprint_g += draw_w / 1000 * (g_per_kw - self._g_per_kw)
-        if not self.pooled:
+        if not self.is_batch:
             self._read_task(view)
         self._read_s, self._g_per_kw = view.now, g_per_kw
 
@@ -75,6 +73,6 @@ class Metered(Gang):
         self._progress_s = progress_s
 
     def efficiency(self, progress: bool) -> float:
-        """Progress per joule since the last resize; or throughput per watt, restarts aside."""
+        """Return the progress per joule since the last resize. Restarts count if `progress`."""
         energy_j = self.energy_j if progress else self.energy_j - self.restart_j
         return self.gained_s / energy_j if energy_j > 0 else 0.0

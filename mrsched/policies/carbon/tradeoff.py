@@ -23,7 +23,7 @@ class Prices(NamedTuple):
 
 
 def best_mode(modes: Sequence[Mode], prices: Prices) -> Mode | None:
-    """The mode that gains most now. None: it is better to hold the job back.
+    """Return the mode that gains most now, or None if it is better to hold the job back.
 
     Work not done now must be done later, so it is worth what it would cost then, at best.
     """
@@ -35,7 +35,7 @@ def best_mode(modes: Sequence[Mode], prices: Prices) -> Mode | None:
 
 
 def next_width(measured: Sequence[Mode]) -> Mode:
-    """A hopeful guess at one device more than any tried: it adds as much as the last one did."""
+    """Guess the mode at one more device than any tried: it adds as much as the last one did."""
     last = measured[-1]
     before = measured[-2] if len(measured) > 1 else Mode(0, None, 0.0, 0.0)
     gain = max(0.0, last.speed - before.speed) / (last.width - before.width)

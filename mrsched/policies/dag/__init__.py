@@ -1,1 +1,1 @@
-"""Schedulers of DAG jobs on unlike devices."""
+"""Schedulers of DAG jobs on heterogeneous devices."""

@@ -1,11 +1,9 @@
 """CPOP: Topcuoglu, Hariri and Wu, IEEE TPDS 13(3), 2002."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
-from mrsched.policies.parts.plan import Plan
-from mrsched.policies.parts.planner import Planner
-from mrsched.policies.parts.ranks import downward_ranks, upward_ranks
-from mrsched.scheduler.handles import Stage, Task
+from mrsched import Stage, Task, WorkloadTraits
+from mrsched.toolkit import Plan, Planner, downward_ranks, upward_ranks
 
 
 class Cpop(Planner):
@@ -16,19 +14,26 @@ class Cpop(Planner):
     """
 
     def schedule(self, plan: Plan, stages: Sequence[Stage]) -> None:
-        upward = upward_ranks(plan.pool, stages, plan.mean_s)
-        downward = downward_ranks(plan.pool, stages, plan.mean_s)
+        upward = upward_ranks(plan.devices, stages, plan.mean_s)
+        downward = downward_ranks(plan.devices, stages, plan.mean_s)
         priority = {stage: upward[stage] + downward[stage] for stage in stages}
         by_need: dict[tuple[int, ...], list[Task]] = {}
         for stage in _critical_path(plan, stages, upward):
             if stage.size == 1 and stage.width == 1:
                 by_need.setdefault(tuple(plan.run_s[stage.task(0)]), []).append(stage.task(0))
         pinned: dict[Task, tuple[int]] = {}
-        for hosts, tasks in by_need.items():
-            totals_s = {host: sum(plan.run_s[task][host] for task in tasks) for host in hosts}
+        for candidates, tasks in by_need.items():
+            totals_s = {
+                device: sum(plan.run_s[task][device] for task in tasks) for device in candidates
+            }
             pinned |= dict.fromkeys(tasks, (min(totals_s, key=totals_s.__getitem__),))
         for task in plan.by_priority(stages, priority):
             plan.book(task, plan.best_slot(task, pinned.get(task)))
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_edges:
+            yield "no job has a graph to rank, so it plans each task where it ends earliest"
+        yield from super().notes_for(workload)
 
 
 def _critical_path(
@@ -39,7 +44,7 @@ def _critical_path(
         stage = max(ahead_s, key=ahead_s.__getitem__)
         yield stage
         ahead_s = {
-            child: plan.pool.edge_s(child, size) + upward[child]
+            child: plan.devices.edge_s(child, size) + upward[child]
             for child, size in stage.children
             if child in upward
         }

@@ -1,70 +1,79 @@
 """Earliest finish time: the device choice of HEFT, made as tasks become ready."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from statistics import fmean
 
-from mrsched.policies.parts.device_pool import Pool, PoolUser
-from mrsched.policies.parts.ranks import upward_ranks
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job, Stage, Task
-from mrsched.scheduler.policy import Order, Placement
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Order, Placement, Stage, Task, View, WorkloadTraits
+from mrsched.toolkit import DeviceList, upward_ranks
 
 
 def _first_on_idle(
-    pool: Pool, stage: Stage, idle: set[int], free_s: dict[int, float]
+    devices: DeviceList, stage: Stage, idle: set[int], free_s: dict[int, float]
 ) -> tuple[Task, int] | None:
-    """Pencil the stage's tasks into `free_s`, until one ends earliest on an idle device."""
+    """Return the stage's first task that ends earliest on an idle device, with that device.
+
+    The tasks before it would rather wait for a busy device, and are added to `free_s`.
+    """
     for task in stage.waiting_tasks():
         ends_s = {}
-        for host, (ready_s, busy_s) in pool.costs(task).items():
-            if host not in free_s:
-                free_s[host] = pool.drained_s(host)
-            ends_s[host] = max(free_s[host], ready_s) + busy_s
-        best = min(ends_s, key=lambda host: (ends_s[host], host not in idle))
+        for device, (ready_s, busy_s) in devices.costs(task).items():
+            if device not in free_s:
+                free_s[device] = devices.drained_s(device)
+            ends_s[device] = max(free_s[device], ready_s) + busy_s
+        best = min(ends_s, key=lambda device: (ends_s[device], device not in idle))
         if best in idle:
             return task, best
         free_s[best] = ends_s[best]
     return None
 
 
-class Eft(PoolUser, Placement):
+class Eft(Placement):
     """Each ready task goes where it ends earliest, even if it must wait for a busy device.
 
-    A wait is only pencilled in, and is thought over at the next instant, so that a job that
-    comes first in the order is never stuck behind a queue. Within a job, the task with the
-    longest path ahead of it goes first. A wide task does not wait for better devices.
+    A task that waits is not queued, and chooses again at the next instant, so a job that comes
+    first in the order is never stuck behind a queue. Within a job, the task with the longest path
+    ahead of it goes first. A wide task does not wait for better devices.
     """
 
     def __init__(self) -> None:
+        self._devices: DeviceList | None = None
         self._ranks: dict[Job, dict[Stage, float]] = {}
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        pool = self.enter(view)
+        devices = self._devices = self._devices or DeviceList(view)
+        devices.refresh()
         for job in view.departed:
             self._ranks.pop(job, None)
-        while view.waiting_count and (action := self._next(view, pool, order)):
+        while view.waiting_count and (action := self._next(view, devices, order)):
             yield action
 
-    def _next(self, view: View, pool: Pool, order: Order) -> Action | None:
-        idle = pool.idle()
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_elastic_tasks:
+            yield "it runs elastic tasks at the width that they ask for"
+
+    def _next(self, view: View, devices: DeviceList, order: Order) -> Action | None:
+        idle = devices.idle()
         free_s: dict[int, float] = {}
         for job in order.jobs(view) if idle else ():
-            for stage in self._by_rank(pool, job):
-                if idle.isdisjoint(pool.hosts(stage)):
+            for stage in self._by_rank(devices, job):
+                if idle.isdisjoint(devices.eligible(stage)):
                     continue
                 if stage.width == 1:
-                    if found := _first_on_idle(pool, stage, idle, free_s):
-                        return pool.give(*found, idle)
-                elif hosts := pool.takers(task := next(stage.waiting_tasks()), idle):
-                    costs = pool.costs(task)
-                    return pool.give(task, min(hosts, key=lambda host: costs[host][1]), idle)
-                elif order.blocking and not pool.roomy(stage, idle):
-                    idle.difference_update(pool.hosts(stage))
+                    if found := _first_on_idle(devices, stage, idle, free_s):
+                        return devices.assign(*found, idle)
+                elif candidates := devices.available(task := next(stage.waiting_tasks()), idle):
+                    costs = devices.costs(task)
+                    return devices.assign(
+                        task, min(candidates, key=lambda device: costs[device][1]), idle
+                    )
+                elif order.blocking and not devices.with_room(stage, idle):
+                    idle.difference_update(devices.eligible(stage))
         return None
 
-    def _by_rank(self, pool: Pool, job: Job) -> list[Stage]:
+    def _by_rank(self, devices: DeviceList, job: Job) -> list[Stage]:
         if job not in self._ranks:
             stages = job.stages
-            self._ranks[job] = upward_ranks(pool, stages, pool.mean_run_s(stages))
+            mean_s = {stage: fmean(devices.stage_run_s(stage).values()) for stage in stages}
+            self._ranks[job] = upward_ranks(devices, stages, mean_s)
         ready = [stage for stage in job.ready_stages if stage.parents_done]
         return sorted(ready, key=self._ranks[job].__getitem__, reverse=True)

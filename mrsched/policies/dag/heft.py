@@ -1,16 +1,19 @@
 """HEFT: Topcuoglu, Hariri and Wu, IEEE TPDS 13(3), 2002."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
-from mrsched.policies.parts.plan import Plan
-from mrsched.policies.parts.planner import Planner
-from mrsched.policies.parts.ranks import upward_ranks
-from mrsched.scheduler.handles import Stage
+from mrsched import Stage, WorkloadTraits
+from mrsched.toolkit import Plan, Planner, upward_ranks
 
 
 class Heft(Planner):
     """Plans tasks by the longest path ahead of them, each in the gap where it ends earliest."""
 
     def schedule(self, plan: Plan, stages: Sequence[Stage]) -> None:
-        for task in plan.by_priority(stages, upward_ranks(plan.pool, stages, plan.mean_s)):
+        for task in plan.by_priority(stages, upward_ranks(plan.devices, stages, plan.mean_s)):
             plan.book(task, plan.best_slot(task))
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_edges:
+            yield "no job has a graph to rank, so it plans each task where it ends earliest"
+        yield from super().notes_for(workload)

@@ -1,12 +1,12 @@
 """Min-min: Ibarra and Kim, Journal of the ACM 24(2), 1977, applied to a graph's ready tasks."""
 
 from collections.abc import Iterable, Sequence
+from graphlib import TopologicalSorter
 from heapq import heappop, heappush
 from itertools import count
 
-from mrsched.policies.parts.plan import Front, Plan
-from mrsched.policies.parts.planner import Planner
-from mrsched.scheduler.handles import Stage
+from mrsched import Stage
+from mrsched.toolkit import Plan, Planner
 
 
 class MinMin(Planner):
@@ -16,15 +16,17 @@ class MinMin(Planner):
     """
 
     def schedule(self, plan: Plan, stages: Sequence[Stage]) -> None:
-        front = Front(dict.fromkeys(stages))
+        given = set(stages)
+        graph = TopologicalSorter({s: [p for p, _ in s.parents if p in given] for s in stages})
+        graph.prepare()
         heap: list[tuple[float, int, int, Stage]] = []
         places = count()
 
-        def offer(ready: Iterable[Stage]) -> None:
+        def add(ready: Iterable[Stage]) -> None:
             for stage in ready:
                 heappush(heap, (0.0, next(places), len(plan.tasks[stage]) - 1, stage))
 
-        offer(front.first)
+        add(graph.get_ready())
         while heap:
             # A booking can only delay the others, so a stale key is a lower bound.
             bound_s, place, left, stage = heappop(heap)
@@ -36,4 +38,6 @@ class MinMin(Planner):
             if left >= 0:
                 heappush(heap, (slot.finish_s, place, left, stage))
             else:
-                offer(front.after(stage))
+                graph.done(stage)
+                ready = set(graph.get_ready())
+                add(child for child, _ in stage.children if child in ready)

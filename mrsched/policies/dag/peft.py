@@ -1,12 +1,11 @@
 """PEFT: Arabnejad and Barbosa, IEEE TPDS 25(3), 2014."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from statistics import fmean
 
-from mrsched.policies.parts.plan import Plan
-from mrsched.policies.parts.planner import Planner
-from mrsched.scheduler.handles import Stage
+from mrsched import Stage, WorkloadTraits
+from mrsched.toolkit import Plan, Planner
 
 
 class Peft(Planner):
@@ -18,10 +17,15 @@ class Peft(Planner):
         for task in plan.by_priority(stages, ranks):
             plan.book(task, plan.best_slot(task, penalty_s=table[task.stage]))
 
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_edges:
+            yield "no job has a graph to rank, so it plans each task where it ends earliest"
+        yield from super().notes_for(workload)
+
 
 def optimistic_costs(plan: Plan, stages: Sequence[Stage]) -> dict[Stage, dict[int, float]]:
-    """For each stage and host: the time from its end to its job's, if no device were ever busy."""
-    devices = plan.pool.devices
+    """Return, by stage and device, the time from the stage's end to its job's if nothing waited."""
+    node_of = plan.devices.node_of
     table: dict[Stage, dict[int, float]] = {}
     from_start_s: dict[Stage, dict[int, float]] = {}  # the same with its own time, by node
     for stage in reversed(stages):
@@ -29,12 +33,12 @@ def optimistic_costs(plan: Plan, stages: Sequence[Stage]) -> dict[Stage, dict[in
         table[stage] = row = dict.fromkeys(run_s, 0.0)
         for child, size in stage.children:
             if by_node := from_start_s.get(child):
-                moved_s = min(by_node.values()) + plan.pool.edge_s(child, size)
-                for host in row:
-                    stays_s = by_node.get(devices[host].node, math.inf)
-                    row[host] = max(row[host], min(stays_s, moved_s))
+                moved_s = min(by_node.values()) + plan.devices.edge_s(child, size)
+                for device in row:
+                    stays_s = by_node.get(node_of[device], math.inf)
+                    row[device] = max(row[device], min(stays_s, moved_s))
         from_start_s[stage] = by_node = {}
-        for host, after_s in row.items():
-            node = devices[host].node
-            by_node[node] = min(by_node.get(node, math.inf), run_s[host] + after_s)
+        for device, after_s in row.items():
+            node = node_of[device]
+            by_node[node] = min(by_node.get(node, math.inf), run_s[device] + after_s)
     return table

@@ -4,30 +4,35 @@ import math
 from collections.abc import Iterable, Iterator
 from typing import Literal
 
-from mrsched.policies.parts.device_pool import PoolUser
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job, Stage, Task
-from mrsched.scheduler.policy import Order, Policy
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Order, Stage, Task, View
+from mrsched.toolkit import DeviceList, DevicePolicy
 
 
-class Random(PoolUser, Policy):
+def _or_first(devices: DeviceList, task: Task, idle: set[int]) -> Task:
+    """Return the task, or its stage's first if this one is wide and its block has not arrived."""
+    stage = task.stage
+    return (
+        task if stage.width == 1 or devices.available(task, idle) else next(stage.waiting_tasks())
+    )
+
+
+class Random(DevicePolicy):
     """A random ready task, on a random idle device that can run it."""
 
     reads_estimates = False
 
     def decide(self, view: View) -> Iterator[Action]:
-        pool = self.enter(view)
-        idle = pool.idle()
-        while stages := pool.startable(idle):
+        devices = self.devices(view)
+        idle = devices.idle()
+        while stages := devices.startable_stages(idle):
             (stage,) = view.random.choices(stages, [stage.waiting for stage in stages])
             while (task := stage.task(view.random.randrange(stage.size))).state != "waiting":
                 pass
-            task = pool.able(task, idle)
-            yield pool.give(task, view.random.choice(pool.takers(task, idle)), idle)
+            task = _or_first(devices, task, idle)
+            yield devices.assign(task, view.random.choice(devices.available(task, idle)), idle)
 
 
-class Roulette(PoolUser, Policy):
+class Roulette(DevicePolicy):
     """Round robin: each task, once ready, queues on the next device in turn that can run it."""
 
     reads_estimates = False
@@ -37,25 +42,25 @@ class Roulette(PoolUser, Policy):
         self._turns = 0
 
     def decide(self, view: View) -> Iterator[Action]:
-        pool = self.enter(view)
+        devices = self.devices(view)
         idle: set[int] | None = None  # found only once a wide task needs them
         for task in (task for job in view.waiting_jobs for task in job.ready_tasks()):
             if task.stage.width > 1:
-                idle = pool.idle() if idle is None else idle
-                hosts = pool.takers(task, idle)
+                idle = devices.idle() if idle is None else idle
+                candidates = devices.available(task, idle)
             else:
-                hosts = [
-                    host
-                    for host in pool.hosts(task.stage)
-                    if view.is_up(pool.devices[host].node) and host not in pool.held
+                candidates = [
+                    device
+                    for device in devices.eligible(task.stage)
+                    if view.is_up(devices.node_of[device]) and device not in devices.held
                 ]
-            if hosts:
-                host = min(hosts, key=lambda host: self._last_turn.get(host, 0))
-                self._turns = self._last_turn[host] = self._turns + 1
-                yield pool.give(task, host, idle or set())
+            if candidates:
+                device = min(candidates, key=lambda device: self._last_turn.get(device, 0))
+                self._turns = self._last_turn[device] = self._turns + 1
+                yield devices.assign(task, device, idle or set())
 
 
-class Sjf(PoolUser, Policy, Order):
+class Sjf(DevicePolicy, Order):
     """The smallest ready task first, on the idle device where it ends earliest.
 
     With `by=job`, the tasks of the job with the least remaining work go first. As an order, it
@@ -67,15 +72,15 @@ class Sjf(PoolUser, Policy, Order):
         self._by_size: dict[Stage, list[Task]] = {}
 
     def decide(self, view: View) -> Iterator[Action]:
-        pool = self.enter(view)
+        devices = self.devices(view)
         self.prepare(view)
-        idle = pool.idle()
-        while stages := pool.startable(idle):
+        idle = devices.idle()
+        while stages := devices.startable_stages(idle):
             stage = min(stages, key=self._size_s)
-            task = pool.able(self._smallest(stage), idle)
-            costs = pool.costs(task)
-            host = min(pool.takers(task, idle), key=lambda host: sum(costs[host]))
-            yield pool.give(task, host, idle)
+            task = _or_first(devices, self._smallest(stage), idle)
+            costs = devices.costs(task)
+            device = min(devices.available(task, idle), key=lambda device: sum(costs[device]))
+            yield devices.assign(task, device, idle)
 
     def prepare(self, view: View) -> Iterable[Action]:
         if view.lost_nodes:
@@ -89,7 +94,7 @@ class Sjf(PoolUser, Policy, Order):
         return view.ordered(self._job_size_s)
 
     def _job_size_s(self, job: Job) -> float:
-        """Stages that could only wait for their parents count last."""
+        """Return the size of the job's smallest stage whose parents have finished."""
         stages = [stage for stage in job.ready_stages if stage.parents_done]
         return min(map(self._size_s, stages), default=math.inf)
 

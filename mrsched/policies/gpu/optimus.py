@@ -1,22 +1,18 @@
 """Optimus: elastic widths by marginal gain (Peng et al., EuroSys 2018)."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 
-from mrsched.inputs.settings import Positive
-from mrsched.policies.parts.gang import Gang, Unit
-from mrsched.policies.parts.rounds import RoundOrder
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Task, View, WorkloadTraits
+from mrsched.toolkit import Gang, Positive, RoundOrder
 
 
 def _time_s(gang: Gang, width: int) -> float:
-    return gang.remaining_s / (width if gang.pooled else gang.task.stage.speedup(width))
+    return gang.remaining_s / (width if gang.is_batch else gang.task.stage.speedup(width))
 
 
 def _next_device(job: Job) -> tuple[bool, float]:
-    """Ranks jobs whose time falls in step with their devices: first ones, then by gain."""
+    """Return a batch job's rank: jobs with no device go first, and the others by gain."""
     held = job.devices
     return (True, -job.remaining_s / (held * (held + 1))) if held else (False, job.remaining_s)
 
@@ -30,42 +26,55 @@ class Optimus(RoundOrder[Gang]):
     def __init__(self, round_s: Positive = 600) -> None:
         super().__init__(round_s)
 
-    def admit(self, view: View, unit: Unit) -> Gang:
+    def add_gang(self, view: View, unit: Task | Job) -> Gang:
         gang = Gang(view, unit)
-        gang.want = gang.least
+        gang.target_width = gang.min_width
         return gang
 
     def jobs(self, view: View) -> Iterator[Job]:
         return (
-            job for job in (view.ordered(_next_device) if self.pooled else ()) if job in self.pooled
+            job
+            for job in (view.ordered(_next_device) if self.batch_jobs else ())
+            if job in self.batch_jobs
         )
 
-    def plan(self, view: View) -> Iterator[Action]:
-        room = self.room(view)
+    def plan_round(self, view: View) -> Iterator[Action]:
+        room = self.available(view)
         chosen: dict[Gang, str] = {}
         gains: list[tuple[float, int, Gang]] = []
 
         def bid(gang: Gang, turn: int) -> None:
-            if gang.want < gang.most:
-                gain_s = _time_s(gang, gang.want) - _time_s(gang, gang.want + 1)
+            if gang.target_width < gang.max_width:
+                gain_s = _time_s(gang, gang.target_width) - _time_s(gang, gang.target_width + 1)
                 if gain_s > 0:
                     heappush(gains, (-gain_s, turn, gang))
 
-        for gang in sorted([*self.running, *self.waiting], key=lambda g: _time_s(g, g.least)):
-            gang.want = gang.least
-            if gang.pooled:
+        for gang in sorted([*self.running, *self.waiting], key=lambda g: _time_s(g, g.min_width)):
+            gang.target_width = gang.min_width
+            if gang.is_batch:
                 gang.reserve(view, room)
-            elif kind := next((kind for kind in gang.kinds if room[kind] >= gang.want), None):
+            elif kind := next(
+                (kind for kind in gang.kinds if room[kind] >= gang.target_width), None
+            ):
                 chosen[gang] = kind
-                room[kind] -= gang.want
+                room[kind] -= gang.target_width
                 bid(gang, len(chosen))
         while gains:
             _, turn, gang = heappop(gains)
             if room[chosen[gang]]:
                 room[chosen[gang]] -= 1
-                gang.want += 1
+                gang.target_width += 1
                 bid(gang, turn)
-        yield from self.arrange(view, chosen)
+        yield from self.run_only(view, chosen)
         for gang in self.waiting:
-            gang.want = gang.least
+            gang.target_width = gang.min_width
         yield from self.fill(view, self.waiting)
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_batch_jobs:
+            yield (
+                "on jobs of many tasks it preempts nothing, "
+                "and gives each free slot by marginal gain"
+            )
+        if workload.has_training_jobs and not workload.has_elastic_tasks:
+            yield "no training job has a scaling curve, so it resizes none"

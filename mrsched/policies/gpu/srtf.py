@@ -3,46 +3,44 @@
 from collections.abc import Iterable, Iterator
 from operator import attrgetter
 
-from mrsched.policies.parts.gang import Gang, Unit
-from mrsched.policies.parts.gangs import GangOrder
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Task, View, WorkloadTraits
+from mrsched.toolkit import Gang, GangOrder
 
 
-class _Timed(Gang):
-    """Extrapolates its remaining work: asking the view at every event would cost far more."""
+class _SrtfGang(Gang):
+    """Extrapolates its remaining work, since asking the view at every event costs far more."""
 
-    def __init__(self, view: View, unit: Unit) -> None:
+    def __init__(self, view: View, unit: Task | Job) -> None:
         super().__init__(view, unit)
         self.left_s = self.remaining_s
         self.finish_s = self.rate = 0.0
 
-    def began(self, view: View) -> None:
+    def on_start(self, view: View) -> None:
         run = self.task.running[0]
         run_s = view.run_s(self.task, run.node, self.kind)
         self.finish_s, self.rate = run.finish_s, self.left_s / run_s if run_s else 0.0
 
-    def ended(self, view: View) -> None:
+    def on_stop(self, view: View) -> None:
         self.left_s = self.remaining_s
 
-    changed = ended
+    on_change = on_stop
 
 
-class Srtf(GangOrder[_Timed]):
+class Srtf(GangOrder[_SrtfGang]):
     """Shortest remaining time first, preempting at every event. Skips a job that does not fit."""
 
     def __init__(self) -> None:
         super().__init__()
-        self._ranked: list[_Timed] = []
+        self._ranked: list[_SrtfGang] = []
 
-    def admit(self, view: View, unit: Unit) -> _Timed:
-        self._ranked.append(_Timed(view, unit))
+    def add_gang(self, view: View, unit: Task | Job) -> _SrtfGang:
+        self._ranked.append(_SrtfGang(view, unit))
         return self._ranked[-1]
 
-    def forget(self, gang: _Timed) -> None:
+    def remove_gang(self, gang: _SrtfGang) -> None:
         self._ranked.remove(gang)
 
-    def ranking(self, view: View) -> Iterable[_Timed]:
+    def ranking(self, view: View) -> Iterable[_SrtfGang]:
         return self._ranked
 
     def prepare(self, view: View) -> Iterator[Action]:
@@ -56,3 +54,7 @@ class Srtf(GangOrder[_Timed]):
                 gang.left_s = left_s
         self._ranked.sort(key=attrgetter("left_s"))
         yield from self.enforce(view, self._ranked)
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_batch_jobs:
+            yield "on jobs of many tasks it preempts nothing, and is `shortest`"

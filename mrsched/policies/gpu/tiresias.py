@@ -6,37 +6,36 @@ from heapq import heappop, heappush
 from itertools import chain, count
 from operator import attrgetter
 
-from mrsched.inputs.settings import Positive
-from mrsched.policies.parts.gang import Gang, Unit
-from mrsched.policies.parts.gangs import GangOrder
-from mrsched.scheduler.actions import Action, Wake
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Task, View, Wake, WorkloadTraits
+from mrsched.toolkit import Gang, GangOrder, Positive
 
 _SOON_S = 1e-6
 
 
-class _Served(Gang):
-    def __init__(self, view: View, unit: Unit, policy: "Tiresias") -> None:
+class _TiresiasGang(Gang):
+    """Counts its attained service. `level` is its queue, which it leaves at `crosses_s`."""
+
+    def __init__(self, view: View, unit: Task | Job, policy: "Tiresias") -> None:
         super().__init__(view, unit)
         self._policy = policy
         self.level, self.waits = 0, True
         self.served_s = self.since_s = 0.0
         self.crosses_s = math.inf
 
-    def began(self, view: View) -> None:
+    def on_start(self, view: View) -> None:
         self.since_s, self.waits = view.now, False
-        self._policy.watch(self)
+        self._policy.predict_demotion(self)
 
-    def ended(self, view: View) -> None:
+    def on_stop(self, view: View) -> None:
         self.served_s += (view.now - self.since_s) * self.width
         self.crosses_s, self.waits = math.inf, True
 
-    def changed(self, view: View) -> None:
+    def on_change(self, view: View) -> None:
         self.served_s, self.since_s, self.waits = self.job.served_s, view.now, not self.devices
-        self._policy.watch(self)
+        self._policy.predict_demotion(self)
 
 
-class Tiresias(GangOrder[_Served]):
+class Tiresias(GangOrder[_TiresiasGang]):
     """Three queues by attained GPU-seconds. A job moves down as it crosses a limit."""
 
     reads_estimates = False
@@ -46,20 +45,20 @@ class Tiresias(GangOrder[_Served]):
         if second_gpu_s <= first_gpu_s:
             raise ValueError("second_gpu_s should be more than first_gpu_s")
         self._limits_s = (first_gpu_s, second_gpu_s)
-        self._queues: tuple[list[_Served], ...] = ([], [], [])
-        self._crossings: list[tuple[float, int, _Served]] = []
+        self._queues: tuple[list[_TiresiasGang], ...] = ([], [], [])
+        self._crossings: list[tuple[float, int, _TiresiasGang]] = []
         self._counter = count()
         self._wake_s = 0.0
 
-    def admit(self, view: View, unit: Unit) -> _Served:
-        self._queues[0].append(_Served(view, unit, self))
+    def add_gang(self, view: View, unit: Task | Job) -> _TiresiasGang:
+        self._queues[0].append(_TiresiasGang(view, unit, self))
         return self._queues[0][-1]
 
-    def forget(self, gang: _Served) -> None:
+    def remove_gang(self, gang: _TiresiasGang) -> None:
         self._queues[gang.level].remove(gang)
         gang.crosses_s = math.inf
 
-    def watch(self, gang: _Served) -> None:
+    def predict_demotion(self, gang: _TiresiasGang) -> None:
         """Note when a running job will reach its queue's limit."""
         gang.crosses_s = math.inf
         if gang.level < len(self._limits_s) and gang.devices:
@@ -67,7 +66,7 @@ class Tiresias(GangOrder[_Served]):
             gang.crosses_s = gang.since_s + left_s / gang.devices
             heappush(self._crossings, (gang.crosses_s, next(self._counter), gang))
 
-    def ranking(self, view: View) -> Iterable[_Served]:
+    def ranking(self, view: View) -> Iterable[_TiresiasGang]:
         return chain(*self._queues)
 
     def prepare(self, view: View) -> Iterator[Action]:
@@ -86,6 +85,10 @@ class Tiresias(GangOrder[_Served]):
             self._wake_s = at_s
             yield Wake(at_s)
 
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if workload.has_batch_jobs:
+            yield "on jobs of many tasks it preempts nothing, and ranks them by attained service"
+
     def _next_crossing_s(self) -> float:
         crossings = self._crossings
         while crossings and crossings[0][0] != crossings[0][2].crosses_s:
@@ -93,10 +96,10 @@ class Tiresias(GangOrder[_Served]):
         return crossings[0][0] if crossings else math.inf
 
     def _demote(self, by_s: float) -> None:
-        """Jobs that cross together keep their order."""
+        """Move down the jobs that reach their limit by then, keeping their order."""
         queue = self._queues[self._crossings[0][2].level]
         for gang in [gang for gang in queue if gang.crosses_s <= by_s]:
             queue.remove(gang)
             gang.level += 1
             self._queues[gang.level].append(gang)
-            self.watch(gang)
+            self.predict_demotion(gang)

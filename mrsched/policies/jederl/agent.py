@@ -1,4 +1,4 @@
-"""Choosing a subtask, and then a device for it, with the network and NumPy alone."""
+"""Chooses a subtask, and then a device for it, with the network and NumPy alone."""
 
 import copy
 
@@ -15,11 +15,11 @@ class Wiring:
 
     def __init__(self, first: Observation) -> None:
         self.graphs, layout = first.seen.graphs, first.seen.layout
-        stages, hosts = len(self.graphs.job_of), np.arange(len(layout.node))
+        stages, indexes = len(self.graphs.job_of), np.arange(len(layout.node))
         self._by_job = csr_array((np.ones(stages), (self.graphs.job_of, np.arange(stages))))
         self._servers, self._kinds = layout.node, layout.kind + layout.node.max() + 1
         groups = np.concatenate([self._servers, self._kinds])
-        self._by_group = averaging(groups, np.tile(hosts, 2), (groups.max() + 1, len(hosts)))
+        self._by_group = averaging(groups, np.tile(indexes, 2), (groups.max() + 1, len(indexes)))
 
     def inputs(self, now: Observation) -> network.Inputs:
         by_job = copy.copy(self._by_job)  # far cheaper than building one
@@ -41,14 +41,14 @@ class Wiring:
 
 
 class Agent:
-    """Takes the highest scores, or with `draws`, samples from their softmax."""
+    """Chooses by the highest scores or, given `draws`, samples from their softmax."""
 
     def __init__(self, weights: network.Weights, draws: np.random.Generator | None = None) -> None:
         self._weights, self._draws = weights, draws
         self._graphs: Graphs | None = None
 
     def choose(self, now: Observation) -> tuple[int, int]:
-        """A candidate and a device."""
+        """Return the indexes of a candidate and of a device."""
         w, graphs = self._weights, now.seen.graphs
         if graphs is not self._graphs:
             self._graphs, self._wiring = graphs, Wiring(now)
@@ -58,11 +58,11 @@ class Agent:
         inputs = self._wiring.inputs(now)
         tasks = network.embed_tasks(w, self._subtasks, inputs)
         task = self._pick("task_head", now.tasks, tasks)
-        hosts = now.allowed[task].nonzero()[0]
-        pairs = now.pairs(np.full(len(hosts), task), hosts)
-        devices = network.embed_devices(w, inputs)[hosts]
-        host = self._pick("pair_head", pairs, network.embed_pairs(w, pairs, tasks[task], devices))
-        return task, int(hosts[host])
+        indexes = now.allowed[task].nonzero()[0]
+        pairs = now.pairs(np.full(len(indexes), task), indexes)
+        devices = network.embed_devices(w, inputs)[indexes]
+        device = self._pick("pair_head", pairs, network.embed_pairs(w, pairs, tasks[task], devices))
+        return task, int(indexes[device])
 
     def _pick(self, head: str, rows: Floats, embedded: Floats) -> int:
         scores = network.score(self._weights[head], rows, embedded)

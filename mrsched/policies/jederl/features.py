@@ -27,7 +27,7 @@ PAIR_FEATURES = 10
 
 
 class Observation:
-    """`jobs`, `tasks` and `devices` have a row of features for each job, candidate and device."""
+    """The features of a snapshot: a row for each of its `jobs`, `tasks` and `devices`."""
 
     def __init__(self, seen: Snapshot) -> None:
         self.seen = seen
@@ -67,8 +67,8 @@ class Observation:
     def _describe_tasks(self) -> None:
         seen, job = self.seen, self.job_of
         # The idle device where each would end earliest.
-        host = np.where(seen.idle, self.finish, np.inf).argmin(1)
-        at = np.arange(len(job)), host
+        device = np.where(seen.idle, self.finish, np.inf).argmin(1)
+        at = np.arange(len(job)), device
         busy, wait = self._busy[at], self._start[at]
         loss = self.finish[at] - self._best
         rank, path = seen.graphs.rank_s[seen.rows] / self.unit_s, self._path[job]
@@ -85,11 +85,11 @@ class Observation:
             critical * slowness,
         ]).T  # fmt: skip
 
-    def pairs(self, tasks: Indexes, hosts: Indexes) -> Floats:
-        """A row of features for each candidate on the device beside it, which must be allowed."""
-        at = tasks, hosts
-        start, busy, free = self._start[at], self._busy[at], self._free[hosts]
-        late, idle = self.finish[at] - self._best[tasks], self.seen.idle[hosts]
+    def pairs(self, tasks: Indexes, indexes: Indexes) -> Floats:
+        """Return a row of features for each pair of a candidate and an allowed device."""
+        at = tasks, indexes
+        start, busy, free = self._start[at], self._busy[at], self._free[indexes]
+        late, idle = self.finish[at] - self._best[tasks], self.seen.idle[indexes]
         logs = np.log1p([late, start - free, free, busy])
         urgency = self._urgency[tasks]
         return np.array([

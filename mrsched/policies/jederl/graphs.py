@@ -8,9 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
-from mrsched.policies.parts.device_pool import Pool, longest_task
-from mrsched.policies.parts.ranks import downward_ranks, upward_ranks
-from mrsched.scheduler.handles import Job
+from mrsched import Job
+from mrsched.toolkit import DeviceList, downward_ranks, upward_ranks
 
 Floats = NDArray[np.float64]
 Indexes = NDArray[np.intp]
@@ -20,19 +19,23 @@ TINY_S = 1e-9
 
 
 class JobGraph:
-    """`load_s` is the time that one task takes up of all the devices of each kind."""
+    """One job's stages as arrays.
 
-    def __init__(self, job: Job, pool: Pool) -> None:
+    `load_s` is, by stage and kind, how long one task would occupy all the devices that can run it.
+    """
+
+    def __init__(self, job: Job, devices: DeviceList, kinds: list[str]) -> None:
         self.stages = stages = job.stages
         mean_s = {}
-        self.load_s = np.zeros((len(stages), len(pool.kinds)))
+        self.load_s = np.zeros((len(stages), len(kinds)))
         for row, stage in enumerate(stages):
-            run_s = pool.run_s(longest_task(stage))
+            run_s = devices.stage_run_s(stage)
             mean_s[stage] = fmean(run_s.values())
             rate = sum(1 / (each_s + TINY_S) for each_s in run_s.values())
-            self.load_s[row, [pool.kind_of[host] for host in run_s]] = stage.width / rate
+            columns = [kinds.index(devices.kind_of[device]) for device in run_s]
+            self.load_s[row, columns] = stage.width / rate
         self.run_s = np.array([mean_s[stage] for stage in stages])
-        self.rank_s = np.array([*upward_ranks(pool, stages, mean_s).values()][::-1])
+        self.rank_s = np.array([*upward_ranks(devices, stages, mean_s).values()][::-1])
         row_of = {stage: row for row, stage in enumerate(stages)}
         pairs = [(row_of[above], row_of[stage]) for stage in stages for above, _ in stage.parents]
         self.edges = np.array(pairs, np.intp).reshape(-1, 2)
@@ -41,12 +44,12 @@ class JobGraph:
             levels[child] = max(levels[child], levels[parent] + 1)
         self.depth = max(levels)
         path_s, typical_s = self.rank_s.max() + TINY_S, self.run_s.mean() + TINY_S
-        output_s = [sum(pool.edge_s(*edge) for edge in stage.children) for stage in stages]
+        output_s = [sum(devices.edge_s(*edge) for edge in stage.children) for stage in stages]
         self.features = np.column_stack([
             np.log1p(self.run_s / typical_s),
             np.log1p(np.array(output_s) / typical_s),
             self.rank_s / path_s,
-            np.array([*downward_ranks(pool, stages, mean_s).values()]) / path_s,
+            np.array([*downward_ranks(devices, stages, mean_s).values()]) / path_s,
             np.log1p(np.bincount(self.edges[:, 0], minlength=len(stages))),
             np.log1p(np.bincount(self.edges[:, 1], minlength=len(stages))),
         ])  # fmt: skip
@@ -54,7 +57,10 @@ class JobGraph:
 
 @dataclass(eq=False)
 class Graphs:
-    """Several jobs, one after another. `parents @ x` is the mean of x over each stage's parents."""
+    """The arrays of several jobs, one after another.
+
+    `parents @ x` is the mean of x over each stage's parents, and likewise `children @ x`.
+    """
 
     features: Floats
     parents: csr_array
@@ -85,5 +91,5 @@ class Graphs:
 
 
 def averaging(groups: Indexes, members: Indexes, shape: tuple[int, int]) -> csr_array:
-    """The matrix that takes a mean over each group's members."""
+    """Return the matrix that takes a mean over each group's members."""
     return csr_array((1 / np.bincount(groups)[groups], (groups, members)), shape=shape)

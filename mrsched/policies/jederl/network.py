@@ -38,7 +38,7 @@ def _squash(x: Array) -> Array:
 
 
 def embed_subtasks(w: Weights, stages: Array, parents: Array, children: Array, depth: int) -> Array:
-    """Each subtask from itself and all its ancestors, and likewise from its descendants."""
+    """Embed each subtask from itself, all its ancestors and all its descendants."""
     if "stage_down" not in w:
         return None
     own_down = stages @ w["stage_down"] + w["stage_down_bias"]
@@ -51,11 +51,11 @@ def embed_subtasks(w: Weights, stages: Array, parents: Array, children: Array, d
 
 
 def embed_tasks(w: Weights, subtasks: Array, x: Inputs) -> Array:
-    """Each candidate, in the light of its subtask's, its job's and the global embedding."""
+    """Embed each candidate from its features and its subtask's, job's and global embeddings."""
     total = x.tasks[:, : len(w["task"])] @ w["task"] + w["task_bias"]
     if subtasks is not None:
-        pooled = (x.mean_by_job @ subtasks) @ w["job_from_subtasks"]
-        jobs = _squash(x.jobs @ w["job"] + pooled + w["job_bias"])
+        from_subtasks = (x.mean_by_job @ subtasks) @ w["job_from_subtasks"]
+        jobs = _squash(x.jobs @ w["job"] + from_subtasks + w["job_bias"])
         system = _squash((x.mean_by_system @ jobs) @ w["system"] + w["system_bias"])
         total = (
             total
@@ -67,7 +67,7 @@ def embed_tasks(w: Weights, subtasks: Array, x: Inputs) -> Array:
 
 
 def embed_devices(w: Weights, x: Inputs) -> Array:
-    """Each device from itself, the others on its server and the others of its kind."""
+    """Embed each device from itself, the others on its server and the others of its kind."""
     own = _squash(x.devices @ w["device"] + w["device_bias"])
     groups = x.mean_by_group @ own
     return _squash(
@@ -78,13 +78,13 @@ def embed_devices(w: Weights, x: Inputs) -> Array:
 
 
 def embed_pairs(w: Weights, pairs: Array, tasks: Array, devices: Array) -> Array:
-    """The decision module: each pair's features, with its task's and its device's embedding."""
+    """Embed each pair from its features, its task and its device: the paper's decision module."""
     own = pairs[:, : len(w["pair"])] @ w["pair"] + w["pair_bias"]
     return _squash(own + tasks @ w["pair_from_task"] + devices @ w["pair_from_device"])
 
 
 def score(head: Array, rows: Array, embedded: Array) -> Array:
-    """A head weighs the plain features, and then the embedding."""
+    """Return each row's score: a weighted sum of its plain features and its embedding."""
     return rows[:, : len(head) - WIDTH] @ head[:-WIDTH] + embedded @ head[-WIDTH:]
 
 

@@ -1,4 +1,4 @@
-"""Reading the view into arrays, whenever a learned policy has a choice to make."""
+"""Reads the view into arrays, whenever a learned policy has a choice to make."""
 
 import math
 from typing import NamedTuple
@@ -6,15 +6,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from mrsched import Assign, Job, Stage, Start, Task, View
 from mrsched.policies.jederl.graphs import TINY_S, Floats, Graphs, Indexes, JobGraph
-from mrsched.policies.parts.device_pool import Pool
-from mrsched.scheduler.actions import Assign, Start
-from mrsched.scheduler.handles import Job, Stage, Task
-from mrsched.scheduler.view import View
+from mrsched.toolkit import DeviceList
 
 
 class Layout(NamedTuple):
-    """For each device."""
+    """What stays the same about each device."""
 
     node: Indexes
     kind: Indexes
@@ -22,7 +20,10 @@ class Layout(NamedTuple):
 
 
 class Snapshot(NamedTuple):
-    """Times are estimates, from now. Candidates are the ready tasks that an idle device can run."""
+    """The state at one choice. Times are estimates, counted from now.
+
+    The candidates are the ready tasks that an idle device can run.
+    """
 
     graphs: Graphs
     layout: Layout
@@ -36,15 +37,21 @@ class Snapshot(NamedTuple):
 
 
 class Observer:
-    """Call `enter` at each instant, then `look` and `assign` in turn until `look` gives None."""
+    """Turns the view into snapshots, and choices into actions.
+
+    Call `enter` at each instant, then `look` and `assign` in turn until `look` returns None.
+    """
 
     def __init__(self, view: View) -> None:
-        self._view, self._pool = view, Pool(view)
-        devices, nodes = self._pool.devices, view.cluster.nodes
-        kind = np.array(self._pool.kind_of)
-        speed = np.array([nodes[device.node].speed[device.kind] for device in devices])
+        self._view, self._devices = view, DeviceList(view)
+        devices, nodes = self._devices, view.cluster.nodes
+        self._kinds = list(view.cluster.kinds)
+        kind = np.array([self._kinds.index(name) for name in devices.kind_of])
+        speed = np.array(
+            [nodes[n].speed[k] for n, k in zip(devices.node_of, devices.kind_of, strict=True)]
+        )
         speed /= (np.bincount(kind, speed) / np.bincount(kind))[kind]
-        self._layout = Layout(np.array([device.node for device in devices]), kind, speed)
+        self._layout = Layout(np.array(devices.node_of), kind, speed)
         self._on_node = [np.flatnonzero(self._layout.node == n).tolist() for n in range(len(nodes))]
         self._up: list[bool] = []
         self._free_seen = [-1] * len(nodes)
@@ -57,24 +64,27 @@ class Observer:
         self._candidates: list[Stage] = []
 
     def enter(self) -> None:
-        view, up = self._view, self._pool.up()
-        upset = self._pool.enter() or up != self._up or bool(view.departed or view.interrupted)
+        """Take in what happened at this instant."""
+        view = self._view
+        up = [view.is_up(node) for node in range(len(self._on_node))]
+        reset = self._devices.refresh() or up != self._up or bool(view.departed or view.interrupted)
         if view.arrived:
-            self._take_in_jobs()
-        if upset:
+            self._add_jobs()
+        if reset:
             self._up = up
             self._costs.clear()
             self._waiting = self._count_waiting()
-        # Asking after every device at every instant would cost as much as the network does.
+        # Reading every device at every instant would cost as much as the network does.
         stale = {attempt.node for attempt in view.finished}
         for node, seen in enumerate(self._free_seen):
-            if upset or node in stale or view.free(node) != seen:
+            if reset or node in stale or view.free(node) != seen:
                 self._read_devices(node, self._on_node[node])
 
-    def _take_in_jobs(self) -> None:
+    def _add_jobs(self) -> None:
         due_s = dict(zip(self._jobs, self._due_s, strict=True))
         self._jobs = {
-            job: self._jobs.get(job) or JobGraph(job, self._pool) for job in self._view.jobs
+            job: self._jobs.get(job) or JobGraph(job, self._devices, self._kinds)
+            for job in self._view.jobs
         }
         self._due_s = np.array([due_s.get(job, 0.0) for job in self._jobs])
         self._graphs = Graphs.of(list(self._jobs.values()))
@@ -85,21 +95,23 @@ class Observer:
     def _count_waiting(self) -> Floats:
         return np.array([stage.waiting * stage.job.live for stage in self._row_of], float)
 
-    def _read_devices(self, node: int, hosts: list[int]) -> None:
+    def _read_devices(self, node: int, devices: list[int]) -> None:
         view = self._view
         self._free_seen[node] = view.free(node)
-        for host in hosts:
-            device = self._pool.devices[host]
-            self._drained_s[host] = drained_s = self._pool.drained_s(host)
-            vacant = drained_s <= view.now and self._up[node] and host not in self._pool.held
-            if vacant and not view.assigned(*device):
-                self._idle.add(host)
+        for device in devices:
+            self._drained_s[device] = drained_s = self._devices.drained_s(device)
+            vacant = drained_s <= view.now and self._up[node] and device not in self._devices.held
+            if vacant and not view.assigned(
+                node, self._devices.kind_of[device], self._devices.slot_of[device]
+            ):
+                self._idle.add(device)
             else:
-                self._idle.discard(host)
+                self._idle.discard(device)
 
     def look(self) -> Snapshot | None:
+        """Return a snapshot, or None if there is nothing to choose."""
         view, idle = self._view, self._idle
-        self._candidates = candidates = self._pool.startable(idle)
+        self._candidates = candidates = self._devices.startable_stages(idle)
         if not candidates:
             return None
         rows = np.array([self._row_of[stage] for stage in candidates])
@@ -121,13 +133,13 @@ class Observer:
         )
 
     def _rule_out(self, ready_s: Floats) -> None:
-        """Nothing queues behind a wide task, and a wide task queues nowhere."""
-        if self._pool.held:
-            ready_s[:, list(self._pool.held)] = math.inf
+        """Forbid queueing behind a wide task, and queueing a wide task."""
+        if self._devices.held:
+            ready_s[:, list(self._devices.held)] = math.inf
         for row, stage in enumerate(self._candidates):
             if stage.width > 1:
                 barred = np.ones(len(self._drained_s), bool)
-                barred[self._pool.takers(_next_task(stage), self._idle)] = False
+                barred[self._devices.available(_next_task(stage), self._idle)] = False
                 ready_s[row, barred] = math.inf
 
     def _costs_of(self, stage: Stage) -> Floats:
@@ -135,21 +147,21 @@ class Observer:
         if costs is None:
             self._costs[stage] = costs = np.zeros((2, len(self._drained_s)))
             costs[0] = math.inf
-            for host, (ready_s, busy_s) in self._pool.costs(_next_task(stage)).items():
-                costs[0, host], costs[1, host] = ready_s, busy_s + TINY_S
+            for device, (ready_s, busy_s) in self._devices.costs(_next_task(stage)).items():
+                costs[0, device], costs[1, device] = ready_s, busy_s + TINY_S
         return costs
 
-    def assign(self, candidate: int, host: int) -> Assign | Start:
-        """The action for a choice among the last snapshot's candidates. It must be applied."""
+    def assign(self, candidate: int, device: int) -> Assign | Start:
+        """Return the action for a choice in the last snapshot. It must be applied."""
         stage, graphs = self._candidates[candidate], self._graphs
         row = self._row_of[stage]
-        ready_s, busy_s = self._costs.pop(stage)[:, host]
-        end_s = max(self._view.now, self._drained_s[host], ready_s) + busy_s
+        ready_s, busy_s = self._costs.pop(stage)[:, device]
+        end_s = max(self._view.now, self._drained_s[device], ready_s) + busy_s
         task = _next_task(stage)
-        action = self._pool.give(task, host, self._idle)
-        for taken in self._pool.wide.get(task, (host,)):
+        action = self._devices.assign(task, device, self._idle)
+        for taken in self._devices.wide.get(task, (device,)):
             self._drained_s[taken] = end_s
-            self._free_seen[self._pool.devices[taken].node] = -1
+            self._free_seen[self._devices.node_of[taken]] = -1
         self._waiting[row] -= 1
         job = graphs.job_of[row]
         self._due_s[job] = max(self._due_s[job], end_s + graphs.rank_s[row] - graphs.run_s[row])

@@ -1,18 +1,17 @@
 """JEDERL: Lü, Yang, Ding, Zhang and Zheng, Journal of Xidian University 48(6), 2021."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from mrsched import Action, View, WorkloadTraits
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.features import Observation
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
 from mrsched.policies.jederl.observer import Observer
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.policy import Policy
-from mrsched.scheduler.view import View
+from mrsched.toolkit import DevicePolicy
 
 
-class Jederl(Policy):
+class Jederl(DevicePolicy):
     """A trained graph network picks a ready subtask, and then its device.
 
     `model` is a file that `mrsched train` wrote. The default is the shipped one.
@@ -29,6 +28,11 @@ class Jederl(Policy):
         observer.enter()
         while (seen := observer.look()) is not None:
             yield observer.assign(*self._agent.choose(Observation(seen)))
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_edges:
+            yield "no job has edges, so its network sees each stage as a graph of one node"
+        yield from super().notes_for(workload)
 
 
 class Derl(Jederl):

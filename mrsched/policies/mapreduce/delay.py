@@ -3,28 +3,24 @@
 import math
 from collections.abc import Iterable, Iterator
 
-from mrsched.inputs.settings import NonNegative
-from mrsched.model.cluster import NODE, NONE, RACK, REMOTE, Locality
-from mrsched.policies.parts.greedy import Greedy
-from mrsched.policies.parts.locality_clock import SkipClock
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job, Match
-from mrsched.scheduler.policy import Order
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Locality, Match, Order, View, WorkloadTraits
+from mrsched.toolkit import LocalityClock, NonNegative, OfferPlacement
 
+NONE, NODE, RACK, REMOTE = Locality  # an enum's members are slow to look up
 _MANY_OFFERS = 16
 
 
-class Delay(Greedy):
+class Delay(OfferPlacement):
     """A job may go one level beyond its last launch after `wait_s`, and two after twice that."""
 
     def __init__(self, wait_s: NonNegative = 4.5) -> None:
         self._wait_s = wait_s
-        self._clock = SkipClock()
+        self._clock = LocalityClock()
         self._last_level: dict[Job, Locality] = {}  # unless it was node-local
         self._allowed_now: dict[Job, Locality] = {}
 
     def _allowed(self, job: Job, now: float) -> Locality:
+        """Return the farthest locality level at which the job may launch a task now."""
         waited_s = self._clock.waited_s(job, now)
         if waited_s < self._wait_s:
             return self._last_level.get(job, NODE)
@@ -65,4 +61,8 @@ class Delay(Greedy):
         for job in view.departed if self._last_level else ():
             self._last_level.pop(job, None)
         yield from super().place(view, order)
-        yield from self._clock.settle(view, order, self._next_step_s)
+        yield from self._clock.update(view, order, self._next_step_s)
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_blocks:
+            yield "no task has an input block, so it never waits for locality"

@@ -1,18 +1,15 @@
 """Join the shortest queue, serve by MaxWeight (Wang, Zhu, Ying, Tan and Zhang, INFOCOM 2013)."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from pydantic import Field
 
-from mrsched.policies.parts.fitting import could_run
-from mrsched.scheduler.actions import Action, Start
-from mrsched.scheduler.handles import Job, Stage, Task
-from mrsched.scheduler.policy import Order, Placement
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Order, Placement, Stage, Start, Task, View, WorkloadTraits
+from mrsched.toolkit import could_run
 
-# Any other queue is a node's.
+# Two queues belong to no node. Any other queue has its node's number.
 _REMOTE, _ANYWHERE = -1, -2
 
 
@@ -30,7 +27,7 @@ class MaxWeight(Placement):
         self._length: Counter[int] = Counter()
         self._queues: dict[Job, dict[int, dict[Stage, list[Task]]]] = {}
         self._queued: dict[Stage, set[int]] = {}
-        self._early: dict[int, list[Task]] = {}  # by node
+        self._slow_started: dict[int, list[Task]] = {}  # by node
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         for job in view.departed:
@@ -52,6 +49,10 @@ class MaxWeight(Placement):
                 yield Start(task, node)
             if not view.waiting_count:
                 return
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_blocks:
+            yield "no task has an input block, so it never waits for locality"
 
     def _empty(self, job: Job, queues: list[int]) -> None:
         for queue in queues:
@@ -102,17 +103,21 @@ class MaxWeight(Placement):
                 self._length[queue] -= 1
                 self._queued[stage].remove(task.index)
                 if not stage.parents_done:
-                    self._early[node].append(task)
+                    self._slow_started[node].append(task)
                 return task
         return None
 
     def _may_start_early(self, view: View, stage: Stage, node: int) -> bool:
-        """It is the job's last resort. Nor may such tasks fill a node: its queue would be stuck."""
+        """Return whether a task may start on the node before its parents have finished.
+
+        Its job must have nothing else to start. Such tasks may not fill the node, or its queue
+        would be stuck.
+        """
         if stage.width > 1 or any(other.parents_done for other in stage.job.ready_stages):
             return False
-        self._early[node] = parked = [
+        self._slow_started[node] = parked = [
             task
-            for task in self._early.get(node, ())
+            for task in self._slow_started.get(node, ())
             if task.running and not task.stage.parents_done
         ]
         return len(parked) + 1 < min(view.cluster.nodes[node].devices.values())

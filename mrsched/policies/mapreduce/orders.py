@@ -3,9 +3,7 @@
 from collections.abc import Iterable
 from operator import attrgetter
 
-from mrsched.scheduler.handles import Job
-from mrsched.scheduler.policy import Order
-from mrsched.scheduler.view import View
+from mrsched import Job, Order, View
 
 _REMAINING = attrgetter("remaining_s")
 

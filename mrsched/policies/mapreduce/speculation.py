@@ -3,13 +3,10 @@
 import math
 from collections.abc import Iterator
 
-from mrsched.scheduler.actions import Action, Start, Wake
-from mrsched.scheduler.handles import Running, Stage
-from mrsched.scheduler.policy import Policy
-from mrsched.scheduler.view import View
+from mrsched import Action, Policy, Running, Stage, Start, View, Wake
 
 _BACKUP_SHARE = 0.1  # of a stage's running tasks, though one backup is always allowed
-_LOOKS_PER_LULL = 1000
+_CHECKS_PER_QUIET_SPELL = 1000
 
 
 class _Rates:
@@ -30,7 +27,7 @@ class _Rates:
 
 
 def _rate(run: Running, now: float) -> float | None:
-    """The share of its task that an attempt does each second, once it is working."""
+    """Return the share of its task that an attempt does each second, or None before it works."""
     work_s, gained_s = run.task.work_s, run.gained_s
     return gained_s / work_s / (now - run.start_s) if gained_s and work_s else None
 
@@ -48,7 +45,7 @@ class Speculating(Policy):
         self.obeys_queues = policy.obeys_queues
         self._finished: dict[Stage, _Rates] = {}
         self._period_s = max(after_s / 20, 0.05)
-        self._look_s = self._changed_s = 0.0
+        self._check_s = self._changed_s = 0.0
 
     def decide(self, view: View) -> Iterator[Action]:
         yield from self._policy.decide(view) or ()
@@ -60,18 +57,18 @@ class Speculating(Policy):
                 self._finished.pop(stage, None)
         if view.changed(self):
             self._changed_s = view.now
-            if self._look_s > view.now + self._period_s:
-                self._look_s = view.now
-        if view.now < self._look_s:
+            if self._check_s > view.now + self._period_s:
+                self._check_s = view.now
+        if view.now < self._check_s:
             return
         for run in self._slow_runs(view) if view.free() else ():
             if allocation := view.allocate_backup(run.task):
                 yield Start(run.task, allocation, backup=True)
         if view.running:
-            # The longer no task has started or ended, the less a fresh look can find.
-            lull_s = view.now - self._changed_s
-            self._look_s = view.now + max(self._period_s, lull_s / _LOOKS_PER_LULL)
-            yield Wake(self._look_s)
+            # The longer no task has started or ended, the less another check can find.
+            quiet_s = view.now - self._changed_s
+            self._check_s = view.now + max(self._period_s, quiet_s / _CHECKS_PER_QUIET_SPELL)
+            yield Wake(self._check_s)
 
     def _slow_runs(self, view: View) -> list[Running]:
         by_stage: dict[Stage, list[tuple[Running, float]]] = {}

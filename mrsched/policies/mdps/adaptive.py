@@ -3,16 +3,12 @@
 import math
 from collections.abc import Iterator, Sequence
 
-from mrsched.model.cluster import Locality
+from mrsched import Action, Job, Locality, Match, Order, Task, View
 from mrsched.policies.mdps.backlog import MOST_TASKS, READ_STEPS, solve
 from mrsched.policies.mdps.estimates import Estimates
 from mrsched.policies.mdps.offers import TakeOrWait
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.toolbox import rounded
-from mrsched.scheduler.actions import Action
-from mrsched.scheduler.handles import Job, Match, Task
-from mrsched.scheduler.policy import Order
-from mrsched.scheduler.view import View
 
 _MOST_STARTS = 8.0  # in one read; beyond it a state stands for several tasks
 _RIVALS = 8  # how many of the jobs ahead are counted
@@ -45,27 +41,27 @@ class AdaptiveMdps(TakeOrWait):
             return True
         task = match.task
         read_s = self._seen.read_s(view, task, match.node)
-        holders = [node for node in block.replicas if view.is_up(node)]
-        if read_s and holders and not self._goes_remote(view, task, read_s, holders, ahead):
+        replicas = [node for node in block.replicas if view.is_up(node)]
+        if read_s and replicas and not self._goes_remote(view, task, read_s, replicas, ahead):
             return False
         self._read_until_s[job] = view.now + read_s
         return True
 
     def _goes_remote(
-        self, view: View, task: Task, read_s: float, holders: list[int], ahead: Sequence[Job]
+        self, view: View, task: Task, read_s: float, replicas: list[int], ahead: Sequence[Job]
     ) -> bool:
         job, now = task.job, view.now
-        starts_per_s = sum(self._seen.frees_per_s(view, node, task) for node in holders)
+        starts_per_s = sum(self._seen.frees_per_s(view, node, task) for node in replicas)
         unit = math.ceil(starts_per_s * read_s / _MOST_STARTS) or 1
         counts = [
-            sum(view.local_tasks(one, node, min(unit, 8) * MOST_TASKS) for node in holders)
+            sum(view.local_tasks(one, node, min(unit, 8) * MOST_TASKS) for node in replicas)
             for one in (job, *ahead[:_RIVALS])
         ]
         counts[0] = counts[0] or task.stage.waiting  # a parent's output is in no index
-        backlog = sum(counts) / len(holders)
+        backlog = sum(counts) / len(replicas)
         if heartbeat_s := view.cluster.heartbeat_s:
-            # A holder with a free slot is no more than a heartbeat away.
-            free = [count for node in holders if (count := view.free(node))]
+            # A replica's node with a free slot is no more than a heartbeat away.
+            free = [count for node in replicas if (count := view.free(node))]
             if sum(free) >= backlog:
                 starts_per_s = backlog * (len(free) + 1) / heartbeat_s
                 unit = math.ceil(starts_per_s * read_s / _MOST_STARTS)

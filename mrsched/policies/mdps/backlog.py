@@ -1,9 +1,9 @@
 """The Markov decision process of adaptive MDPS: how a job should drain its backlog.
 
-A state is the number of tasks that wait for the replica holders, and how much of the job's latest
-remote read is still to come. Waiting lets a step pass, in which the holders take a Poisson number
-of tasks. Going remote takes one task off at once, begins a new read, and pays a price for what
-that read costs other jobs. Each step costs 1 until no task waits and no read is left.
+A state is the number of tasks that wait for the nodes with replicas, and how much of the job's
+latest remote read is still to come. Waiting lets a step pass, in which those nodes take a Poisson
+number of tasks. Going remote takes one task off at once, begins a new read, and pays a price for
+what that read costs other jobs. Each step costs 1 until no task waits and no read is left.
 """
 
 from functools import cache
@@ -23,7 +23,7 @@ _DISCOUNT, _EPSILON = 0.999, 0.1
 def build(
     starts_per_read: float, price: float
 ) -> tuple[list[sparse.csr_array], NDArray[np.float64]]:
-    """Transitions and rewards, for waiting and for going remote. `price` is in reads."""
+    """Return the transitions and rewards of waiting and of going remote. `price` is in reads."""
     tasks, reads = np.arange(MOST_TASKS + 1), np.arange(READ_STEPS + 1)
     mean = starts_per_read / READ_STEPS
     chances = np.exp(-mean) * mean**tasks / factorial(tasks)
@@ -40,7 +40,7 @@ def build(
 
 @cache
 def solve(starts_per_read: float, price: float) -> list[list[bool]]:
-    """Whether to go remote, by waiting tasks and by the steps of reading left."""
+    """Return whether to go remote, by waiting tasks and by the steps of reading left."""
     values = action_values(*build(starts_per_read, price), _DISCOUNT, _EPSILON)
     go: list[list[bool]] = (values[:, 1] > values[:, 0]).reshape(MOST_TASKS + 1, -1).tolist()
     return go

@@ -2,9 +2,7 @@
 
 import math
 
-from mrsched.model.cluster import Locality
-from mrsched.scheduler.handles import Task
-from mrsched.scheduler.view import View
+from mrsched import Locality, Task, View
 
 _NEWEST = 0.1  # the weight of the latest attempt in a running mean
 _MEMORY = 10  # how far back pressure is remembered, in slot holding times
@@ -24,7 +22,7 @@ class Estimates:
         self._queued = 0.0
 
     def observe(self, view: View) -> None:
-        """Call this first in each instant."""
+        """Learn from the attempts that have just ended. Call it first in each instant."""
         for run in view.finished:
             held_s = view.now - run.start_s
             for key in (None, run.node):
@@ -40,7 +38,7 @@ class Estimates:
         self._now = view.now
 
     def note_pressure(self, view: View) -> None:
-        """Call this last: count the jobs that are held up for want of any slot at all."""
+        """Count the jobs that wait because no slot at all is free. Call it last in each instant."""
         slots = sum(view.cluster.capacity.values())
         # Between heartbeats, slots stand free on even the busiest cluster.
         hold_s = max(self._hold_s.get(None, math.inf), _LEAST_S)
@@ -48,17 +46,17 @@ class Estimates:
         self._queued_now = view.waiting_count if view.free() <= spare else 0
 
     def frees_per_s(self, view: View, node: int, like: Task) -> float:
-        """How fast a node frees slots. Before any attempt has ended, by the task's estimate."""
+        """Return how fast a node frees slots. Until an attempt has ended, go by the task `like`."""
         hold_s = self._hold_s.get(node) or self._hold_s.get(None) or like.work_s
         cluster = view.cluster
         return cluster.slots[node] / max(hold_s + cluster.heartbeat_s / 2, _LEAST_S)
 
     def read_s(self, view: View, task: Task, node: int) -> float:
-        """What reading on this node costs now."""
+        """Return how long reading on this node takes, with the present contention."""
         return view.read_s(task, node) * self._contention
 
     def price(self, view: View) -> float:
-        """The seconds that other jobs lose for each second of a slot spent on reading.
+        """Return the seconds that other jobs lose for each second of a slot spent on reading.
 
         Each job that is queued for any slot at all loses its share of that slot-second.
         """

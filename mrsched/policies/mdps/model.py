@@ -15,7 +15,9 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from mrsched.policies.mdps.toolbox import action_values
-from mrsched.scheduler.devices import FULL, LOAD_LEVELS
+
+LOAD_LEVELS = 3  # those of `view.load_level`
+FULL = LOAD_LEVELS - 1
 
 Histogram = tuple[int, ...]
 """How many nodes are at each load level."""
@@ -24,7 +26,7 @@ WAIT = 0
 
 
 def placing(locality: int, level: int) -> int:
-    """The action that starts the task in a locality class, on a node with room at this level."""
+    """Return the action that starts the task in a locality class, on a node at this load level."""
     return 1 + locality * FULL + level
 
 
@@ -50,7 +52,7 @@ class NodeClass:
 
 @cache
 def histograms(nodes: int) -> dict[Histogram, int]:
-    """Every histogram of that many nodes, numbered."""
+    """Return every histogram of that many nodes, each with its number."""
     found = itertools.combinations_with_replacement(range(LOAD_LEVELS), nodes)
     return {_histogram(levels): number for number, levels in enumerate(found)}
 
@@ -61,7 +63,7 @@ def _histogram(levels: Sequence[int]) -> Histogram:
 
 @cache
 def _class_moves(nodes: int, chosen: int | None, rise: float, fall: float) -> sparse.csr_array:
-    """One class's transitions, when a node at level `chosen` (if any) gets the task."""
+    """Return one class's transitions, when a node at level `chosen` (if any) gets the task."""
     numbers = histograms(nodes)
     moves = np.zeros((len(numbers), len(numbers)))
     for histogram, row in numbers.items():
@@ -89,7 +91,10 @@ def _kron(matrices: Sequence[sparse.csr_array]) -> sparse.csr_array:
 def build(
     classes: Sequence[NodeClass], given: Parameters
 ) -> tuple[list[sparse.csr_array], NDArray[np.float64]]:
-    """Transitions by action, and rewards by state and action. The wait level varies fastest."""
+    """Return the transitions by action, and the rewards by state and action.
+
+    In the numbering of the states, the wait level varies fastest.
+    """
     waits = np.arange(given.wait_levels)
 
     def moves(
@@ -126,8 +131,8 @@ def build(
     return transitions, np.column_stack(rewards)
 
 
-class Table:
-    """A solved model: for each state and placement, whether it beats waiting."""
+class SolvedModel:
+    """Knows, for each state and placement, whether it beats waiting."""
 
     def __init__(self, classes: tuple[NodeClass, ...], given: Parameters) -> None:
         self.values = action_values(*build(classes, given), given.discount, given.epsilon)
@@ -141,11 +146,12 @@ class Table:
         """For each class, whether placing there beats waiting in every state."""
 
     def accepts(self, loads: Sequence[Histogram], waited: int, action: int) -> bool:
-        """Whether a placement is at least as good as waiting."""
+        """Return whether a placement is at least as good as waiting."""
         state = 0
         for numbers, histogram in zip(self._numbers, loads, strict=True):
             state = state * len(numbers) + numbers[histogram]
         return self._accepts[state * self._wait_levels + waited][action]
 
 
-solve = cache(Table)
+solve = cache(SolvedModel)
+Table = SolvedModel

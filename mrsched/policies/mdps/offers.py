@@ -1,33 +1,34 @@
 """The loop that MDPS and its adaptive form share."""
 
 from abc import abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
-from mrsched.model.cluster import NONE
+from mrsched import Action, Job, Locality, Match, Order, Placement, Start, View, WorkloadTraits
 from mrsched.policies.mdps.outputs import Block, Outputs
-from mrsched.policies.parts.locality_clock import SkipClock
-from mrsched.scheduler.actions import Action, Start
-from mrsched.scheduler.handles import Job, Match
-from mrsched.scheduler.policy import Order, Placement
-from mrsched.scheduler.view import View
+from mrsched.toolkit import LocalityClock
+
+NONE = Locality.NONE  # an enum's members are slow to look up
 
 
 class TakeOrWait(Placement):
     """Serves jobs in order. Each takes its nearest offer, unless it would rather wait."""
 
     def __init__(self) -> None:
-        self._clock = SkipClock()
+        self._clock = LocalityClock()
         self._outputs = Outputs()
 
     @abstractmethod
     def accepts(
         self, view: View, job: Job, match: Match, block: Block, ahead: Sequence[Job]
     ) -> bool:
-        """`ahead` are the jobs before this one, none of which has taken an offer."""
+        """Return whether the job takes this match.
+
+        `ahead` are the jobs before this one, none of which has taken an offer.
+        """
 
     @abstractmethod
     def next_step_s(self, job: Job, waited_s: float) -> float:
-        """The wait at which the job may next change its mind."""
+        """Return the wait at which the job may next accept an offer that it now declines."""
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         self._outputs.observe(view)
@@ -35,7 +36,14 @@ class TakeOrWait(Placement):
             if match.locality is not NONE:
                 self._clock.reset(match.task.job, view.now)
             yield Start(match.task, match.node)
-        yield from self._clock.settle(view, order, self.next_step_s)
+        yield from self._clock.update(view, order, self.next_step_s)
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_blocks and not workload.has_task_outputs:
+            yield (
+                "no task has a block or a parent's output to be near, "
+                "so it takes a lightly loaded node"
+            )
 
     def _next(self, view: View, order: Order) -> Match | None:
         ahead: list[Job] = []

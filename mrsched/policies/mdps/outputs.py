@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from mrsched.model.cluster import NODE, NONE, RACK, REMOTE
-from mrsched.policies.parts.fitting import could_run
-from mrsched.scheduler.handles import Job, Match, Stage, Task
-from mrsched.scheduler.view import View
+from mrsched import Job, Locality, Match, Stage, Task, View
+from mrsched.toolkit import could_run, is_mapreduce
 
 
 class Output(NamedTuple):
@@ -19,24 +17,17 @@ class Output(NamedTuple):
 Block = Task | Output
 
 
-def _is_graph(job: Job) -> bool:
-    """Not MapReduce, whose reduces Hadoop places without regard to the maps."""
-    stages = job.stages
-    if len(stages) == 2:
-        return stages[0].id != "map" and not stages[0].task(0).replicas
-    return len(stages) > 2
-
-
 class Outputs:
-    """`made_on` has the node of each finished stage of one task, for the jobs that are graphs."""
+    """Remembers where the stages of one task ran, in the DAG jobs that are not MapReduce."""
 
     def __init__(self) -> None:
         self.made_on: dict[Job, dict[Stage, int]] = {}
 
     def observe(self, view: View) -> None:
-        """Call this first in each instant."""
+        """Take in what happened at this instant. Call it before `matches`."""
         for job in view.arrived:
-            if _is_graph(job):
+            # Hadoop places reduces without regard to where the maps ran.
+            if len(job.stages) > 1 and not is_mapreduce(job):
                 self.made_on[job] = {}
         if not self.made_on:
             return
@@ -48,7 +39,7 @@ class Outputs:
             self.made_on.pop(job, None)
 
     def _output(self, view: View, stage: Stage) -> Output | None:
-        """None if there is no node worth waiting for."""
+        """Return the stage's largest input, or None if its node is not worth waiting for."""
         made_on = self.made_on[stage.job]
         size, node = max(
             ((size, made_on[p]) for p, size in stage.parents if p in made_on), default=(0, 0)
@@ -56,7 +47,7 @@ class Outputs:
         return Output((node,), size / stage.size) if size and could_run(view, stage, node) else None
 
     def matches(self, view: View, known: Task) -> Iterator[tuple[Match, Block]]:
-        """The best offer for each ready task without a block of its own. Those at home lead.
+        """Yield the best offer for each ready task without a block of its own, node-local first.
 
         `known` is one such task of the job.
         """
@@ -65,7 +56,7 @@ class Outputs:
         outputs = [(task, self._output(view, task.stage)) for task in tasks if not task.replicas]
         for task, output in outputs:
             if output and view.fits(task, output.replicas[0]):
-                yield Match(task, output.replicas[0], NODE), output
+                yield Match(task, output.replicas[0], Locality.NODE), output
         cluster = view.cluster
         offered = sorted(view.offers(), key=lambda node: -view.free(node) / cluster.slots[node])
         for task, output in outputs:
@@ -74,7 +65,7 @@ class Outputs:
                 continue
             node = min(reads_s, key=reads_s.__getitem__)
             if output is None or not reads_s[node]:
-                yield Match(task, node, NONE), task
-            elif node != (home := output.replicas[0]):
-                near = cluster.rack_of[node] == cluster.rack_of[home]
-                yield Match(task, node, RACK if near else REMOTE), output
+                yield Match(task, node, Locality.NONE), task
+            elif node != (source := output.replicas[0]):
+                near = cluster.rack_of[node] == cluster.rack_of[source]
+                yield Match(task, node, Locality.RACK if near else Locality.REMOTE), output

@@ -1,4 +1,4 @@
-"""Value iteration by pymdptoolbox, steered round its two traps."""
+"""Runs value iteration with pymdptoolbox."""
 
 import math
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ def rounded(value: float, least: float, most: float, steps_per_doubling: int = 1
 def action_values(
     transitions: Sequence[csr_array], rewards: NDArray[np.float64], discount: float, epsilon: float
 ) -> NDArray[np.float64]:
-    """Q by state and action, up to one constant. `rewards` is by state and action too.
+    """Return Q by state and action, up to one constant. `rewards` is by state and action too.
 
     The toolbox stops once the span of a sweep's change is small, so its values are all off by
     nearly the same amount. Comparisons between actions hold; the values themselves do not.

@@ -1,11 +1,11 @@
-"""Whether a node is worth waiting for."""
+"""Tells whether a node is worth waiting for."""
 
 from mrsched.scheduler.handles import Stage
 from mrsched.scheduler.view import View
 
 
 def could_run(view: View, stage: Stage, node: int) -> bool:
-    """Whether the node is up, and would have room for a task were the cluster idle."""
+    """Return whether the node is up, and could run a task of the stage if nothing else ran."""
     spec, capacity = view.cluster.nodes[node], view.cluster.capacity
     return (
         view.is_up(node)

@@ -1,4 +1,4 @@
-"""How long each job has been passed over while it waits for locality."""
+"""Measures how long each job has waited for locality."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -13,47 +13,50 @@ from mrsched.scheduler.view import View
 
 @dataclass(slots=True)
 class _Wait:
-    banked_s: float = 0.0
+    earlier_s: float = 0.0  # waited before `since_s`
     since_s: float | None = None  # None while the clock stands still
     declined: dict[int, None] = field(default_factory=dict)  # nodes, the latest last
 
     def waited_s(self, now: float) -> float:
-        # Rounded up a hair, so that a job woken at its deadline has reached it.
+        # Rounded up slightly, so that a job woken at its deadline has reached it.
         running_s = 0.0 if self.since_s is None else now - self.since_s
-        return self.banked_s + running_s + SAME_INSTANT_S * (1 + now * 1e-6)
+        return self.earlier_s + running_s + SAME_INSTANT_S * (1 + now * 1e-6)
 
 
 _NO_WAIT = _Wait()
 
 
-class SkipClock:
-    """A job's clock runs for as long as a device that it declined stays free."""
+class LocalityClock:
+    """Times each job's wait. A clock runs for as long as a device that the job declined is free."""
 
     def __init__(self) -> None:
         self._waits: dict[Job, _Wait] = {}
-        self._ticking: dict[Job, _Wait] = {}
+        self._running: dict[Job, _Wait] = {}
         self._wake_s = 0.0
 
     def waited_s(self, job: Job, now: float) -> float:
+        """Return how long the job has waited since its last reset."""
         return (self._waits.get(job, _NO_WAIT) if self._waits else _NO_WAIT).waited_s(now)
 
     def reset(self, job: Job, now: float) -> None:
+        """Set the job's wait back to zero, as when it launches a task."""
         if self._waits and (wait := self._waits.get(job)) is not None:
-            wait.banked_s = 0.0
+            wait.earlier_s = 0.0
             if wait.since_s is None:
                 del self._waits[job]
             else:
                 wait.since_s = now
 
-    def settle(
+    def update(
         self, view: View, order: Order, next_step_s: Callable[[Job, float], float]
     ) -> Iterator[Wake]:
-        """Call this last in each instant.
+        """Start and stop the clocks, and yield a Wake for the next wait that runs out.
 
-        `next_step_s(job, waited_s)` is the wait at which the job may next change its mind.
+        Call it last in each instant. `next_step_s(job, waited_s)` returns the wait at which the job
+        may next accept an offer that it now declines.
         """
         now = view.now
-        if self._ticking:
+        if self._running:
             self._stop_clocks(view)
         if self._waits:
             for job in view.departed:
@@ -61,9 +64,9 @@ class SkipClock:
         if view.waiting_count and view.offer_count:
             self._note_declines(view, order)
         wake_s = math.inf
-        for job, wait in self._ticking.items():
+        for job, wait in self._running.items():
             assert wait.since_s is not None
-            due_s = wait.since_s + next_step_s(job, wait.waited_s(now)) - wait.banked_s
+            due_s = wait.since_s + next_step_s(job, wait.waited_s(now)) - wait.earlier_s
             if now < due_s < wake_s:
                 wake_s = due_s
         if wake_s < math.inf and not now < self._wake_s <= wake_s:
@@ -72,29 +75,29 @@ class SkipClock:
 
     def _stop_clocks(self, view: View) -> None:
         stopped = []
-        for job, wait in self._ticking.items():
+        for job, wait in self._running.items():
             nodes = wait.declined
             while nodes and not view.free(next(reversed(nodes))):
                 nodes.popitem()
             if not nodes or not job.waiting:
                 assert wait.since_s is not None
-                wait.banked_s, wait.since_s = wait.banked_s + view.now - wait.since_s, None
+                wait.earlier_s, wait.since_s = wait.earlier_s + view.now - wait.since_s, None
                 nodes.clear()
                 stopped.append(job)
         for job in stopped:
-            del self._ticking[job]
+            del self._running[job]
 
     def _note_declines(self, view: View, order: Order) -> None:
-        """Whoever could still use an offer has declined it."""
+        """Start the clock of each job that could still use an offer, and so has declined it."""
         lasting_offers = not view.cluster.heartbeat_s
         for job in order.jobs(view):
-            wait = self._ticking.get(job)
+            wait = self._running.get(job)
             if wait and lasting_offers:
                 continue
             for node in view.offers():
                 if view.pick(job, node):
                     if wait is None:
-                        wait = self._ticking[job] = self._waits.setdefault(job, _Wait())
+                        wait = self._running[job] = self._waits.setdefault(job, _Wait())
                         wait.since_s = view.now
                     wait.declined[node] = None
                     break

@@ -5,13 +5,18 @@ from collections.abc import Iterator
 
 from mrsched.errors import InputError
 from mrsched.model.cluster import SAME_INSTANT_S
-from mrsched.policies.parts.gangs import G, GangOrder
+from mrsched.policies.parts.gang_order import G, GangOrder
 from mrsched.scheduler.actions import Action, Wake
 from mrsched.scheduler.view import View
 
 
 class RoundOrder(GangOrder[G]):
-    """Rounds fall on the multiples of `round_s`. One missed for want of jobs is made up at once."""
+    """A gang order that preempts only in rounds, which fall on the multiples of `round_s`.
+
+    A round that was missed because no job was live is held as soon as one arrives.
+    """
+
+    round_s: float
 
     def __init__(self, round_s: float) -> None:
         super().__init__()
@@ -20,15 +25,15 @@ class RoundOrder(GangOrder[G]):
         self._wakes_s: set[float] = set()
 
     @abstractmethod
-    def plan(self, view: View) -> Iterator[Action]:
-        """A round."""
+    def plan_round(self, view: View) -> Iterator[Action]:
+        """Yield a round's actions."""
 
-    def between(self, view: View) -> Iterator[Action]:
-        """Any other instant."""
+    def between_rounds(self, view: View) -> Iterator[Action]:
+        """Yield the actions of any other instant. By default, fill the free devices."""
         return self.fill(view, self.waiting)
 
-    def plan_by(self, at_s: float) -> None:
-        """Bring the next round forward."""
+    def next_round_by(self, at_s: float) -> None:
+        """Hold the next round no later than this."""
         self._round_at_s = min(self._round_at_s, at_s)
 
     def prepare(self, view: View) -> Iterator[Action]:
@@ -43,9 +48,9 @@ class RoundOrder(GangOrder[G]):
                 )
             self._round_at_s = (now // self.round_s + 1) * self.round_s
             self._wakes_s = {at_s for at_s in self._wakes_s if at_s > now}
-            yield from self.plan(view)
+            yield from self.plan_round(view)
         else:
-            yield from self.between(view)
+            yield from self.between_rounds(view)
         if self._round_at_s not in self._wakes_s:
             self._round_at_s = max(self._round_at_s, now + 1e-3)
             self._wakes_s.add(self._round_at_s)

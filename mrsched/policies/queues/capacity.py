@@ -1,38 +1,34 @@
 """YARN's Capacity Scheduler: its order of queues and users, and its wait for locality."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from pydantic import Field
 
-from mrsched.model.cluster import Locality
-from mrsched.policies.parts.greedy import Greedy
-from mrsched.policies.queues.fair import Fair
-from mrsched.policies.queues.pools import SLACK, Pool
-from mrsched.scheduler.actions import Action, Wake
-from mrsched.scheduler.handles import Job, Match
-from mrsched.scheduler.policy import Order
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Locality, Match, Order, View, Wake, WorkloadTraits
+from mrsched.policies.queues.order import QueueOrder
+from mrsched.policies.queues.tree import SLACK, QueueNode
+from mrsched.toolkit import OfferPlacement
 
 _YARN_HEARTBEAT_S = 1.0
 
 _Offers = Annotated[int, Field(ge=0)]
 
 
-class Capacity(Fair):
+class Capacity(QueueOrder):
     """The queue using least of its capacity first; inside it by arrival, within user limits."""
 
     leaf_order = "fifo"
-    guarantees = False  # a queue's capacity is its weight among its siblings
+    uses_min_shares = False  # a queue's capacity is its weight among its siblings
 
-    def jobs_of(self, leaf: Pool) -> Iterator[Job]:
+    def jobs_of(self, leaf: QueueNode) -> Iterator[Job]:
         spec, held = leaf.spec, leaf.user_devices
         if all(held[user] >= spec.user_max_share - SLACK for user in leaf.user_waiting):
             return
         due = math.inf
         if spec.user_min_part < 1:
-            total = max(leaf.devices + 1, self._capacity(leaf))
+            total = max(leaf.devices + 1, leaf.capacity)
             due = total * max(spec.user_min_part, 1 / len(leaf.user_waiting))
         behind = []
         for job in leaf.queued_jobs():
@@ -44,15 +40,8 @@ class Capacity(Fair):
                 behind.append(job)
         yield from behind
 
-    def _capacity(self, leaf: Pool) -> float:
-        assert self._tree is not None
-        devices = float(self._tree.slots)
-        for pool in leaf.path[:-1]:
-            devices *= pool.spec.weight / (sum(p.spec.weight for p in pool.path[1].children) or 1)
-        return devices
 
-
-class MissedOffers(Greedy):
+class MissedOffers(OfferPlacement):
     """A job leaves its replicas' nodes after 40 missed offers, or as many as there are nodes.
 
     A node takes one off-rack task in each heartbeat. Without heartbeats, a free node counts as
@@ -63,7 +52,7 @@ class MissedOffers(Greedy):
         self._rack_after, self._remote_after = rack_after, remote_after
         self._after = (0, 0)
         self._missed: dict[Job, int] = {}
-        self._beats: dict[int, _Beat] = {}
+        self._beats: dict[int, _Heartbeat] = {}
         self._number = 0.0
         self._declined = False
         self._wake_s = 0.0
@@ -71,7 +60,7 @@ class MissedOffers(Greedy):
     def answer(self, view: View, job: Job, node: int) -> Match | None:
         beat = self._beats.get(node)
         if beat is None or beat.number != self._number:
-            beat = self._beats[node] = _Beat(self._number)
+            beat = self._beats[node] = _Heartbeat(self._number)
         missed = self._missed.get(job, 0) - (job in beat.declined_by)
         within = Locality.NODE if missed < self._after[0] else Locality.RACK
         if missed >= self._after[1] and not beat.took_remote:
@@ -105,6 +94,10 @@ class MissedOffers(Greedy):
             self._wake_s = next_s
             yield Wake(next_s)
 
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_blocks:
+            yield "no task has an input block, so it never waits for locality"
+
     def _thresholds(self, view: View) -> tuple[int, int]:
         queues, nodes = view.queues, len(view.cluster.nodes)
         rack = queues.rack_after_offers if self._rack_after is None else self._rack_after
@@ -113,7 +106,7 @@ class MissedOffers(Greedy):
         return min(rack, nodes), min(remote, nodes)
 
 
-class _Beat:
+class _Heartbeat:
     """One heartbeat of one node."""
 
     def __init__(self, number: float) -> None:

@@ -1,14 +1,12 @@
-"""Taking devices back for a pool that has been starved too long, as YARN's Fair Scheduler does."""
+"""Takes devices back for a queue that has starved too long, as YARN's Fair Scheduler does."""
 
 import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from mrsched.policies.queues.pools import SLACK, Pool, PoolTree
+from mrsched import Job, Stage, Stop, View, Wake
 from mrsched.policies.queues.shares import fair_shares
-from mrsched.scheduler.actions import Stop, Wake
-from mrsched.scheduler.handles import Job, Stage
-from mrsched.scheduler.view import View
+from mrsched.policies.queues.tree import SLACK, QueueNode, QueueTree
 
 _SOONEST_S = 1e-3  # what a timeout of 0 comes to
 _RETRY_S = 1.0
@@ -20,7 +18,7 @@ class _Amount(NamedTuple):
 
 
 class _Claim(NamedTuple):
-    """A pool is short of `tasks` like those of `stage`."""
+    """A queue is short of `tasks` like those of `stage`."""
 
     stage: Stage
     tasks: int
@@ -28,30 +26,33 @@ class _Claim(NamedTuple):
 
 
 class _Debt(NamedTuple):
-    devices: int  # that the starved pool will hold once it has collected
-    victims: list[Pool]
+    devices: int  # that the starved queue will hold once it has collected
+    victims: list[QueueNode]
 
 
 class Preemption:
-    """The newest tasks of pools above their fair share are killed, and begin again later.
+    """Kills the newest tasks of queues above their fair share. They begin again later.
 
-    `jobs_of` gives the jobs that a leaf may start. Without `guarantees`, min shares play no part.
+    `jobs_of` returns the jobs that a leaf may start.
     """
 
     def __init__(
-        self, tree: PoolTree, jobs_of: Callable[[Pool], Iterable[Job]], guarantees: bool
+        self, tree: QueueTree, jobs_of: Callable[[QueueNode], Iterable[Job]], uses_min_shares: bool
     ) -> None:
-        self._tree, self._jobs_of, self._guarantees = tree, jobs_of, guarantees
+        self._tree, self._jobs_of, self._uses_min_shares = tree, jobs_of, uses_min_shares
         self._watched = [
             leaf
             for leaf in tree.leaves
             if min(leaf.spec.min_share_timeout_s, leaf.spec.fair_share_timeout_s) < math.inf
         ]
-        self._due_s: dict[tuple[Pool, str], float] = {}
-        self._debts: dict[Pool, _Debt] = {}
+        self._due_s: dict[tuple[QueueNode, str], float] = {}
+        self._debts: dict[QueueNode, _Debt] = {}
 
     def set_timers(self, view: View) -> Iterator[Wake]:
-        """Call this after the placement: a pool that has just been served is not starved."""
+        """Start and cancel the timers of starved queues.
+
+        Call it after the placement, since a queue that has just been served is not starved.
+        """
         if not self._watched:
             return
         self._tree.refresh(view)
@@ -60,17 +61,17 @@ class Preemption:
         for key, claim in claims.items():
             if key not in self._due_s:
                 yield self._timer(key, view.now + max(claim.timeout_s, _SOONEST_S))
-        starved = {pool for pool, _ in claims}
-        for pool in starved:
-            pool.held_at = math.inf  # or two pools could hold each other back
-        for pool, debt in list(self._debts.items()):
-            if pool not in starved or pool.devices >= debt.devices:
-                del self._debts[pool]
+        starved = {queue for queue, _ in claims}
+        for queue in starved:
+            queue.frozen_at = math.inf  # or two queues could hold each other back
+        for queue, debt in list(self._debts.items()):
+            if queue not in starved or queue.devices >= debt.devices:
+                del self._debts[queue]
                 for victim in debt.victims:
-                    victim.held_at = math.inf
+                    victim.frozen_at = math.inf
                 yield Wake(view.now + _SOONEST_S)  # the victims may now use what is left
 
-    def _timer(self, key: tuple[Pool, str], due_s: float) -> Wake:
+    def _timer(self, key: tuple[QueueNode, str], due_s: float) -> Wake:
         self._due_s[key] = due_s
         return Wake(due_s)
 
@@ -81,19 +82,24 @@ class Preemption:
         self._tree.refresh(view)
         shares = self._shares(view)
         claims = self._claims(shares)
-        largest: dict[Pool, _Claim] = {}
+        largest: dict[QueueNode, _Claim] = {}
         for key in due:
             if claim := claims.get(key):
                 yield self._timer(key, view.now + max(claim.timeout_s, _RETRY_S))
                 if claim.tasks > largest.get(key[0], claim._replace(tasks=0)).tasks:
                     largest[key[0]] = claim
         promised = 0
-        for pool, claim in largest.items():
-            yield from self._make_room(view, pool, claim, shares, promised)
+        for queue, claim in largest.items():
+            yield from self._make_room(view, queue, claim, shares, promised)
             promised += claim.tasks * claim.stage.width
 
     def _make_room(
-        self, view: View, pool: Pool, claim: _Claim, shares: dict[Pool, _Amount], promised: int
+        self,
+        view: View,
+        queue: QueueNode,
+        claim: _Claim,
+        shares: dict[QueueNode, _Amount],
+        promised: int,
     ) -> Iterator[Stop]:
         stage = claim.stage
         needed = claim.tasks * stage.width
@@ -109,7 +115,7 @@ class Preemption:
                 held_mb and 0 < share.memory_mb <= victim.memory_mb - held_mb + SLACK
             )
             useful = stage.kinds is None or run.allocation[0][1] in stage.kinds
-            if not (held and spare and useful and victim.spec.preemptable) or victim is pool:
+            if not (held and spare and useful and victim.spec.preemptable) or victim is queue:
                 continue
             nodes = {part[0] for copy in task.running for part in copy.allocation}
             yield Stop(task, keep_progress=False)
@@ -117,68 +123,72 @@ class Preemption:
             for node in nodes:
                 room[node] = _room(view, stage, node)
             # Else a job that waits for locality would leave the device to the task just killed.
-            victim.held_at = victim.devices
-            self._debts.setdefault(pool, _Debt(pool.devices + needed, [])).victims.append(victim)
+            victim.frozen_at = victim.devices
+            self._debts.setdefault(queue, _Debt(queue.devices + needed, [])).victims.append(victim)
 
-    def _claims(self, shares: dict[Pool, _Amount]) -> dict[tuple[Pool, str], _Claim]:
+    def _claims(self, shares: dict[QueueNode, _Amount]) -> dict[tuple[QueueNode, str], _Claim]:
         claims = {}
-        for pool in self._watched:
-            spec, share = pool.spec, shares[pool]
-            if not pool.wanted or pool.devices + 1 > share.devices + SLACK:
+        for queue in self._watched:
+            spec, share = queue.spec, shares[queue]
+            if not queue.wanted or queue.devices + 1 > share.devices + SLACK:
                 continue
-            stages = (s for job in self._jobs_of(pool) for s in job.ready_stages if s.parents_done)
+            stages = (s for job in self._jobs_of(queue) for s in job.ready_stages if s.parents_done)
             if (stage := next(stages, None)) is None:
                 continue
-            fair = _tasks_within(share, pool, stage)
+            fair = _tasks_within(share, queue, stage)
             part = spec.fair_share_threshold
-            if pool.devices < part * share.devices and (
-                not share.memory_mb or pool.memory_mb < part * share.memory_mb
+            if queue.devices < part * share.devices and (
+                not share.memory_mb or queue.memory_mb < part * share.memory_mb
             ):
-                claims[pool, "fair"] = _Claim(stage, fair, spec.fair_share_timeout_s)
-            if self._guarantees and (spec.min_share or (spec.min_memory_mb and stage.memory_mb)):
+                claims[queue, "fair"] = _Claim(stage, fair, spec.fair_share_timeout_s)
+            if self._uses_min_shares and (
+                spec.min_share or (spec.min_memory_mb and stage.memory_mb)
+            ):
                 floor = _Amount(spec.min_share or math.inf, spec.min_memory_mb)
-                tasks = min(fair, _tasks_within(floor, pool, stage))
-                claims[pool, "min"] = _Claim(stage, tasks, spec.min_share_timeout_s)
+                tasks = min(fair, _tasks_within(floor, queue, stage))
+                claims[queue, "min"] = _Claim(stage, tasks, spec.min_share_timeout_s)
         return {key: c for key, c in claims.items() if c.tasks > 0 and c.timeout_s < math.inf}
 
-    def _shares(self, view: View) -> dict[Pool, _Amount]:
-        """Each pool's fair share of the nodes that are up. Unlimited memory is not shared out."""
+    def _shares(self, view: View) -> dict[QueueNode, _Amount]:
+        """Return each queue's fair share of the nodes that are up. Unlimited memory counts as 0."""
         tree = self._tree
         devices = view.free() + tree.root.devices
         memory_mb = tree.memory_mb * devices / tree.slots if tree.memory_mb < math.inf else 0.0
         shares = {tree.root: _Amount(devices, memory_mb)}
         parents = [tree.root]
         for parent in parents:
-            pools, total = parent.children, shares[parent]
-            weights = [pool.spec.weight for pool in pools]
-            demands = [_demand(pool) for pool in pools]
+            children, total = parent.children, shares[parent]
+            weights = [queue.spec.weight for queue in children]
+            demands = [_demand(queue) for queue in children]
             floors = [
-                (pool.spec.min_share, pool.spec.min_memory_mb) if self._guarantees else (0.0, 0.0)
-                for pool in pools
+                (queue.spec.min_share, queue.spec.min_memory_mb)
+                if self._uses_min_shares
+                else (0.0, 0.0)
+                for queue in children
             ]
             columns = [
                 fair_shares(total[at], [d[at] for d in demands], [f[at] for f in floors], weights)
                 for at in range(len(total))
             ]
-            shares.update(zip(pools, map(_Amount, *columns), strict=True))
-            parents += [pool for pool in pools if pool.children]
+            shares.update(zip(children, map(_Amount, *columns), strict=True))
+            parents += [queue for queue in children if queue.children]
         return shares
 
 
-def _demand(pool: Pool) -> _Amount:
-    devices: float = pool.devices + pool.wanted
-    memory_mb = pool.memory_mb + pool.wanted_mb
-    if pool.children:
-        devices, memory_mb = map(sum, zip(*map(_demand, pool.children), strict=True))
+def _demand(queue: QueueNode) -> _Amount:
+    devices: float = queue.devices + queue.wanted
+    memory_mb = queue.memory_mb + queue.wanted_mb
+    if queue.children:
+        devices, memory_mb = map(sum, zip(*map(_demand, queue.children), strict=True))
     memory_mb = memory_mb if memory_mb > SLACK else 0.0
-    return _Amount(min(devices, pool.spec.max_share), min(memory_mb, pool.spec.max_memory_mb))
+    return _Amount(min(devices, queue.spec.max_share), min(memory_mb, queue.spec.max_memory_mb))
 
 
-def _tasks_within(amount: _Amount, pool: Pool, stage: Stage) -> int:
-    """How many more tasks the pool can start and stay within an amount. 0 MB is no bound."""
-    devices = min(amount.devices - pool.devices, pool.wanted)
+def _tasks_within(amount: _Amount, queue: QueueNode, stage: Stage) -> int:
+    """Return how many more tasks the queue can start within an amount. 0 MB is no limit."""
+    devices = min(amount.devices - queue.devices, queue.wanted)
     if amount.memory_mb and stage.memory_mb:
-        devices = min(devices, (amount.memory_mb - pool.memory_mb) / stage.memory_mb)
+        devices = min(devices, (amount.memory_mb - queue.memory_mb) / stage.memory_mb)
     return math.floor(devices / stage.width + SLACK)
 
 

@@ -8,12 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from mrsched.model.cluster import MB, Locality
-from mrsched.policies.queues.fair import Fair
-from mrsched.scheduler.actions import Action, Start
-from mrsched.scheduler.handles import Job, Stage, Task
-from mrsched.scheduler.policy import Policy
-from mrsched.scheduler.view import View
+from mrsched import Action, Job, Locality, Policy, Stage, Start, Task, View, WorkloadTraits
+from mrsched.policies.queues.order import QueueOrder
+from mrsched.toolkit import MB
 
 # Bounds on one matching. What does not fit is left to the next, in the same instant.
 _MOST_DEVICES = 128
@@ -44,41 +41,45 @@ class Quincy(Policy):
     obeys_queues = True
 
     def __init__(self) -> None:
-        self._fair = Fair()
+        self._order = QueueOrder()
 
     def decide(self, view: View) -> Iterator[Action]:
-        yield from self._fair.prepare(view)
+        yield from self._order.prepare(view)
         while view.waiting_count and view.offer_count and (pairs := self._plan(view)):
             for task, node in pairs:
                 if view.fits(task, node):  # an earlier start may have taken the room
                     yield Start(task, node)
-        yield from self._fair.review(view)
+        yield from self._order.review(view)
+
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_blocks and not workload.has_edge_data:
+            yield "no task reads data, so it is fair sharing"
 
     def _plan(self, view: View) -> list[tuple[Task, int]]:
         nodes = self._nodes(view)
         if view.queues.pools:
-            # Each start may change which pool is next.
-            return _cheapest(view, self._pool_bids(view, nodes))
+            # Each start may change which queue is next.
+            return _cheapest(view, self._queue_bids(view, nodes))
         most = view.cluster.starts_per_heartbeat or _MOST_DEVICES
         slots = [node for node in nodes for _ in range(min(view.free(node), most))][:_MOST_DEVICES]
-        bids = _bids(view, self._fair.jobs(view), nodes, len(slots))
+        bids = _bids(view, self._order.jobs(view), nodes, len(slots))
         if len(slots) == 1:
             return _cheapest(view, bids)
         return _match(view, _with_quotas(list(bids), len(slots)), slots)
 
     def _nodes(self, view: View) -> list[int]:
-        """The nodes on offer. If they are too many, those with input of the first jobs lead."""
+        """Return the nodes on offer or, if they are too many, those best for the first jobs."""
         if view.offer_count == 1 or view.free() <= _MOST_DEVICES:
             return list(view.offers())
-        jobs = list(islice(self._fair.jobs(view), _SPARE_JOBS))
+        jobs = list(islice(self._order.jobs(view), _SPARE_JOBS))
         for within, near in ((Locality.NODE, jobs), (Locality.RACK, None), (Locality.REMOTE, None)):
             usable = (n for n in view.offers(near) if any(_works(view, j, n, within) for j in jobs))
             if nodes := list(islice(usable, _MOST_DEVICES)):
                 return nodes
         return list(view.offers())
 
-    def _pool_bids(self, view: View, nodes: list[int]) -> Iterator[_Bid]:
-        tree, jobs = self._fair.tree(view), iter(self._fair.jobs(view))
+    def _queue_bids(self, view: View, nodes: list[int]) -> Iterator[_Bid]:
+        tree, jobs = self._order.tree(view), iter(self._order.jobs(view))
         for first in islice(_bids(view, jobs, nodes, 1), 1):
             yield first
             leaf = tree.leaf(first.job)
@@ -94,7 +95,7 @@ def _works(view: View, job: Job, node: int, within: Locality) -> bool:
 
 
 def _bids(view: View, jobs: Iterable[Job], nodes: list[int], starts: int) -> Iterator[_Bid]:
-    """The first `starts` jobs that can use a node, and those that tie with the last of them."""
+    """Yield the first `starts` jobs that can use a node, and those that tie with the last."""
     count, level = 0, 0.0
     for job in jobs:
         if count >= starts and (_level(job) > level or count == starts + _SPARE_JOBS):
@@ -115,7 +116,7 @@ def _with_quotas(bids: list[_Bid], starts: int) -> list[_Bid]:
 
 
 def _shuffle_bytes(view: View, task: Task, nodes: Iterable[int]) -> dict[int, float]:
-    """What a task without replicas reads on each node, beyond what it must read on any."""
+    """Return what a task without replicas reads on each node, beyond what it reads on any."""
     moved = {node: view.read_s(task, node) * view.cluster.bandwidth_mb_s * MB for node in nodes}
     least = min(moved.values())
     return {node: size - least for node, size in moved.items()}
@@ -126,7 +127,7 @@ def _block_bytes(task: Task, level: int) -> float:
 
 
 def _cheapest(view: View, bids: Iterable[_Bid]) -> list[tuple[Task, int]]:
-    """The matching when only one task is to start."""
+    """Return the matching for the case that only one task is to start."""
     best, least = [], float("inf")
     for bid in bids:
         for node, task in bid.nearest.items():
@@ -143,7 +144,7 @@ def _cheapest(view: View, bids: Iterable[_Bid]) -> list[tuple[Task, int]]:
 
 
 def _candidates(bid: _Bid) -> list[Task]:
-    """The job's nearest task for each node, and enough others to leave the matching a choice."""
+    """Return the job's nearest task for each node, and others to leave the matching a choice."""
     tasks = dict.fromkeys(bid.nearest.values())
     for stage in {task.stage: None for task in tasks}:
         spare = _SPARE_TASKS if stage.task(0).replicas else 0
@@ -152,7 +153,7 @@ def _candidates(bid: _Bid) -> list[Task]:
 
 
 def _costs(view: View, bid: _Bid, tasks: list[Task], slots: list[int]) -> list[list[float]]:
-    """Bytes moved, for each task on each slot. Infinite where it does not fit."""
+    """Return the bytes moved for each task on each slot, or infinity where it does not fit."""
     racks = view.cluster.rack_of
     fitting: dict[Stage, dict[int, float]] = {}
     rows = []
@@ -172,10 +173,10 @@ def _costs(view: View, bid: _Bid, tasks: list[Task], slots: list[int]) -> list[l
 
 
 def _match(view: View, bids: list[_Bid], slots: list[int]) -> list[tuple[Task, int]]:
-    """The minimum-cost flow, as an assignment of each task to a slot or to waiting.
+    """Solve the minimum-cost flow, as an assignment of each task to a slot or to waiting.
 
-    A job has a column for each start that it may forgo. The poorer it would be left, the dearer
-    that column is, and dearer than any move of data.
+    A job has a column for each start that it may forgo. The fewer devices it would be left with,
+    the more that column costs, and it costs more than any move of data.
     """
     if not bids:
         return []

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 def fair_shares(
     total: float, demands: Sequence[float], floors: Sequence[float], weights: Sequence[float]
 ) -> list[float]:
-    """Each share is its weight times one common level, but within its floor and its demand.
+    """Return each share: its weight times one common level, but between its floor and demand.
 
     Floors that add up to more than `total` are scaled down to fit.
     """

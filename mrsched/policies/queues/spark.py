@@ -1,20 +1,28 @@
 """Spark's task scheduler: its pools, and delay scheduling with either timer rule."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-from mrsched.inputs.settings import NonNegative
-from mrsched.model.cluster import Locality
-from mrsched.policies.queues.fair import Fair
-from mrsched.policies.queues.pools import SLACK
-from mrsched.scheduler.actions import Action, Start, Wake
-from mrsched.scheduler.handles import Job, Match, Stage
-from mrsched.scheduler.policy import Order, Placement
-from mrsched.scheduler.view import View
+from mrsched import (
+    Action,
+    Job,
+    Locality,
+    Match,
+    Order,
+    Placement,
+    Stage,
+    Start,
+    View,
+    Wake,
+    WorkloadTraits,
+)
+from mrsched.policies.queues.order import QueueOrder
+from mrsched.policies.queues.tree import SLACK
+from mrsched.toolkit import NonNegative
 
 
-class SparkPools(Fair):
+class SparkPools(QueueOrder):
     """Spark's FIFO mode or, with queues, its FAIR mode: FIFO inside a pool that states no order."""
 
     leaf_order = "fifo"
@@ -78,8 +86,12 @@ class LocalityWait(Placement):
         if refused and not view.cluster.heartbeat_s:
             yield from self._wake(view.now, refused)
 
+    def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
+        if not workload.has_blocks:
+            yield "no task has an input block, so it never waits for locality"
+
     def _start_timers(self, view: View) -> set[Stage]:
-        """Returns the stages that have just become ready."""
+        """Start a timer for each stage that has just become ready, and return those stages."""
         submitted = set()
         for job in view.changed(self):
             for stage in job.ready_stages:

@@ -6,7 +6,7 @@ import mrsched
 from mrsched.policies.carbon import green
 from mrsched.policies.carbon.green_plus import GreenPlus
 from mrsched.policies.carbon.tradeoff import Mode, Prices, best_mode, next_width
-from mrsched.policies.parts.greedy import Greedy
+from mrsched.policies.mapreduce.greedy import Greedy
 from mrsched.scheduler.policy import Composed
 from tests.helpers import checked
 
@@ -26,8 +26,8 @@ def metered(scenario, at_s):
     seen = {}
 
     class Watched(green.Green):
-        def plan(self, view):
-            yield from super().plan(view)
+        def plan_round(self, view):
+            yield from super().plan_round(view)
             if view.now == at_s:
                 job = next(iter(self.running))
                 seen.update(vars(job), efficiency=job.efficiency(True), rate=job.efficiency(False))
@@ -122,7 +122,7 @@ def test_neither_lengths_nor_future_intensity_change_what_it_does(training, grid
 @pytest.mark.parametrize("peek", [lambda t: t.work_s, lambda t: t.stage.speedup(1)])
 def test_the_view_refuses_them_lengths_and_curves(training, policy, peek):
     class Peeking(policy):
-        def admit(self, view, task):
+        def add_gang(self, view, task):
             return peek(task)
 
     with pytest.raises(mrsched.PolicyError, match="read an estimate"):

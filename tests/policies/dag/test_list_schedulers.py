@@ -1,10 +1,13 @@
 """The list schedulers and the simple rules, against published answers and arithmetic."""
 
+from pathlib import Path
+
 import pytest
 
 from mrsched.policies.parts.plan import Gaps
 from tests.helpers import checked, job, public_file, scenario_of, stage
 
+CASES = Path(__file__).parent / "cases"
 PLANNERS = ["heft", "cpop", "peft", "minmin"]
 
 
@@ -23,20 +26,26 @@ def timetable(policy, on, *jobs, **tables):
 
 
 @pytest.mark.parametrize(
-    ("case", "policy", "makespan_s", "tolerance"),
+    ("case", "makespans_s"),
     [
-        ("heft-2002", "heft", 80, 1e-9),
-        ("heft-2002", "cpop", 86, 1e-9),
-        ("peft-2014", "peft", 122, 1e-9),
-        ("peft-2014", "heft", 133, 1e-9),
-        ("montage-103", "heft", 18.420, 0.02),
-        ("montage-2122", "heft", 3091.228, 0.02),
-        ("union-5135", "heft", 9075.420, 0.02),
+        ("heft-2002", {"heft": 80, "cpop": 86}),  # Topcuoglu, Hariri and Wu, 2002
+        ("peft-2014", {"peft": 122, "heft": 133}),  # Arabnejad and Barbosa, 2014
     ],
 )
-def test_published_makespans(case, policy, makespan_s, tolerance):
+def test_the_papers_own_examples(case, makespans_s):
+    summary = checked(CASES / f"{case}.toml").summary.set_index("policy")
+    assert {name: summary["makespan_s"][name] for name in makespans_s} == pytest.approx(
+        makespans_s, rel=1e-9
+    )
+
+
+@pytest.mark.parametrize(
+    ("case", "makespan_s"),
+    [("montage-103", 18.420), ("montage-2122", 3091.228), ("union-5135", 9075.420)],
+)
+def test_heft_agrees_with_saga_on_real_workflows(case, makespan_s):
     summary = checked(public_file(f"cases/{case}.toml")).summary.set_index("policy")
-    assert summary["makespan_s"][policy] == pytest.approx(makespan_s, rel=tolerance)
+    assert summary["makespan_s"]["heft"] == pytest.approx(makespan_s, rel=0.02)
 
 
 @pytest.mark.parametrize(("filler_s", "start_s"), [(3, 0), (6, 0), (6.5, 16)])

@@ -1,4 +1,4 @@
-"""What the GPU schedulers share: making a ranking come true."""
+"""Starts, resizes and preempts training tasks as a ranking demands."""
 
 import math
 from abc import abstractmethod
@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
-from mrsched.policies.parts.gang import Gang, Unit, is_training
+from mrsched.policies.parts.gang import Gang
+from mrsched.policies.parts.job_shapes import is_training
 from mrsched.scheduler.actions import Action, Resize, Start, Stop
 from mrsched.scheduler.handles import Job, Task
 from mrsched.scheduler.policy import Order
@@ -15,55 +16,66 @@ from mrsched.scheduler.view import View
 G = TypeVar("G", bound=Gang)
 
 
-class GangOrder(Order, Generic[G]):
-    """Starts, resizes and stops training tasks itself, and ranks other jobs for the placement.
+def _is_below_share(gang: Gang) -> bool:
+    job = gang.job
+    # Tasks that only wait for their parents must not shut those parents out.
+    return job.devices < gang.target_width or not any(
+        run.task.stage.parents_done for run in job.running
+    )
 
-    Call `refresh` first in `prepare`, then `enforce` or `fill`. Pooled jobs always count as
+
+class GangOrder(Order, Generic[G]):
+    """The base of GPU schedulers. It runs training tasks, and ranks batch jobs for the placement.
+
+    In `prepare`, call `refresh` first, and then `enforce` or `fill`. Batch jobs always count as
     `waiting`, and keep devices from the training tasks that rank below them.
     """
 
+    running: dict[G, None]
+    waiting: dict[G, None]
+    batch_jobs: dict[Job, G]
     borrow = True
-    """Whether a pooled job may exceed its share, on devices that would stand idle."""
+    """Whether a batch job may exceed its share, on devices that would stand idle."""
 
     def __init__(self) -> None:
-        self.running: dict[G, None] = {}
-        self.waiting: dict[G, None] = {}
-        self.pooled: dict[Job, G] = {}
+        self.running = {}
+        self.waiting = {}
+        self.batch_jobs = {}
         self._gangs: dict[Job, dict[Task, G]] = {}
         self._held: Counter[str] = Counter()
 
     @abstractmethod
-    def admit(self, view: View, unit: Unit) -> G:
-        """The record for a training task that has become ready, or for another job."""
+    def add_gang(self, view: View, unit: Task | Job) -> G:
+        """Return the gang for a training task that has become ready, or for a new batch job."""
 
-    def forget(self, gang: G) -> None:
-        """Told when it is no longer there to schedule."""
+    def remove_gang(self, gang: G) -> None:
+        """Called when a gang has ended, or must wait for its parents again."""
 
     def ranking(self, view: View) -> Iterable[G]:
-        """Best first. It must hold every pooled job that may start a task."""
+        """Return the gangs, best first, with every batch job that may start a task."""
         return self.waiting
 
     def jobs(self, view: View) -> Iterator[Job]:
         beyond_share = []
-        for gang in self.ranking(view) if self.pooled else ():
-            if gang.pooled and gang.want and gang.job.waiting:
-                if gang.below_share:
+        for gang in self.ranking(view) if self.batch_jobs else ():
+            if gang.is_batch and gang.target_width and gang.job.waiting:
+                if _is_below_share(gang):
                     yield gang.job
                 elif self.borrow:
                     beyond_share.append(gang.job)
         yield from beyond_share
 
     def review(self, view: View) -> Iterable[Action]:
-        for job in view.changed(self) if self.pooled else ():
-            if job in self.pooled:
-                self.pooled[job].changed(view)
+        for job in view.changed(self) if self.batch_jobs else ():
+            if job in self.batch_jobs:
+                self.batch_jobs[job].on_change(view)
         return ()
 
     def refresh(self, view: View) -> None:
         """Take in what happened at this instant."""
         for job in view.departed:
-            if job in self.pooled:
-                self._drop(self.pooled.pop(job))
+            if job in self.batch_jobs:
+                self._drop(self.batch_jobs.pop(job))
             for gang in self._gangs.pop(job, {}).values():
                 self._drop(gang)
         changed = []
@@ -72,12 +84,12 @@ class GangOrder(Order, Generic[G]):
                 self._gangs[job] = {}
                 changed.append(job)
             else:
-                self.pooled[job] = gang = self.admit(view, job)
+                self.batch_jobs[job] = gang = self.add_gang(view, job)
                 self.waiting[gang] = None
         for run in view.finished:
             task = run.task
-            if (job := task.job) in self.pooled:
-                self.pooled[job].completed(view, run)
+            if (job := task.job) in self.batch_jobs:
+                self.batch_jobs[job].on_task_done(view, run)
             elif job.live:
                 self._drop(self._gangs[job].pop(task))
                 if task.stage.done == task.stage.size:
@@ -90,40 +102,40 @@ class GangOrder(Order, Generic[G]):
             gangs = self._gangs[job]
             for task in job.ready_tasks():
                 if task not in gangs:
-                    gangs[task] = gang = self.admit(view, task)
+                    gangs[task] = gang = self.add_gang(view, task)
                     self.waiting[gang] = None
         self.review(view)
 
-    def busy(self) -> int:
-        """The devices that all jobs hold."""
-        return self._held.total() + sum(job.devices for job in self.pooled)
+    def busy_devices(self) -> int:
+        """Return how many devices all the jobs hold."""
+        return self._held.total() + sum(job.devices for job in self.batch_jobs)
 
-    def room(self, view: View) -> dict[str, int]:
-        """The devices of each kind that are free, or could be freed."""
+    def available(self, view: View) -> dict[str, int]:
+        """Return how many devices of each kind are free, or could be freed by preemption."""
         return {kind: view.free(None, kind) + self._held[kind] for kind in view.cluster.kinds}
 
     def all_fit(self, view: View) -> bool:
-        """Whether no ranking is needed, because every waiting task surely has room."""
+        """Return whether every waiting gang surely fits, so that no ranking is needed."""
         if not self.waiting:
             return True
         free = view.free() if len(view.cluster.kinds) == 1 else 0
-        return len(self.waiting) <= free and sum(gang.want for gang in self.waiting) <= free
+        return len(self.waiting) <= free and sum(gang.target_width for gang in self.waiting) <= free
 
     def enforce(self, view: View, ranked: Iterable[G], limit: float = math.inf) -> Iterator[Action]:
-        """Run the best that fit in `limit` devices, skipping any that don't. Stop the rest.
+        """Run the best gangs that fit in `limit` devices, and stop the others.
 
-        `ranked` must hold every running task.
+        `ranked` must hold every running gang.
         """
         if not self._gangs:
             return iter(())
-        room = self.room(view)
-        left = min(limit - sum(job.devices for job in self.pooled), sum(room.values()))
-        if len(room) > 1 or self.pooled:
-            return self.arrange(view, self._choose_kinds(view, ranked, room, left))
+        room = self.available(view)
+        left = min(limit - sum(job.devices for job in self.batch_jobs), sum(room.values()))
+        if len(room) > 1 or self.batch_jobs:
+            return self.run_only(view, self._choose_kinds(view, ranked, room, left))
         (kind,) = room
         changes: dict[G, str | None] = {}
         for gang in ranked:  # the hot loop of a preemptive policy
-            if 0 < (want := gang.want) <= left:
+            if 0 < (want := gang.target_width) <= left:
                 left -= want
                 if want != gang.width:
                     changes[gang] = kind
@@ -131,23 +143,25 @@ class GangOrder(Order, Generic[G]):
                 changes[gang] = None
         return self._change(view, changes)
 
-    def arrange(self, view: View, chosen: dict[G, str]) -> Iterator[Action]:
-        """Run just these, each at its wanted width on the given kind of device."""
+    def run_only(self, view: View, chosen: dict[G, str]) -> Iterator[Action]:
+        """Run only these gangs, each at its target width on the given kind of device."""
         return self._change(view, dict.fromkeys(self.running) | chosen)
 
     def stop(self, view: View, gangs: Iterable[G]) -> Iterator[Action]:
-        """Preempt those of them that run."""
+        """Preempt those of the gangs that are running."""
         return self._change(view, dict.fromkeys(gangs))
 
     def fill(self, view: View, ranked: Collection[G], limit: float = math.inf) -> Iterator[Action]:
-        """Start the best that fit on free devices, until `limit` are held. Preempt none."""
-        left = min(view.free(), limit - self.busy()) if self._gangs else 0
-        room = {kind: view.free(None, kind) for kind in view.cluster.kinds} if self.pooled else {}
+        """Start the best gangs that fit on free devices, until `limit` are held. Preempt none."""
+        left = min(view.free(), limit - self.busy_devices()) if self._gangs else 0
+        room = (
+            {kind: view.free(None, kind) for kind in view.cluster.kinds} if self.batch_jobs else {}
+        )
         for gang in list(ranked) if left > 0 else ():
-            if gang.pooled:
+            if gang.is_batch:
                 left -= gang.reserve(view, room)
-            elif 0 < gang.want <= left and not gang.width:
-                kinds = [kind for kind in gang.kinds if gang.want <= room.get(kind, left)]
+            elif 0 < gang.target_width <= left and not gang.width:
+                kinds = [kind for kind in gang.kinds if gang.target_width <= room.get(kind, left)]
                 yield from self._start(view, gang, kinds)
                 left -= gang.width
                 if room and gang.width:
@@ -156,20 +170,20 @@ class GangOrder(Order, Generic[G]):
                 return
 
     def _resize(self, view: View, gang: G) -> Iterator[Action]:
-        """Move a running task to its wanted width, if the devices are there."""
-        if gang.alterable and (devices := view.allocate(gang.task, gang.want)):
+        """Move a running task to its target width, if the devices are there."""
+        if gang.adjustable and (devices := view.allocate(gang.task, gang.target_width)):
             self._release(view, gang)
             yield Resize(gang.task, devices)
-            self._hold(view, gang, gang.want, devices[0][1])
+            self._hold(view, gang, gang.target_width, devices[0][1])
 
     def _choose_kinds(
         self, view: View, ranked: Iterable[G], room: dict[str, int], left: float
     ) -> dict[G, str]:
         chosen = {}
         for gang in ranked:
-            if gang.pooled:
+            if gang.is_batch:
                 left -= gang.reserve(view, room)
-            elif 0 < (want := gang.want) <= left:
+            elif 0 < (want := gang.target_width) <= left:
                 fitting = [kind for kind in gang.kinds if want <= room[kind]]
                 # Evict no one while another kind is free.
                 free = [kind for kind in fitting if gang.width or want <= view.free(None, kind)]
@@ -180,14 +194,14 @@ class GangOrder(Order, Generic[G]):
         return chosen
 
     def _change(self, view: View, changes: Mapping[G, str | None]) -> Iterator[Action]:
-        """Give each its wanted width on a kind, or nothing. What shrinks goes first."""
+        """Give each gang its target width on a kind, or stop it. Those that shrink go first."""
         for gang, kind in changes.items():
             if gang.width and kind != gang.kind:
                 yield from self._stop(view, gang)
-            elif gang.want < gang.width:
+            elif gang.target_width < gang.width:
                 yield from self._resize(view, gang)
         for gang, kind in changes.items():
-            if kind is None or gang.want <= gang.width:
+            if kind is None or gang.target_width <= gang.width:
                 continue
             if gang.width:
                 yield from self._resize(view, gang)
@@ -196,15 +210,15 @@ class GangOrder(Order, Generic[G]):
 
     def _start(self, view: View, gang: G, kinds: Iterable[str]) -> Iterator[Action]:
         for kind in kinds:
-            devices = view.allocate(gang.task, gang.want, kind)
-            grown = gang.asked < gang.want <= view.free(None, kind)
+            devices = view.allocate(gang.task, gang.target_width, kind)
+            grown = gang.requested_width < gang.target_width <= view.free(None, kind)
             if not devices and grown and gang.task.stage.memory_mb:
                 # Memory may never allow more than the task asked for.
-                devices = view.allocate(gang.task, gang.asked, kind)
-                gang.want = gang.asked if devices else gang.want
+                devices = view.allocate(gang.task, gang.requested_width, kind)
+                gang.target_width = gang.requested_width if devices else gang.target_width
             if devices:
                 yield Start(gang.task, devices)
-                self._hold(view, gang, gang.want, kind)
+                self._hold(view, gang, gang.target_width, kind)
                 return
 
     def _stop(self, view: View, gang: G) -> Iterator[Action]:
@@ -220,10 +234,10 @@ class GangOrder(Order, Generic[G]):
         self._held[kind] += width
         if gang.kinds[0] != kind:  # it stays where it is, if it can
             gang.kinds.sort(key=kind.__ne__)
-        gang.began(view)
+        gang.on_start(view)
 
     def _release(self, view: View, gang: G) -> None:
-        gang.ended(view)
+        gang.on_stop(view)
         del self.running[gang]
         self.waiting[gang] = None
         self._held[gang.kind] -= gang.width
@@ -232,7 +246,7 @@ class GangOrder(Order, Generic[G]):
     def _drop(self, gang: G) -> None:
         del (self.running if gang.width else self.waiting)[gang]
         self._held[gang.kind] -= gang.width
-        self.forget(gang)
+        self.remove_gang(gang)
 
     def _recover(self, view: View, job: Job) -> None:
         gangs = self._gangs[job]

@@ -1,5 +1,6 @@
-"""Answering one offer at a time, as Hadoop does."""
+"""Answers one offer at a time, as Hadoop does."""
 
+from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
 from mrsched.scheduler.actions import Action, Start
@@ -8,20 +9,18 @@ from mrsched.scheduler.policy import Order, Placement
 from mrsched.scheduler.view import View
 
 
-class Greedy(Placement):
-    """The first job that can use an offered node takes it, with its nearest task.
-
-    A subclass can make a job decline, by overriding `answer`.
-    """
+class OfferPlacement(Placement):
+    """Offers each free node to the jobs in order. The first job that answers takes it."""
 
     reads_estimates = False
 
     def offers(self, view: View) -> Iterable[int]:
+        """Return the nodes to offer at this instant, in turn."""
         return view.offers()
 
+    @abstractmethod
     def answer(self, view: View, job: Job, node: int) -> Match | None:
-        """The task that the job starts on this node, if any."""
-        return view.pick(job, node)
+        """Return the task that the job starts on this node, or None to decline the offer."""
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         if not view.waiting_count:
