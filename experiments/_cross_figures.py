@@ -1,4 +1,4 @@
-"""The figures of the cross comparison, drawn from its table of comparisons."""
+"""Draws the figures of the cross experiment from its table of comparisons."""
 
 import numpy as np
 import pandas as pd
@@ -18,9 +18,9 @@ LABELS = {
     "cost": "Cost",
     "decision_ms": "Decision time (ms a task)",
 }
-_DARKEST = 3.0  # times worse than a column's best
-_TIME_POWER = 3  # decision times differ far more, so their shades go up to the cube
-_PAPERS = 3  # the first policies, which are drawn larger
+_DARKEST = 3.0  # the darkest shade is for a value this many times worse than the best
+_TIME_POWER = 3  # decision times differ far more, so their shades follow the ratio's cube root
+_PAPERS = 3  # the papers' policies are listed first, and get larger markers
 _BOUND = "lower bound"
 
 
@@ -29,7 +29,7 @@ def _text(value: float) -> str:
 
 
 def heat_map(table: pd.DataFrame, rules_after: list[int]) -> Figure:
-    """A panel for each metric. `rules_after` are the numbers of rows to draw a line below."""
+    """Draw a panel for each metric, with a line below each row number in `rules_after`."""
     figure, panels = figures.panels(2, 3, size=(4.1, 4.5))
     policies, workloads = (list(table[key].unique()) for key in ("policy", "workload"))
     shades = colormaps["YlOrBr"].with_extremes(bad="#F2F2F2")
@@ -73,7 +73,7 @@ def heat_map(table: pd.DataFrame, rules_after: list[int]) -> Figure:
 
 
 def front(response: "pd.Series[float]", other: "pd.Series[float]") -> list[str]:
-    """The policies that no other beats on both, where less is better, fastest first."""
+    """Return the Pareto front, fastest policy first. Lower is better in both series."""
     found: list[str] = []
     for policy in sorted(response.index, key=lambda policy: (response[policy], other[policy])):
         if not found or other[policy] < other[found[-1]] - 1e-9 * abs(other[found[-1]]):
@@ -121,14 +121,14 @@ def _scatter(axes: Axes, xs: pd.DataFrame, ys: pd.DataFrame, metric: str) -> Non
     _plain_log_axis(axes, "x")
     if metric == "decision_ms":
         _plain_log_axis(axes, "y")
-    # The points set the limits, or the wide intervals of a few seeds would crush them together.
+    # Fix the limits before adding intervals, which with few seeds would crowd the points together.
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     axes.hlines(ys["mean"], *_bars(xs), colors=colours, linewidth=0.6, zorder=1)
     axes.vlines(xs["mean"], *_bars(ys), colors=colours, linewidth=0.6, zorder=1)
 
 
 def pareto(table: pd.DataFrame) -> Figure:
-    """Mean response against each other metric in rows, with a column for each workload."""
+    """Plot mean response against other metrics: a row for each, and a column per workload."""
     (response, *others), workloads = LABELS, table["workload"].unique()
     figure, panels = figures.panels(len(others), len(workloads), size=(3.1, 2.5), sharex="col")
     rows = {key: own.set_index("policy") for key, own in table.groupby(["workload", "metric"])}

@@ -1,4 +1,4 @@
-"""Concurrent jobs under Spark's own scheduler, and their times as its event log gives them."""
+"""Runs concurrent jobs under Spark's own scheduler, and reads their times from its event log."""
 
 import json
 import time
@@ -11,7 +11,8 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 POOLS = Path(__file__).with_name("fidelity-pools.xml")
-# As in the other parts: on few cores, three optimising compilers would slow the first minutes.
+# Turn off the optimising JIT compiler, as the other parts do. On few cores, three JVMs that
+# compile at once would slow the first minutes.
 JVMS = {
     f"spark.{role}.defaultJavaOptions": "-XX:TieredStopAtLevel=1" for role in ("driver", "executor")
 }
@@ -22,7 +23,7 @@ class _Job(NamedTuple):
     pool: str
     submit_s: float
     tasks_a_core: int
-    numbers: int  # that a task hashes
+    numbers: int  # how many each task hashes
 
 
 _ROUND = [
@@ -35,9 +36,13 @@ _ROUND = [
 
 
 def run_rounds(context: Any, rounds: int) -> None:
-    """Round -1 warms Spark up. Each job hashes numbers, and shuffles the counts of first bytes."""
+    """Run rounds of concurrent jobs, after a warm-up round numbered -1.
 
-    def counts(sizes: Iterator[int]) -> Iterator[tuple[int, int]]:  # nested, to be sent by value
+    Each job hashes numbers, and shuffles the counts of the hashes' first bytes.
+    """
+
+    # Nested, so that Spark sends its code to the executors, which cannot import this file.
+    def counts(sizes: Iterator[int]) -> Iterator[tuple[int, int]]:
         from hashlib import sha256
 
         for size in sizes:
@@ -58,7 +63,10 @@ def run_rounds(context: Any, rounds: int) -> None:
 
 
 def logged_jobs(log: Path) -> pd.DataFrame:
-    """Read apart from mrsched's own reader, which is among the things on trial."""
+    """Return each job's pool, round and response time from an event log.
+
+    This avoids mrsched's own reader, because the experiment tests that reader too.
+    """
     jobs: dict[int, dict[str, Any]] = {}
     for event in map(json.loads, log.read_text(encoding="utf-8").splitlines()):
         if event["Event"] == "SparkListenerJobStart":

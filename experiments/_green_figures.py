@@ -1,4 +1,4 @@
-"""The figures of the GREEN experiment."""
+"""Draws the figures of the GREEN experiment."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -49,7 +49,10 @@ def timeline(attempts: pd.DataFrame, carbon: Mapping[str, Any], title: str) -> F
 def sweeps(
     comparisons: pd.DataFrame, swept: Mapping[str, tuple[str, float, Sequence[float]]]
 ) -> Figure:
-    """`swept` gives each setting's policy, its default and its other values."""
+    """Plot carbon and completion time against each swept setting.
+
+    `swept` maps a setting to its policy, its default and its other values.
+    """
     figure, panels = figures.panels(2, 3, (3.3, 2.4), sharex="col", sharey="row")
     rows = comparisons.set_index("policy")
     for column, (name, (policy, default, others)) in enumerate(swept.items()):

@@ -1,4 +1,4 @@
-"""MDPS, JEDERL and GREEN against the best baselines, on each other's workloads and on a mix."""
+"""Compares MDPS, JEDERL and GREEN with the best baselines, on all their workloads and a mix."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -10,7 +10,7 @@ from mrsched import Results
 from mrsched.study import Claim, Study, by_seed, change, interval, run_script, target_claim
 
 RESPONSE, CARBON = "mean_response_s", "carbon_kg"
-AIMS = {"mdps": RESPONSE, "jederl": RESPONSE, "green": CARBON}  # what each paper set out to cut
+AIMS = {"mdps": RESPONSE, "jederl": RESPONSE, "green": CARBON}  # what each paper aims to lower
 OURS = ["green+mdps", "shortest+mdps-adaptive", "green-plus"]
 BASELINES = [
     "fifo", "fair", "delay", "shortest+delay", "quincy", "heft", "peft", "srtf",
@@ -19,7 +19,7 @@ BASELINES = [
 BOUNDED = [RESPONSE, "makespan_s", "energy_kwh", CARBON, "cost"]
 METRICS = [*BOUNDED, "p95_response_s", "node_local", "jain_slowdown", "decision_ms"]
 
-# Assumed, for each device.
+# The power and price of each kind of device are assumptions.
 BUSY_W = {"cpu": 25, "gpu": 250, "fpga": 40, "dsp": 15}
 PRICE_PER_H = {"cpu": 0.05, "gpu": 1, "fpga": 0.5, "dsp": 0.1}
 GRID = {"synthetic": "US-CAL-CISO", "start": "2023-06-01T00:00:00Z"}
@@ -34,7 +34,7 @@ def devices(*kinds: str) -> dict[str, Any]:
 
 
 def workloads(scale: float) -> dict[str, dict[str, Any]]:
-    """The three papers' own set-ups, and a mix. `scale` multiplies the numbers of jobs."""
+    """Return the three papers' set-ups and a mix. `scale` multiplies the numbers of jobs."""
 
     def jobs(count: int) -> int:
         return round(count * scale)
@@ -94,7 +94,7 @@ def workloads(scale: float) -> dict[str, dict[str, Any]]:
 
 
 def measured(results: Results) -> pd.DataFrame:
-    """The summary, with the time spent deciding for each task."""
+    """Return the summary, with a column for the decision time per task."""
     summary = results.summary
     return summary.assign(decision_ms=1000 * results.timings["decision_s"] / summary["tasks"])
 
@@ -105,7 +105,7 @@ def best_baseline(runs: pd.DataFrame, metric: str) -> str:
 
 
 def comparisons(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
-    """Each mean with its lower bound, and its paired change against the best baseline, in %."""
+    """Tabulate each mean, its lower bound, and its paired change from the best baseline in %."""
     rows = []
     for workload, runs in tables.items():
         for metric in (metric for metric in METRICS if runs[metric].notna().any()):
@@ -122,7 +122,7 @@ def comparisons(tables: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def mixed_parts(jobs: pd.DataFrame) -> pd.DataFrame:
-    """The mean response of each part of the mix, which its overall mean hides."""
+    """Tabulate the mean response of each part of the mix, which the overall mean hides."""
     rows = [
         (part, policy, *interval(by_seed(own, "response_s", policy)))
         for part, own in jobs.groupby(jobs["job"].str.split("/").str[0])

@@ -1,4 +1,4 @@
-"""A day of Facebook's MapReduce jobs, from SWIM, under every locality policy."""
+"""Runs a day of Facebook's MapReduce jobs, from a SWIM trace, under every locality policy."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ SMALL_JOB_MAPS = 25
 
 
 def main(study: Study, trace: Path, seeds: int = 1) -> None:
-    """That is a SWIM file; datasets/README.md tells where to get one."""
+    """The trace is a SWIM file. datasets/README.md says where to get one."""
     first = {"first_jobs": 200} if study.quick else {}
     scenario = {
         "policies": POLICIES,

@@ -1,4 +1,4 @@
-"""Does the simulator match Spark? Calibrate on one workload, predict others, then run them."""
+"""Measures the simulator's error: calibrates on one workload, predicts others, then runs them."""
 
 import os
 from collections.abc import Iterator, Mapping
@@ -41,7 +41,8 @@ CAPTION = (
     "(c) both predictions come from the log of the FIFO run."
 )
 
-# The MDPS paper's times, eight times as fast, on five executors: a remote map takes 12 s for 8.
+# The MDPS paper's times, run eight times as fast on five executors. A local map is modelled as
+# 8 s, and a remote one as 12 s.
 PACED_SETUP: dict[str, Any] = {
     "policies": ["fifo", "fair", "delay", "mdps"],
     "spark": {"master": "local-cluster[5,2,512]", "time_scale": 1 / 8},
@@ -56,7 +57,7 @@ UNPACED_SETUP: dict[str, Any] = {
     "cluster": {"nodes": CORES, "devices": {"cpu": 1}},
     "storage": {"replicas": 1},
 }
-# The first of each is calibrated on, and never predicted.
+# The "calibration" workloads are used only to calibrate, and are never predicted.
 PACED_WORKLOADS: dict[str, dict[str, Any]] = {
     "calibration": {"size_mib": 32, "jobs": 6},
     "equal jobs": {"size_mib": 16, "jobs": 10},
@@ -72,7 +73,10 @@ UNPACED_WORKLOADS: dict[str, dict[str, Any]] = {
 def our_policies(
     study: Study, part: str, setup: Mapping[str, Any], workloads: Mapping[str, Mapping[str, Any]]
 ) -> Iterator[pd.DataFrame]:
-    """Each seed is run once on Spark, and seed 0 again, to see how far equal runs differ."""
+    """Yield the simulated and real runs of mrsched's policies on each workload.
+
+    Each seed runs once on Spark. Seed 0 is then repeated, to measure how much equal runs differ.
+    """
     seeds, repeats = (2, 1) if study.quick else (SEEDS[part], 2)
     scenarios = {
         name: {**setup, "backend": "spark", "workload": setup["workload"] | jobs}
@@ -82,7 +86,8 @@ def our_policies(
     study.run(f"{part} warm-up", known)  # a JVM takes many tasks to reach its speed
     measured = {"calibration": {"file": str(study.calibrate(part, known, part == PACED))}}
     for name, scenario in list(scenarios.items())[: 1 if study.quick else None]:
-        # Unpaced, the costs are only what the policies are told. Paced, they would be paid twice.
+        # An unpaced run uses the calibrated costs only as the policies' estimates. A paced run must
+        # not get them, or it would pay the overhead twice.
         real = scenario | (measured if part == UNPACED else {})
         runs = {
             "simulated": scenario | measured | {"backend": "sim", "seeds": seeds},
@@ -98,9 +103,10 @@ def our_policies(
 
 
 def sparks_scheduler(study: Study) -> Iterator[pd.DataFrame]:
-    """A round of jobs stands where a seed does in the other parts.
+    """Yield the simulated and real runs of Spark's own FIFO and FAIR schedulers.
 
-    The two modes take turns, so that a drift in the machine's speed falls on both.
+    A round of jobs takes the place of a seed. The two modes alternate, so that a drift in the
+    machine's speed affects both.
     """
     turns, rounds = (1, 2) if study.quick else (4, 6)
     for turn in range(turns):
@@ -130,16 +136,17 @@ def sparks_scheduler(study: Study) -> Iterator[pd.DataFrame]:
 
 
 def pairs(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each first run on Spark beside its prediction."""
+    """Join each seed's first run on Spark to its prediction."""
     keys = ["part", "workload", "policy", "seed"]
     real, predicted = (runs[runs["run"] == run] for run in ("spark", "simulated"))
     return real.merge(predicted, on=keys, suffixes=("", "_predicted"))
 
 
 def errors(runs: pd.DataFrame) -> pd.DataFrame:
-    """A row for each policy on each workload: response errors in percent, locality's in points.
+    """Tabulate the error of each policy on each workload.
 
-    Spreads are standard deviations of equal runs.
+    Response errors are in percent, and locality errors in percentage points. A spread is the
+    standard deviation of equal runs.
     """
     rows = []
     for (part, workload, policy), own in runs.groupby(["part", "workload", "policy"], sort=False):
@@ -161,7 +168,11 @@ def errors(runs: pd.DataFrame) -> pd.DataFrame:
 
 
 def rankings(runs: pd.DataFrame) -> pd.DataFrame:
-    """Each two policies on each workload: whether their intervals part, and their order agrees."""
+    """Tabulate each pair of policies on each workload.
+
+    `apart` says whether their confidence intervals are disjoint on at least one backend, and
+    `agree` whether both backends rank them in the same order.
+    """
     rows = []
     for (part, workload), own in runs.groupby(["part", "workload"], sort=False):
         for names in combinations(own["policy"].unique(), 2):
@@ -196,7 +207,7 @@ def claims(table: pd.DataFrame, ranks: pd.DataFrame) -> Iterator[Claim]:
             yield worst_claim(own, "locality", "points", LOCALITY_POINTS)
     apart = ranks[ranks["apart"]]
     wrong = int((~apart["agree"]).sum())
-    text = f"Pairs of policies ranked otherwise, of {len(apart)} whose intervals part"
+    text = f"Pairs of policies ranked differently, of {len(apart)} whose intervals do not overlap"
     rule = "on Spark or in the simulator; met if there are such pairs, and all agree"
     yield target_claim(text, 0, Interval(wrong, np.nan, np.nan), not (apart.empty or wrong), rule)
 
@@ -216,8 +227,8 @@ def draw(study: Study, runs: pd.DataFrame) -> None:
         for policy, own in values.groupby(table["policy"], sort=False):
             place = policies.index(policy)
             one.scatter(
-                own.iloc[:, 0],
-                own.iloc[:, 1],
+                own[metric],
+                own[f"{metric}_predicted"],
                 s=16,
                 color=figures.COLOURS[place],
                 marker=figures.MARKERS[place],

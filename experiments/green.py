@@ -1,4 +1,4 @@
-"""GREEN (NSDI 2025) against ten baselines in four grids, and green-plus against GREEN."""
+"""Compares GREEN (NSDI 2025) with ten baselines on four grids, and green-plus with GREEN."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ from mrsched.study import (
     target_claim,
 )
 
-REGIONS = ["US-CAL-CISO", "GB", "SE", "PL"]  # sweeps use the first
+REGIONS = ["US-CAL-CISO", "GB", "SE", "PL"]  # the sweeps use only the first
 BASELINES = [
     "fifo", "srtf", "optimus", "gavel", "cics", "gaia", "wait-awhile", "ecovisor", "carbon-scaler",
 ]  # fmt: skip
@@ -39,7 +39,10 @@ DAY_S = 86_400
 
 @dataclass
 class Trials:
-    """Trial n has seed n and the nth start date, so differences are paired by both."""
+    """Runs each part once per trial.
+
+    Trial n has seed n and the nth start date, so differences are paired by both.
+    """
 
     study: Study
     scenario: dict[str, Any]
@@ -107,7 +110,7 @@ def plan(study: Study, carbon: Path | None, jobs: Path | None, nodes: int | None
         first, days = series.index[0], (series.index[-1] - series.index[0]).days
         if days < 23:
             raise InputError(f"{carbon}: ten start dates need at least 24 days, not {days + 1}")
-    # A week of history comes before the first date, and a week or two of series after the last.
+    # Leave a week of history before the first date, and a week or two of data after the last.
     # green-plus was designed on dates halfway between these, with other seeds.
     starts = [first + pd.Timedelta(days=7 + n * ((days - 14) // 9)) for n in range(10)]
     starts = starts[::4] if study.quick else starts
@@ -115,7 +118,7 @@ def plan(study: Study, carbon: Path | None, jobs: Path | None, nodes: int | None
 
 
 def first_day_work(found: Results) -> pd.DataFrame:
-    """The GPU-hours, at the widths asked for, of the jobs that finish in the first 24 h."""
+    """Return the GPU-hours, at the requested widths, of the jobs that end in the first 24 h."""
     rows, jobs = tidy(found.attempts), tidy(found.jobs)
     rows = rows[(rows["policy"] == "tiresias") & (rows["region"] == rows["region"].iloc[0])]
     worked_h = (rows["finish_s"] - rows["start_s"] - rows["overhead_s"]) * rows["width"] / 3600
@@ -128,7 +131,11 @@ def first_day_work(found: Results) -> pd.DataFrame:
 
 
 def cut(rows: pd.DataFrame, metric: str, policy: str, baseline: str, of: str = "") -> Interval:
-    """How much less than the baseline, in % of `of` in the same trial. Regions count equally."""
+    """Return how far the policy is below the baseline, as a percentage.
+
+    The percentage is of the policy `of`, by default the baseline, in the same trial. All regions
+    have the same weight.
+    """
     runs = rows.pivot(index=["seed", "region"], columns="policy", values=metric)
     shares = (runs[baseline] - runs[policy]) / runs[of or baseline]
     return interval(100 * shares.groupby("seed").mean())
@@ -195,7 +202,7 @@ def claims(green: pd.DataFrame, plus: pd.DataFrame) -> Iterator[Claim]:
 
 
 def savings(green: pd.DataFrame, plus: pd.DataFrame) -> pd.DataFrame:
-    """Each saving as steps that add up, in % of the policy that it is measured against."""
+    """Split each saving into steps that add up, in % of the policy that it is measured against."""
     steps = [
         (green, "tiresias", "sizing", UNSHIFTED, "tiresias"),
         (green, "tiresias", "shifting", "green", UNSHIFTED),
@@ -213,7 +220,7 @@ def savings(green: pd.DataFrame, plus: pd.DataFrame) -> pd.DataFrame:
 
 
 def comparisons(rows: pd.DataFrame) -> pd.DataFrame:
-    """Each policy against tiresias, in %, with its mean costs."""
+    """Tabulate each policy's changes from tiresias, in %, and its mean costs."""
     found = []
     for (case, region), own in rows.groupby(["case", "region"], sort=False):
         for policy, runs in own.groupby("policy", sort=False):
@@ -235,13 +242,16 @@ def comparisons(rows: pd.DataFrame) -> pd.DataFrame:
 def main(
     study: Study, carbon: Path | None = None, jobs: Path | None = None, nodes: int | None = None
 ) -> None:
-    """`carbon` and `jobs` are files to use in place of the synthetic ones. A node has 2 GPUs."""
+    """Run the experiment on `nodes` nodes of 2 GPUs.
+
+    `carbon` and `jobs` are files that replace the synthetic intensity curves and jobs.
+    """
     trials = plan(study, carbon, jobs, nodes)
     green = pd.concat(
         tidy(found.summary).merge(first_day_work(found))
         for found in trials.each("green", ["tiresias", "green", UNSHIFTED], everywhere=True)
     ).reset_index(drop=True)
-    # Idle draw is counted until a part's slowest policy ends, so green runs in both parts.
+    # Idle draw is counted until a part's slowest policy ends, so green must run in both parts.
     plus = trials.summary("plus", ["green", PLUS, NO_TIMING, NEITHER], everywhere=True)
     swept = [f"{p}:{name}={v}" for name, (p, _, values) in SWEEPS.items() for v in values]
     swept.remove(UNSHIFTED)  # it has run already

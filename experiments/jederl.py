@@ -1,4 +1,7 @@
-"""JEDERL (Lü et al. 2021): its Figures 3 and 4, its twelve percentages, and stronger rivals."""
+"""Reproduces JEDERL (Lü et al. 2021): Figures 3 and 4 and its twelve percentages.
+
+It also compares JEDERL with list schedulers that are stronger than the paper's baselines.
+"""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +20,8 @@ from mrsched.study import (
     target_claim,
 )
 
-MEAN, MAXIMUM = "mean_response_s", "makespan_s"  # all jobs arrive at 0
+# All jobs arrive at time 0, so the makespan is the maximum completion time.
+MEAN, MAXIMUM = "mean_response_s", "makespan_s"
 # The paper's cuts in the mean and in the maximum completion time, in percent.
 PAPER = {
     "random": (27.8, 26.9),

@@ -1,4 +1,4 @@
-"""Adaptive MDPS against every setting of Delay's wait, over loads, read costs and hot blocks."""
+"""Compares adaptive MDPS with Delay at six waits, over loads, read costs and block placements."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -26,7 +26,7 @@ RESPONSE = "mean_response_s"
 
 NODES, SLOTS, TASK_S, BLOCK_MB = 20, 2, 10.0, 100
 SIZES, SHARES = [1, 4, 16, 64], [0.4, 0.3, 0.2, 0.1]
-LOADS = {"low": [0.3], "high": [0.75], "changing": [0.3, 0.75, 0.3]}  # were all reads local
+LOADS = {"low": [0.3], "high": [0.75], "changing": [0.3, 0.75, 0.3]}  # if all reads were local
 READS_S = {"cheap": 1, "dear": 10}
 HOT_SHARES = {"even": 0.0, "hot": 0.4}
 CELLS = [

@@ -1,4 +1,4 @@
-"""MDPS (Feng, Wu, Meng, He and Jiang, 2014): its Figures 2 and 3, and its seven claims."""
+"""Reproduces MDPS (Feng, Wu, Meng, He and Jiang, 2014): Figures 2 and 3, and its seven claims."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -30,7 +30,7 @@ LOCAL, RESPONSE = "Node-local maps (%)", "Mean response (s)"
 
 
 def on_spark(results: Results) -> str:
-    """The caption of a figure from these runs."""
+    """Return the caption for a figure drawn from these runs on Spark."""
     (settings,) = results.scenarios.values()
     master = settings["spark"]["master"]
     where = (
@@ -47,7 +47,7 @@ def on_spark(results: Results) -> str:
 def scenario(
     backend: str, seeds: int, sizes: Sequence[int] | None, **workload: Any
 ) -> dict[str, Any]:
-    """The paper's cluster, sweeping `sizes`. On Spark every time is cut to a quarter."""
+    """Return the paper's set-up, swept over `sizes`. On Spark every time is cut to a quarter."""
     scale = 0.25 if backend == "spark" else 1.0
     delay = f"delay:wait_s={4.5 * scale}" if backend == "spark" else "delay"
     return {
@@ -71,18 +71,18 @@ def scenario(
 
 
 def bandwidth_mb_s(remote_factor: float) -> float:
-    """The rate at which a remote map lasts `remote_factor` times as long as a local one."""
+    """Return the bandwidth at which a remote map takes `remote_factor` times a local one's time."""
     return BLOCK_MB / ((remote_factor - 1) * MAP_S)
 
 
 def plain(table: pd.DataFrame) -> pd.DataFrame:
-    """With policies named without their settings, and the sample size as `size`."""
+    """Strip the settings from the policies' names, and rename the sample size to `size`."""
     named = table.assign(policy=table["policy"].str.split(":").str[0])
     return named.rename(columns={"workload.size_mib": "size"})
 
 
 def by_size(results: Results) -> pd.DataFrame:
-    """Locality and response for each sample size, when all sizes shared one queue."""
+    """Return locality and response by sample size, for runs in which all sizes share a queue."""
     keys = ["policy", "seed", "size"]
     jobs, maps = (
         table.assign(size=table["job"].str.extract(r"(\d+)MiB")[0].astype(int))
@@ -159,12 +159,12 @@ def draw_sensitivity(study: Study, seeds: int, caption: str) -> None:
 
 
 def ends(found: Interval) -> tuple[float, float]:
-    """With a single seed there is no interval, and the value stands for both ends."""
+    """Return the interval's ends. A single seed has no interval, so its value serves as both."""
     return (found.mean, found.mean) if np.isnan(found.low) else (found.low, found.high)
 
 
 def least_lead(table: pd.DataFrame, metric: str, others: Sequence[str]) -> Interval:
-    """MDPS's change in percent, against the policy that it is least surely below."""
+    """Return MDPS's change in % from the policy for which the interval's upper end is highest."""
     changes = [change(table, metric, "mdps", other).scaled(100) for other in others]
     return max(changes, key=lambda found: ends(found)[1])
 
@@ -279,7 +279,7 @@ def main(study: Study) -> None:
 
 
 def demo(study: Study) -> None:
-    """What `mrsched demo` runs: the same comparison on Spark, on small samples."""
+    """Run the same comparison on Spark with small samples. This is `mrsched demo`."""
     results = study.run("demo", scenario("spark", 1, [128, 256, 512]), show=True)
     tables = {"Ten text searches at once": plain(results.summary)}
     caption = on_spark(results)

@@ -6,7 +6,7 @@ from typing import BinaryIO
 
 
 def map_block(chunks: Iterator[bytes], out: BinaryIO) -> None:
-    """Count a block's words, which white space or commas separate."""
+    """Count a block's words. White space and commas separate words."""
     counts: Counter[bytes] = Counter()
     for chunk in chunks:
         counts.update(chunk.replace(b",", b" ").split())

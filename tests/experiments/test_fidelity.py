@@ -1,4 +1,6 @@
-"""The arithmetic of the fidelity experiment, on made-up runs."""
+"""The fidelity experiment's errors, verdicts and figure, on made-up runs."""
+
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -40,3 +42,11 @@ def test_the_error_is_of_first_runs_and_the_spread_of_equal_ones():
 def test_the_worst_policy_decides_each_verdict(simulated_s, local, expected):
     exact = runs_of("exact", [9.9, 10, 10.1], [9.9, 10, 10.1])
     assert verdicts(exact, runs_of("other", [20] * 3, simulated_s, (), local)) == expected
+
+
+def test_the_figure_puts_spark_on_x_and_the_prediction_on_y():
+    runs = pd.concat(runs_of("p", [10, 30], [11, 31]).assign(part=part) for part in "abc")
+    drawn = []
+    study = SimpleNamespace(figure=lambda name, figure, caption: drawn.append(figure))
+    fidelity.draw(study, runs[runs.columns[::-1]])
+    assert drawn[0].axes[0].collections[-1].get_offsets().tolist() == [[10, 11], [30, 31]]
