@@ -35,10 +35,10 @@ def tokens(page: Path):
     return MarkdownIt().enable("table").parse(page.read_text(encoding="utf-8"))
 
 
-def blocks(page):
-    marks = {}
+def blocks(page, root=ROOT):
+    name, marks = str(page.relative_to(root)), {}
     for token in tokens(page):
-        place = f"{name_of(page)}, line {token.map[0] + 1}" if token.map else name_of(page)
+        place = f"{name}, line {token.map[0] + 1}" if token.map else name
         if token.type == "html_block":
             for mark, value in re.findall(r"<!-- *([a-z]+)(?:: *(.*?))? *-->", token.content):
                 assert mark in _MARKS, f"{place}: unknown mark {mark!r}"

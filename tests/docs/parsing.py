@@ -1,4 +1,4 @@
-"""What can be verified of a block without running it."""
+"""Checks a block without running it."""
 
 import re
 import shlex
@@ -14,7 +14,7 @@ from tests.surface import COMMANDS
 
 
 def whole_scenario(text):
-    """A block may show one table only."""
+    """Return the block's scenario, with a workload added if the block shows none."""
     jobs = [{"id": "j", "stages": [{"id": "s", "work_s": 1}]}]
     return {"workload": {"jobs": jobs}} | tomllib.loads(text)
 
@@ -43,8 +43,8 @@ def _flags(words):
     return [word.split("=")[0] for word in words if word.startswith("--")]
 
 
-def _at_hand(values):
-    """An option's values, but for files that an earlier slow command would have written."""
+def _existing(values):
+    """Return an option's values, except files that an earlier slow command would have written."""
     values = [values] if isinstance(values, str) else values or ()
     return [value for value in values if "results/" not in value]
 
@@ -53,9 +53,9 @@ def _parse_command(name, words):
     context = COMMANDS[name].make_context(name, words)
     given = context.params
     if given.get("scenario"):
-        Scenario(given["scenario"], overrides(_at_hand(given.get("sets"))))
+        Scenario(given["scenario"], overrides(_existing(given.get("sets"))))
     if name != "train":
-        for policy in _at_hand(given.get("policy")):
+        for policy in _existing(given.get("policy")):
             find_policy(policy)
     if name == "reproduce" and given["name"] != "all":
         script = Path(given["name"])
