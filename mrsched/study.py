@@ -6,19 +6,19 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 from matplotlib.figure import Figure
 
-from mrsched.backends.spark.calibration import calibrate
+from mrsched.backends.spark.platform import SparkPlatform
+from mrsched.execution.calibration import calibrate
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.carbon import carbon_series, mean_intensity
 from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.report import figures
 from mrsched.results.claims import Claim, Verdict, figure_claim, target_claim
 from mrsched.results.energy import mean_power_kw
-from mrsched.results.folder import Folder
 from mrsched.results.intervals import Interval, by_seed, change, difference, interval
 from mrsched.results.spreadsheet import write_csv
 from mrsched.results.tables import Results, fail_if_real_jobs_did
@@ -45,7 +45,7 @@ class StudyLog:
     shown: list[Results] = field(default_factory=list)
 
     def worded_notes(self) -> Iterator[str]:
-        """Each note once. One that holds for just a few of the parts names them."""
+        """Yield each note once. One that holds for just a few of the parts names them."""
         for note in dict.fromkeys(note for own in self.notes.values() for note in own):
             parts = [part for part, own in self.notes.items() if note in own]
             few = len(parts) < min(len(self.notes), _MOST_PARTS_NAMED + 1)
@@ -64,12 +64,12 @@ class Study:
         self,
         runner: Runner,
         quick: bool,
-        backend: Literal["sim", "spark"],
-        spark: Mapping[str, Any],
+        backend: str,
+        overrides: Mapping[str, Any],
         log: StudyLog,
     ) -> None:
-        """`spark` overrides keys of the scenarios that run on Spark, as `--master` does."""
-        self._runner, self._spark, self._log = runner, spark, log
+        """`overrides` are dotted keys of a backend's own table, such as `spark.master`."""
+        self._runner, self._overrides, self._log = runner, overrides, log
         self.quick, self.backend = quick, backend
 
     def run(self, part: str, scenario: ScenarioSource, show: bool = False) -> Results:
@@ -89,7 +89,7 @@ class Study:
 
         If `paced`, even real code takes its modelled time, and only the overhead is measured.
         """
-        on_spark = Scenario(scenario).replacing(self._spark)
+        on_spark = Scenario(scenario).replacing(self._overrides)
         found = calibrate(self._runner, on_spark, f"calibration {name}", paced)
         self._log.notes[f"calibration {name}"] = list(found.notes)
         return found.file
@@ -98,34 +98,32 @@ class Study:
     def plain_spark(
         self, name: str, master: str, conf: Mapping[str, str]
     ) -> Iterator[tuple["SparkContext", Path]]:
-        """A Spark that schedules its own jobs, and where its event log will be once it stops."""
+        """Yield a Spark that schedules its own jobs, and the path that its event log will have."""
         given = {"workload": {}, "spark": {"master": master, "conf": conf}}
-        spark = Scenario(given, self._spark).tables.spark
-        folder, log = self._folder(), f"spark-events/{name}"
-        with self._runner.spark.plain(spark.master, spark.conf, folder, log) as context:
+        spark = Scenario(given, self._overrides).tables.spark
+        folder, log = self._runner.folder(), f"spark-events/{name}"
+        platform = self._runner.platform(SparkPlatform)
+        with platform.plain(spark.master, spark.conf, folder, log) as context:
             yield context, folder.root / log
 
     def _scenario(self, given: ScenarioSource) -> Scenario:
+        """Return the scenario with the overrides that are meant for its backend."""
         scenario = Scenario(given)
-        return scenario.replacing(self._spark) if scenario.tables.backend == "spark" else scenario
-
-    def _folder(self) -> Folder:
-        folder = self._runner.folder()
-        assert folder is not None
-        return folder
+        table = f"{scenario.tables.backend}."
+        return scenario.replacing({k: v for k, v in self._overrides.items() if k.startswith(table)})
 
     def figure(self, name: str, figure: Figure, caption: str = "") -> None:
         """Save `figures/NAME.png` and `.pdf`. The caption says how the figure was made."""
         if caption:
             figures.caption(figure, caption)
         for suffix in ("pdf", "png"):
-            path = self._folder().claim(f"figures/{name}.{suffix}")
+            path = self._runner.folder().claim(f"figures/{name}.{suffix}")
             figures.save(figure, path)
         self._log.written.append(path)
 
     def table(self, name: str, frame: pd.DataFrame) -> None:
         """Save `NAME.csv`."""
-        self._log.written.append(self._folder().claim(f"{name}.csv"))
+        self._log.written.append(self._runner.folder().claim(f"{name}.csv"))
         write_csv(frame, self._log.written[-1])
 
     def claims(self, claims: Iterable[Claim]) -> None:

@@ -21,7 +21,7 @@ from mrsched.cli.options import (
     spark_overrides,
     spark_properties,
 )
-from mrsched.errors import InputError
+from mrsched.cli.studies import check_sweep_master
 
 
 def run(
@@ -52,10 +52,8 @@ def run(
     changes = overrides(sets) | spark_overrides(master, None if sweep_master else conf)
     given = Scenario(scenario, changes | {key: v for key, v in flags.items() if v})
     folder = out_folder(out, f"run-{scenario.stem}")
-    if sweep_master and given.tables.backend == "spark":
-        raise InputError("--sweep-master spreads simulated runs; for real jobs, use --master alone")
-    if given.tables.backend == "sim":
-        next(given.trials())  # bad input is refused before the slow imports
+    check_sweep_master(sweep_master, given.tables.backend)
+    next(given.trials())  # bad input is refused before the slow imports
 
     from mrsched.cli import output
     from mrsched.execution.runner import Runner

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 
 import typer
 
-from mrsched.backends.spark.masters import is_local
 from mrsched.cli.options import (
     BackendName,
     Confs,
@@ -21,6 +20,7 @@ from mrsched.cli.options import (
 from mrsched.cli.studies import experiment_file, run_study
 from mrsched.errors import InputError
 from mrsched.inputs.loading import load_file
+from mrsched.inputs.scenario.masters import is_local
 
 _FEWEST_NODES, _MOST_NODES = 4, 32
 
@@ -91,8 +91,8 @@ def calibrate(
     out: Out = None,
 ) -> None:
     """Measure task cost and launch overhead on Spark, and save them as scenario settings."""
-    from mrsched.backends.spark import calibration
     from mrsched.cli import output
+    from mrsched.execution import calibration
     from mrsched.execution.runner import Runner
     from mrsched.inputs.scenario.scenario import Scenario
 

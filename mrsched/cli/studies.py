@@ -5,10 +5,11 @@ import traceback
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from mrsched.backends import platform_class
 from mrsched.cli.options import (
     BackendName,
     Confs,
@@ -45,8 +46,14 @@ def experiment_file(name: str) -> Path:
     return known[name]
 
 
+def check_sweep_master(sweep_master: str | None, backend: str) -> None:
+    """Refuse `--sweep-master` for a backend whose runs cannot go in parallel."""
+    if sweep_master and not platform_class(backend).repeatable:
+        raise InputError("--sweep-master spreads simulated runs; for real jobs, use --master alone")
+
+
 def _own_options(words: list[str]) -> dict[str, str]:
-    """An experiment's own `--name value` or `--name=value` options."""
+    """Parse an experiment's own `--name value` or `--name=value` options."""
     found, rest = {}, iter(words)
     for word in rest:
         key, equals, value = word.partition("=")
@@ -68,8 +75,8 @@ class _Experiment:
         self.backends = [BackendName(name) for name in getattr(script, "BACKENDS", ("sim",))]
         self.options = parameters(partial(script.main, None))
 
-    def lacks(self, backend: BackendName, given: Mapping[str, str]) -> str | None:
-        """Why it cannot run so, or None."""
+    def refusal(self, backend: BackendName, given: Mapping[str, str]) -> str | None:
+        """Return why it cannot run on this backend with these options, or None if it can."""
         if backend not in self.backends:
             return f"it runs only with --backend {self.backends[0]}"
         for name, option in self.options.items():
@@ -106,18 +113,17 @@ def reproduce(
     experiment = None if name == _ALL else _Experiment(experiment_file(name))
     backend = backend or (BackendName.spark if master else None)
     backend = backend or (experiment.backends[0] if experiment else BackendName.sim)
-    if spark and backend is BackendName.sim:
+    if any(not key.startswith(f"{backend}.") for key in spark):
         raise InputError("--master and --conf need --backend spark")
-    if sweep_master and backend is BackendName.spark:
-        raise InputError("--sweep-master spreads simulated runs; for real jobs, use --master alone")
+    check_sweep_master(sweep_master, backend)
     run = partial(
         run_study, quick=quick, backend=backend, spark=spark, workers=workers, fresh=fresh,
         sweep_master=sweep_master, sweep_conf=spark_properties(conf),
     )  # fmt: skip
     if experiment is None:
         _run_all(run, *_plan_all(given, backend), out_folder(out, _ALL))
-    elif lack := experiment.lacks(backend, given):
-        raise InputError(f"{experiment.name}: {lack}")
+    elif cause := experiment.refusal(backend, given):
+        raise InputError(f"{experiment.name}: {cause}")
     else:
         run(experiment.bound(given), out=out_folder(out, experiment.name))
 
@@ -125,15 +131,15 @@ def reproduce(
 def _plan_all(
     given: Mapping[str, str], backend: BackendName
 ) -> tuple[dict[str, _Main], dict[str, str]]:
-    """The experiments to run, each with the options that it knows, and why the rest cannot."""
+    """Return the experiments to run, each with the options it knows, and why the rest cannot."""
     experiments = [_Experiment(path) for path in _shipped_experiments().values()]
     known = {name for one in experiments for name in one.options}
     for name in given.keys() - known:
         raise InputError(f"all: no experiment has the option {name!r}; {suggest(name, known)}")
     mains, skipped = {}, {}
     for one in experiments:
-        if lack := one.lacks(backend, given):
-            skipped[one.name] = lack
+        if cause := one.refusal(backend, given):
+            skipped[one.name] = cause
         else:
             mains[one.name] = one.bound({k: v for k, v in given.items() if k in one.options})
     return mains, skipped
@@ -158,7 +164,6 @@ def _run_all(
     bad_input = True
     with Runner(out, wanted=["claims.csv"]) as runner:
         folder = runner.folder()
-        assert folder is not None
         folder.manifest |= {"experiments": done, "skipped": skipped, "failed": failed}
         for name, main in mains.items():
             print(f"\n{name}", flush=True)
@@ -191,18 +196,17 @@ def run_study(
     backend: BackendName,
     out: Path,
     spark: Mapping[str, Any] | None = None,
-    **how: Any,
+    **runner_options: Any,
 ) -> "list[Claim]":
-    """`how` goes to the Runner."""
+    """Run one experiment, print its results and return its claims."""
     from mrsched.cli import output
     from mrsched.execution.runner import Runner
     from mrsched.report.page import PAGE
     from mrsched.study import Study, StudyLog
 
     log = StudyLog()
-    with Runner(out, wanted=["claims.csv"], **how) as runner:
-        name: Literal["sim", "spark"] = "spark" if backend is BackendName.spark else "sim"
-        main(Study(runner, quick, name, spark or {}, log))
+    with Runner(out, wanted=["claims.csv"], **runner_options) as runner:
+        main(Study(runner, quick, backend.value, spark or {}, log))
     output.print_notes(log.worded_notes())
     for results in log.shown:
         output.print_summary(results.summary.drop(columns="part"))

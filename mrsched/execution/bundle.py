@@ -1,4 +1,4 @@
-"""A bench packed with its files, for a machine that shares no disk with this one.
+"""Packs a run context with its files, for a machine that shares no disk with this one.
 
 The files are unpacked into a mirror of this machine's tree. With the current and the home folder
 moved there too, only absolute paths have to be rewritten.
@@ -15,26 +15,31 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from mrsched.execution.run import Bench, Brief, Outcome, Ticket
+from mrsched.backends.environment import environment_variables
+from mrsched.execution.context import RunContext, RunResult, RunSpec
 from mrsched.inputs.loading import neighbours
 from mrsched.inputs.scenario.context import Context
+from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.results.metrics import Measured
 from mrsched.results.store import Store
 
 
 @dataclass(frozen=True)
-class Parcel:
-    """Goes with a zip file of the inputs and the policies' files."""
+class Bundle:
+    """What is sent along with the zip file of the inputs and the policies' files."""
 
-    brief: Brief
+    scenario: Scenario
+    policy_folder: Path
+    cwd: Path
     home: Path
     absolute: tuple[str, ...]  # the files and folders that were named by an absolute path
 
 
-def pack(bench: Bench, tickets: Sequence[Ticket], archive: Path) -> Parcel:
-    named = dict(bench.scenario.context.inputs)
-    for ticket in tickets:
-        named |= dict.fromkeys(bench.policy(ticket.policy, ticket.point)[0].files)
+def pack(context: RunContext, specs: Sequence[RunSpec], archive: Path) -> Bundle:
+    """Write the files that the runs need into the zip file `archive`."""
+    named = dict(context.scenario.context.inputs)
+    for spec in specs:
+        named |= dict.fromkeys(context.policy(spec.policy, spec.point).files)
     files = {path: path for path in named}
     for path in named:
         if path.is_dir():
@@ -51,14 +56,15 @@ def pack(bench: Bench, tickets: Sequence[Ticket], archive: Path) -> Parcel:
             if file.exists() and name != os.sep:
                 zipped.write(file, name)
     absolute = tuple(str(path) for path in named if path.is_absolute())
-    return Parcel(replace(bench.brief(), store=None), Path.home(), absolute)
+    scenario = context.portable_scenario()
+    return Bundle(scenario, context.policy_folder, Path.cwd(), Path.home(), absolute)
 
 
-class Unpacked:
-    """A parcel on the other machine."""
+class UnpackedBundle:
+    """Does runs on the other machine, from the bundle's copies of the files."""
 
-    def __init__(self, parcel: Parcel, archive: Path) -> None:
-        self._parcel, self._root = parcel, str(archive.absolute().with_suffix(".files"))
+    def __init__(self, bundle: Bundle, archive: Path) -> None:
+        self._bundle, self._root = bundle, str(archive.absolute().with_suffix(".files"))
         if not Path(self._root).exists():
             draft = Path(tempfile.mkdtemp(dir=archive.parent))
             with zipfile.ZipFile(archive) as zipped:
@@ -66,59 +72,51 @@ class Unpacked:
             with suppress(OSError):  # another process was first
                 draft.rename(self._root)
             shutil.rmtree(draft, ignore_errors=True)
-        brief, given = parcel.brief, parcel.brief.scenario.context
+        given = bundle.scenario.context
         with self._inside():
             context = Context(given.source, self._folder(given.folder))
-            scenario = brief.scenario.rewritten(context, self._moved)
-            self._bench = Bench(scenario, self._folder(brief.policy_folder))
+            scenario = bundle.scenario.rewritten(context, self._moved)
+            self._context = RunContext(scenario, self._folder(bundle.policy_folder))
 
     def _folder(self, path: Path) -> Path:
         return Path(self._root + str(path)) if path.is_absolute() else path
 
     @contextmanager
     def _inside(self) -> Iterator[None]:
-        cwd, home = self._folder(self._parcel.brief.cwd), os.environ.get("HOME")
+        cwd, home = self._folder(self._bundle.cwd), self._folder(self._bundle.home)
         cwd.mkdir(parents=True, exist_ok=True)
-        os.environ["HOME"] = str(self._folder(self._parcel.home))
-        try:
-            with chdir(cwd):
-                yield
-        finally:
-            del os.environ["HOME"]
-            os.environ.update({"HOME": home} if home else {})
+        with environment_variables({"HOME": str(home)}), chdir(cwd):
+            yield
 
     def _moved(self, value: Any) -> Any:
         if isinstance(value, Mapping):
             return {key: self._moved(inner) for key, inner in value.items()}
         if isinstance(value, (list, tuple)):
             return list(map(self._moved, value))
-        if isinstance(value, (str, Path)) and str(Path(value)) in self._parcel.absolute:
+        if isinstance(value, (str, Path)) and str(Path(value)) in self._bundle.absolute:
             return self._root + str(value)
         return value
 
     def _moved_policy(self, name: str) -> str:
-        """A path begins a name, or follows the plus or an equals sign."""
-        if not (named := self._parcel.absolute):
+        """Rewrite the paths in a policy's name: at its start, or after a plus or an equals sign."""
+        if not (named := self._bundle.absolute):
             return name
         pattern = rf"(?:^|(?<=[+= ]))(?={'|'.join(map(re.escape, named))})"
         return re.sub(pattern, lambda _: self._root, name)
 
-    def outcome(self, ticket: Ticket) -> Outcome:
-        """With its tables as Parquet in memory, and the sender's paths in its messages."""
-        ticket = ticket._replace(
-            policy=self._moved_policy(ticket.policy), point=self._moved(ticket.point)
-        )
+    def run(self, spec: RunSpec) -> RunResult:
+        """Do a run. The result has its tables as Parquet in memory, and the sender's paths."""
+        spec = spec._replace(policy=self._moved_policy(spec.policy), point=self._moved(spec.point))
         with self._inside(), tempfile.TemporaryDirectory(dir=self._root) as folder:
-            store = self._bench.store = Store(Path(folder))
+            store = self._context.store = Store(Path(folder))
             store.scratch.mkdir()
             store.prepare(fresh=False)
-            self._bench.check(ticket)
-            outcome = self._bench.outcome(ticket)
-            if not isinstance(outcome, Measured):
-                return type(outcome)(str(outcome).replace(self._root, ""))
+            result = self._context.run_for_driver(spec)
+            if not isinstance(result, Measured):
+                return type(result)(str(result).replace(self._root, ""))
             return replace(
-                outcome,
-                notes=[note.replace(self._root, "") for note in outcome.notes],
-                jobs=outcome.jobs.packed(),
-                attempts=outcome.attempts.packed(),
+                result,
+                notes=[note.replace(self._root, "") for note in result.notes],
+                jobs=result.jobs.packed(),
+                attempts=result.attempts.packed(),
             )

@@ -1,11 +1,11 @@
-"""Hashes of settings, files and code: what tells whether a kept run still answers."""
+"""Hashes settings, files and code, to tell whether a cached run or a checkpoint is still valid."""
 
 import hashlib
 import json
 import os
 import sys
 import uuid
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -25,12 +25,13 @@ def _plain(value: Any) -> Any:
 
 
 def digest(*values: Any) -> str:
+    """Return a short hash of values that JSON can hold."""
     text = json.dumps(values, default=_plain, skipkeys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
 def sha256(path: Path) -> str:
-    """Of a file, or of the names and contents of the files in a folder."""
+    """Return the hash of a file, or of the names and contents of the files in a folder."""
     if path.is_dir():
         files = sorted(file for file in path.rglob("*") if file.is_file())
         lines = (f"{sha256(file)} {file.relative_to(path)}\n" for file in files)
@@ -41,13 +42,27 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def scenario_digest(resolved: Mapping[str, Any], inputs: Iterable[Path]) -> str:
+    """Return the hash of a resolved scenario and its files, but not of the code.
+
+    Checkpoints store it, so it must stay the same from one release to the next.
+    """
+    found = hashlib.sha256(json.dumps(resolved, sort_keys=True, default=str).encode())
+    for path in filter(Path.is_file, inputs):
+        found.update(bytes.fromhex(sha256(path)))
+    return found.hexdigest()
+
+
 def _as_imported(name: str, now: str) -> str:
-    """Code edited after its import may be running in either form, so it matches nothing."""
+    """Return the hash `now`, or a random one if the code has changed since it was first seen.
+
+    Code that was edited after its import may be running in either form, so it must match nothing.
+    """
     return now if _first_seen.setdefault(name, now) == now else uuid.uuid4().hex
 
 
 def source_digests(files: Iterable[Path], reread: Iterable[Path]) -> list[str]:
-    """Of a policy's Python files. Those in `reread` are run anew at each load; the rest stay."""
+    """Return the hashes of a policy's Python files. Those in `reread` are read at each load."""
     anew = {file.resolve() for file in reread}
     return [
         sha256(file) if file in anew else _as_imported(str(file), sha256(file))
@@ -71,7 +86,7 @@ def _contents(files: tuple[tuple[str, int], ...]) -> str:
 
 
 def environment() -> dict[str, str]:
-    """The code that every run depends on."""
+    """Return the versions of the code that every run depends on."""
     found = {"mrsched": _as_imported("mrsched", _contents(tuple(_own_files())))}
     found["Python"] = "{}.{}".format(*sys.version_info)
     return found | {name: versions().get(name, "none") for name in _NUMERIC}

@@ -1,4 +1,4 @@
-"""Progress on stderr: a bar on a terminal, and an occasional line in a log."""
+"""Shows progress on stderr: a bar on a terminal, and an occasional line in a log."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -13,7 +13,7 @@ _DRAW_EVERY_S = 0.1
 
 @contextmanager
 def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
-    """Yields the function to call with each amount of work done."""
+    """Yield the function to call with each amount of work done."""
     console = Console(stderr=True)
 
     def log(done: float) -> None:

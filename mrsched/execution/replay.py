@@ -1,4 +1,4 @@
-"""Simulating a real cluster's log as it was, and then as it might have been."""
+"""Simulates a real cluster's log with its own settings, and then with other ones."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -47,7 +47,10 @@ def replay(
     seeds: int = 1,
     out: Path | None = None,
 ) -> Replay:
-    """`changes` are dotted settings. Those under `workload` say how all runs read the log."""
+    """Simulate the log unchanged, and again with any other `policies` and `changes`.
+
+    `changes` are dotted settings. Those under `workload` say how all runs read the log.
+    """
     changes = dict(changes or {})
     for key in changes:
         if key in _NOT_SETTINGS or key.split(".")[0] in _NOT_SETTINGS:
@@ -70,11 +73,11 @@ def replay(
     for name in policies:
         find_policy(name).make()
     with Runner(out, wanted=_FILES) as runner:
-        runner.folder([*context.inputs])
+        folder = runner.folder([*context.inputs]) if out else None
         jobs = {part: _job_times(runner.run(one, part)) for part, one in scenarios.items()}
         errors = _errors(jobs[_UNCHANGED], history)
         found = Replay(errors, _by_queue(jobs), list(context.notes))
-        if folder := runner.folder():
+        if folder:
             for name, table in zip(_FILES, (found.errors, found.what_if), strict=True):
                 write_csv(table, folder.claim(name))
     return found
@@ -100,7 +103,7 @@ def _described(scenario: Mapping[str, Any]) -> str:
 
 
 def _changed(real: Mapping[str, Any], changes: Mapping[str, Any], log: History) -> dict[str, Any]:
-    """The real settings with the changes, less those that the changes make meaningless."""
+    """Return the real settings with the changes, less those that the changes make meaningless."""
     kept = dict(real)
     if "cluster.nodes" in changes or "cluster.groups" in changes:
         kept.pop("faults.outages", None)
@@ -120,7 +123,7 @@ def _scenario(log: Path, settings: Mapping[str, Any], context: Context) -> Scena
 
 
 def _job_times(results: Results) -> pd.DataFrame:
-    """Each job of each run. The time of one that failed is the time until it did."""
+    """Return a row for each job of each run. A failed job's time runs until its failure."""
     keys = ["policy", "seed", "job"]
     attempts = results.attempts
     done = attempts[attempts["outcome"] == "done"].drop_duplicates([*keys, "stage", "task"])

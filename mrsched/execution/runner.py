@@ -1,27 +1,33 @@
-"""Running scenarios: every policy on every trial, on either backend, into one result folder."""
+"""Runs scenarios, every policy on every trial, into one result folder."""
 
 import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import TypeVar, cast
 
-from mrsched.backends.spark.platform import OnSpark
-from mrsched.errors import InputError, MrschedError, PolicyError
-from mrsched.execution.cores import Cores
-from mrsched.execution.dispatch import Crew, Dispatch
+from mrsched.backends import platform_class
+from mrsched.backends.platform import Platform
+from mrsched.errors import InputError, MrschedError
+from mrsched.execution.context import Advance, RunContext
+from mrsched.execution.dispatch import Dispatcher, SweepExecutor
+from mrsched.execution.plan import SweepPlan
+from mrsched.execution.process_executor import ProcessExecutor
 from mrsched.execution.progress import progress
-from mrsched.execution.run import Bench, Outcome
-from mrsched.execution.status import Tally, one_error
-from mrsched.execution.sweep import Plan
+from mrsched.execution.status import RunStatus
 from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.report.page import PAGE, write_page
-from mrsched.results.folder import DISK_FULL, Folder
+from mrsched.results.bounds import lower_bounds
+from mrsched.results.folder import Folder
+from mrsched.results.lock import DISK_FULL
 from mrsched.results.spreadsheet import csv_text
 from mrsched.results.store import Store
 from mrsched.results.tables import Results
 
 _SUMMARY = "summary.csv"
+
+_Platform = TypeVar("_Platform", bound=Platform)
 
 
 def run(
@@ -41,7 +47,7 @@ def run(
 
 
 class Runner:
-    """Runs scenarios into one result folder, and on one Spark. Use it in a `with` block."""
+    """Runs scenarios into one result folder, reusing workers and platforms. Use it in `with`."""
 
     def __init__(
         self,
@@ -55,123 +61,127 @@ class Runner:
         """`wanted` names further files that the caller will write into the folder."""
         if workers is not None and (type(workers) is not int or workers < 1):
             raise InputError(f"workers: it should be a whole number from 1 up, not {workers!r}")
-        self.spark = OnSpark()
         self._out, self._wanted, self._fresh = out, [_SUMMARY, PAGE, *wanted], fresh
         self._folder: Folder | None = None
-        self._tallies: list[Tally] = []
-        self._crew: Crew = Cores(workers)
+        self._statuses: list[RunStatus] = []  # one for each scenario
+        self._platforms: dict[type[Platform], Platform] = {}
+        self._executor: SweepExecutor = ProcessExecutor(workers)
         if sweep_master:
-            from mrsched.execution.executors import Executors
+            from mrsched.execution.spark_executor import SparkExecutor
 
-            self._crew = Executors(sweep_master, sweep_conf or {})
+            self._executor = SparkExecutor(sweep_master, sweep_conf or {})
 
     def __enter__(self) -> "Runner":
         return self
 
-    def __exit__(self, _: object, fault: BaseException | None, __: object) -> None:
+    def __exit__(self, _: object, raised: BaseException | None, __: object) -> None:
         try:
             with ExitStack() as stack:
                 if folder := self._folder:
-                    stack.enter_context(suppress(OSError) if fault else ExitStack())
+                    stack.enter_context(suppress(OSError) if raised else ExitStack())
                     stack.callback(folder.close)
-                    stack.push(lambda _, later, __: self._finish(folder, fault or later))
-                stack.callback(self.spark.close)
-                stack.callback(self._crew.close)
+                    stack.push(lambda _, later, __: self._finish(folder, raised or later))
+                for platform in self._platforms.values():
+                    stack.callback(platform.close)
+                stack.callback(self._executor.close)
         except OSError as error:
-            fault = error
+            raised = error
             if error.errno not in DISK_FULL:
                 raise
-        if self._out and isinstance(fault, OSError) and fault.errno in DISK_FULL:
+        if self._out and isinstance(raised, OSError) and raised.errno in DISK_FULL:
             raise MrschedError(
-                f"{self._out}: {os.strerror(fault.errno)}. The finished runs are kept: make room, "
+                f"{self._out}: {os.strerror(raised.errno)}. The finished runs are kept: make room, "
                 "and run the same command to go on"
             ) from None
 
-    def _finish(self, folder: Folder, fault: BaseException | None) -> None:
-        rows = [row for tally in self._tallies for row in tally.rows()]
+    def _finish(self, folder: Folder, raised: BaseException | None) -> None:
+        """Write the summary, the manifest and the report, for the runs that finished."""
+        rows = [row for status in self._statuses for row in status.rows()]
         if rows:
             folder.write(_SUMMARY, csv_text(Results(rows).summary))
-        if fault is None and len(rows) == sum(len(tally.entries) for tally in self._tallies):
+        if raised is None and len(rows) == sum(len(status.entries) for status in self._statuses):
             folder.store.remove_outdated({entry.run for entry, _ in rows})
             folder.manifest["complete"] = True
         folder.save()
-        if not isinstance(fault, (KeyboardInterrupt, OSError)):
+        if not isinstance(raised, (KeyboardInterrupt, OSError)):
             write_page(folder)
 
-    def folder(self, inputs: Sequence[Path] = ()) -> Folder | None:
-        """Opened on first use, so that bad input leaves an earlier result as it was."""
-        if self._folder is None and self._out is not None:
-            self._folder = Folder.anew(self._out, inputs, self._wanted, self._fresh)
+    def folder(self, inputs: Sequence[Path] = ()) -> Folder:
+        """Return the result folder. The runner must have been given one.
+
+        It is opened on first use, so that bad input leaves an earlier result as it was.
+        """
+        assert self._out is not None
+        self._folder = self._folder or Folder.anew(self._out, inputs, self._wanted, self._fresh)
         return self._folder
 
-    def run(
-        self, scenario: Scenario, part: str | None = None, policy_folder: Path | None = None
-    ) -> Results:
-        """`part` names one of several scenarios in the folder, and becomes a column.
+    def platform(self, kind: type[_Platform]) -> _Platform:
+        """Return this runner's one instance of a platform."""
+        if kind not in self._platforms:
+            self._platforms[kind] = kind()
+        return cast(_Platform, self._platforms[kind])
 
-        If a run fails, the others are done before its error is raised.
+    def run(self, scenario: Scenario, part: str | None = None) -> Results:
+        """Run a scenario. If a run fails, the others are done before its error is raised.
+
+        `part` names one of several scenarios in the folder, and becomes a column.
         """
-        results = self.run_past_failures(scenario, part, policy_folder)
+        results = self.run_past_failures(scenario, part)
         self.raise_failures()
         return results
 
     def raise_failures(self) -> None:
-        """Those of the last scenario."""
-        if errors := self._tallies[-1].errors():
-            raise one_error(errors, len(self._tallies[-1].entries))
+        """Raise an error if a run of the last scenario failed."""
+        self._statuses[-1].raise_failures()
 
     def run_past_failures(
         self, scenario: Scenario, part: str | None = None, policy_folder: Path | None = None
     ) -> Results:
-        real = scenario.tables.backend == "spark"
-        scenario = self.spark.fit(scenario) if real else scenario
-        context = scenario.context
+        """Run a scenario, and return the runs that finished along with the failures."""
+        platform = self.platform(platform_class(scenario.tables.backend))
+        scenario = platform.fit(scenario)
         store = Store(self._out) if self._out else None
-        bench = Bench(scenario, policy_folder or context.folder, store)
-        plan = Plan(bench, part)
-        if real:
-            self.spark.vet(scenario, plan.first_trials)
-        resolved, notes = plan.first_trials[0].resolved, dict(context.notes)
-        folder = self.folder(list(plan.inputs))
-        tally = Tally(plan, store)
-        self._tallies.append(tally)
+        context = RunContext(scenario, policy_folder or scenario.context.folder, store, platform)
+        plan = SweepPlan(context, part)
+        platform.check(scenario, lambda setup: lower_bounds(setup).makespan_s)
+        notes = list(scenario.context.notes)  # later ones would depend on which process ran what
+        folder = self.folder(list(plan.inputs)) if self._out else None
+        status = RunStatus(plan, store)
+        self._statuses.append(status)
         if folder:
-            folder.manifest["notes"] = [*dict.fromkeys([*folder.manifest["notes"], *notes])]
-            hashes = {str(path): bench.sha256(path) for path in plan.inputs}
-            folder.announce(part, resolved, hashes, tally.entries)
-        if reused := sum(entry.reused for entry in tally.entries):
+            _add_notes(folder, notes)
+            hashes = {str(path): context.sha256(path) for path in plan.inputs}
+            folder.announce(part, plan.resolved, hashes, status.entries)
+        if reused := sum(entry.reused for entry in status.entries):
             print(
-                f"{f'{part}: ' if part else ''}{reused:,} of {len(tally.entries):,} runs are "
+                f"{f'{part}: ' if part else ''}{reused:,} of {len(status.entries):,} runs are "
                 f"reused from {self._out}; --fresh runs them again",
                 file=sys.stderr,
             )
         try:
-            with progress(part or "Running", len(tally.to_do)) as advance:
-                if real:
-                    self._run_on_spark(bench, tally, advance)
-                    notes = context.notes
+            with progress(part or "Running", len(status.to_do)) as advance:
+                if platform.repeatable:
+                    Dispatcher(context, self._executor, status.add, advance).run(status.to_do)
                 else:
-                    Dispatch(bench, tally.to_do, self._crew, tally.add, advance).run()
+                    self._run_in_turn(context, status, advance, part)
         finally:
-            results = Results(tally.rows(), notes, tally.failures(), {part: resolved})
-            context.notes |= dict.fromkeys(results.notes)
+            results = Results(status.rows(), notes, status.failures(), {part: plan.resolved})
+            scenario.context.notes |= dict.fromkeys(results.notes)
             if folder:
-                manifest = folder.manifest
-                manifest["notes"] = [*dict.fromkeys([*manifest["notes"], *results.notes])]
-                manifest["failures"] += [failure._asdict() for failure in results.failures]
+                _add_notes(folder, results.notes)
+                folder.manifest["failures"] += [failure._asdict() for failure in results.failures]
         return results
 
-    def _run_on_spark(self, bench: Bench, tally: Tally, advance: Callable[[float], None]) -> None:
-        """One at a time, so that no run disturbs another's times."""
-        alone = len(tally.entries) == 1 and "part" not in tally.entries[0].labels
-        for ticket in tally.to_do:
-            row = sum(len(one.rows()) for one in self._tallies) + 1  # its row in the summary
-            prefix = f"outputs/{row}/" if self._folder and not alone else ""
-            trial = bench.trial(ticket.point, ticket.seed)
-            outcome: Outcome
-            try:
-                with self.spark.backend(bench.scenario, trial, self._folder, prefix) as backend:
-                    outcome = bench.run(ticket, advance, backend)
-            except PolicyError as error:
-                outcome = error
-            tally.add(ticket, outcome)
+    def _run_in_turn(
+        self, context: RunContext, status: RunStatus, advance: Advance, part: str | None
+    ) -> None:
+        """Do the runs one at a time, so that none disturbs another's times."""
+        only_run = len(status.entries) == 1 and part is None
+        for spec in status.to_do:
+            row = sum(len(one.rows()) for one in self._statuses) + 1  # its row in the summary
+            prefix = "" if only_run else f"outputs/{row}/"
+            status.add(spec, context.run(spec, advance, self._folder, prefix))
+
+
+def _add_notes(folder: Folder, notes: Sequence[str]) -> None:
+    folder.manifest["notes"] = [*dict.fromkeys([*folder.manifest["notes"], *notes])]

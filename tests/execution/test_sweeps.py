@@ -1,24 +1,30 @@
-"""Sweeps: their settings, their helpers, and what is kept when they stop."""
+"""Sweeps: their settings, their workers, and what is kept when they stop."""
 
 import json
-import os
-import signal
+import re
 import subprocess
-import sys
-import time
 from contextlib import contextmanager
 from pathlib import Path
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
 import mrsched
 from mrsched import InputError, MrschedError, PolicyError
-from mrsched.execution.run import Bench
+from mrsched.execution.context import RunContext
+from mrsched.execution.process_executor import ProcessExecutor
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.results.store import Store
-from tests.helpers import ROOT, cli, job, scenario_of, stage
+from tests.execution.processes import (
+    needs_proc,
+    press_ctrl_c,
+    processes_of,
+    python_in_foreground,
+    wait_for,
+)
+from tests.helpers import cli, job, scenario_of, stage
 
 LATE = """
 from mrsched import Policy, Start, Wake
@@ -36,29 +42,45 @@ class Late(Policy):
             while match := view.nearest(job):
                 yield Start(match.task, match.node)
 """
-# While the file `hold` exists, a run with `held` set leaves its process id and waits.
+# While the file `hold` exists, a run leaves its process id and waits. A worker's starts a child.
 GATE = """
-import os, time
+import multiprocessing, os, subprocess, time
 from pathlib import Path
 from mrsched import Policy, Start
 
 HERE = Path(__file__).parent
 
 class Gate(Policy):
-    def __init__(self, held: bool = True, crash: bool = False):
-        self.held, self.crash = held, crash
-
     def decide(self, view):
-        if self.held and (HERE / "hold").exists():
+        if (HERE / "hold").exists():
+            if multiprocessing.parent_process():
+                subprocess.Popen(["sleep", "600"], stderr=subprocess.DEVNULL)
             (HERE / f"{os.getpid()}.pid").touch()
-            if self.crash and os.getpid() != int((HERE / "hold").read_text()):
-                (HERE / "hold").unlink()
-                os._exit(7)
             while (HERE / "hold").exists():
                 time.sleep(0.02)
         for job in view.waiting_jobs:
             while match := view.nearest(job):
                 yield Start(match.task, match.node)
+"""
+# The driver stays in its first run until a worker has reached the last. Run 12 crashes.
+CRASH = """
+import multiprocessing, os, time
+from pathlib import Path
+from mrsched import Policy, Start
+
+class Crash(Policy):
+    def __init__(self, run: int, how: str):
+        self.run, self.how = run, how
+
+    def decide(self, view):
+        if self.run == 12:
+            eval(self.how)
+        if self.run == 39:
+            Path("last").touch()
+        while not multiprocessing.parent_process() and not Path("last").exists():
+            time.sleep(0.02)
+        for job in view.waiting_jobs:
+            yield Start(view.nearest(job).task, 0)
 """
 SCENARIO = """
 policies = ["fifo", "gate.py:Gate"]
@@ -97,31 +119,18 @@ def assert_same(found, expected):
     assert found.notes == expected.notes
 
 
-def wait_for(condition):
-    for _ in range(6000):
-        if condition():
-            return
-        time.sleep(0.02)
-    pytest.fail("it never happened")
-
-
-def alive(pid):
-    state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True, check=False)
-    return state.stdout.strip()[:1] not in (b"", b"Z")
+def without_progress(text):
+    return re.sub(r"Running: \d+%\n", "", text)
 
 
 @contextmanager
 def held_sweep(project, *words):
-    """A command in which both the parent and a helper are in the middle of a run."""
+    """Start a command, and wait until both the driver and a worker are in the middle of a run."""
     (project / "hold").touch()
-    environment = os.environ | {"PYTHONPATH": str(ROOT)}
-    with subprocess.Popen([sys.executable, *words], env=environment, stderr=subprocess.PIPE) as run:
-        try:
-            wait_for(lambda: len(list(project.glob("*.pid"))) == 2 or run.poll() is not None)
-            yield run, [int(path.stem) for path in project.glob("*.pid")]
-        finally:
-            (project / "hold").unlink(missing_ok=True)
-            run.kill()
+    with python_in_foreground(project, *words) as run:
+        wait_for(lambda: len(list(project.glob("*.pid"))) == 2 or run.poll() is not None)
+        assert run.poll() is None, run.communicate()[1]
+        yield run
 
 
 def test_a_policy_s_setting_is_swept_and_a_policy_without_it_runs_once(project):
@@ -228,15 +237,26 @@ def test_a_failing_run_is_reported_and_the_rest_go_on(project, capsys, raised, k
     assert not json.loads((project / "out/manifest.json").read_text())["complete"]
 
 
-@pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])
-def test_a_killed_sweep_leaves_no_process_and_resumes_to_the_same_tables(project, stop):
+@needs_proc
+@pytest.mark.parametrize(
+    ("stop", "said"),
+    [
+        (subprocess.Popen.kill, ""),
+        (press_ctrl_c, "Interrupted. The runs that had finished are kept.\n"),
+    ],
+    ids=["SIGKILL", "Ctrl-C"],
+)
+def test_a_killed_sweep_leaves_no_process_and_resumes_to_the_same_tables(project, stop, said):
     words = "-m", "mrsched", "run", "s.toml", "--workers", "2", "--out", "out"
-    with held_sweep(project, *words) as (run, pids):
+    with held_sweep(project, *words) as run:
         with pytest.raises(InputError, match="another mrsched is writing to this folder"):
             mrsched.run("s.toml", "out")
-        run.send_signal(stop)
-        assert b"Traceback" not in run.communicate()[1]
-        wait_for(lambda: not any(map(alive, pids)))
+        commands = " ".join(processes_of(project))
+        assert all(name in commands for name in ("popen_loky", "resource_tracker", "sleep"))
+        stop(run)
+        assert without_progress(run.communicate()[1]) == said
+        wait_for(lambda: not processes_of(project))
+    (project / "hold").unlink()
     assert list(mrsched.load("out").summary["policy"]) == ["fifo"] * 2
     resumed = mrsched.run("s.toml", "out")
     assert resumed.timings["reused"].sum() == 2
@@ -244,7 +264,28 @@ def test_a_killed_sweep_leaves_no_process_and_resumes_to_the_same_tables(project
     assert not (project / "out/.mrsched-scratch").exists()
 
 
-def test_helpers_give_the_same_tables_and_do_not_run_an_unguarded_script_again(project):
+@needs_proc
+def test_ctrl_c_is_quiet_while_a_worker_is_starting(project):
+    (project / "hold").touch()
+    words = "-m", "mrsched", "run", "s.toml", "--workers", "2", "--out", "out"
+    with python_in_foreground(project, *words) as run:
+        wait_for(lambda: "popen_loky" in " ".join(processes_of(project)) or run.poll() is not None)
+        press_ctrl_c(run)
+        assert without_progress(run.communicate()[1]).startswith("Interrupted.")
+        wait_for(lambda: not processes_of(project))
+
+
+def test_no_process_starts_for_less_work_than_its_start_costs(project, monkeypatch):
+    started = []
+    monkeypatch.setattr("mrsched.execution.process_executor._new_pool", lambda: started.append(1))
+    # The clock stands still, so that a busy machine cannot make the work look long.
+    monkeypatch.setattr("mrsched.execution.dispatch.time", SimpleNamespace(monotonic=lambda: 0))
+    monkeypatch.setattr("mrsched.execution.dispatch._GROW_EVERY_S", 0.001)
+    assert len(mrsched.run("s.toml", workers=8).summary) == 12
+    assert not started
+
+
+def test_workers_give_the_same_tables_and_do_not_run_an_unguarded_script_again(project):
     (project / "script.py").write_text(
         "import mrsched\n"
         "open('began', 'a').write('x')\n"
@@ -252,34 +293,48 @@ def test_helpers_give_the_same_tables_and_do_not_run_an_unguarded_script_again(p
         "for name in ('summary', 'jobs', 'attempts'):\n"
         "    getattr(results, name).to_csv(name)\n"
     )
-    with held_sweep(project, "script.py") as (run, pids):
+    (project / "random.py").write_text("raise SystemExit('this is not the random module')")
+    with held_sweep(project, "-P", "script.py") as run:
         (project / "hold").unlink()
-        assert (run.communicate()[1], run.returncode, len(pids)) == (b"", 0, 2)
+        assert (without_progress(run.communicate()[1]), run.returncode) == ("", 0)
     assert (project / "began").read_text() == "x"
     serial = mrsched.run("s.toml", workers=1)
     for name in ("summary", "jobs", "attempts"):
         assert (project / name).read_text() == getattr(serial, name).to_csv()
 
 
-def test_a_helper_does_not_run_a_policy_that_was_edited_in_mid_sweep(project, monkeypatch, capsys):
-    def edit_and_wait_for_the_helper(bench, ticket, advance):
+def test_a_worker_does_not_run_a_policy_that_was_edited_in_mid_sweep(project, monkeypatch, capsys):
+    def edit_and_wait_for_the_worker(context, spec, advance):
         (project / "near.py").write_text("EXTRA_S = 3")
-        if ticket.seed == 0:
+        if spec.seed == 0:
             wait_for(lambda: "not as it was when the sweep began" in capsys.readouterr().err)
-        return outcome(bench, ticket, advance)
+        return run(context, spec, advance)
 
-    outcome = Bench.outcome
-    monkeypatch.setattr(Bench, "outcome", edit_and_wait_for_the_helper)
+    run = RunContext.run
+    monkeypatch.setattr(RunContext, "run", edit_and_wait_for_the_worker)
     results = mrsched.run(one_task("late.py:Late", seeds=5), "out", workers=2)
     assert list(results.summary["mean_response_s"]) == [11] * 5
 
 
-def test_a_helper_that_dies_fails_its_own_run_alone(project):
-    (project / "hold").write_text(str(os.getpid()))
-    given = one_task("gate.py:Gate:crash=true", seeds=4)
-    with pytest.raises(MrschedError, match=r"exited with 7 \[seed 1; 1 of 4 runs failed"):
+@pytest.mark.parametrize(
+    ("how", "said"),
+    [
+        ("os._exit(7)", "exited with 7"),
+        (
+            "os.kill(os.getpid(), 9)",
+            "was ended by signal 9; .* try fewer --workers",
+        ),
+    ],
+    ids=["exit", "killed"],
+)
+def test_a_run_that_crashes_its_worker_fails_alone_even_in_a_batch(project, monkeypatch, how, said):
+    monkeypatch.setattr(ProcessExecutor, "batch_s", 1000)
+    (project / "crash.py").write_text(CRASH)
+    given = one_task("crash.py:Crash", policy={"how": how}, sweep={"policy.run": list(range(40))})
+    message = rf"the process that ran 'crash.py:Crash' {said} \[seed 0, policy.run 12; 1 of 40 runs"
+    with pytest.raises(MrschedError, match=message):
         mrsched.run(given, "out", workers=2)
-    assert list(mrsched.load("out").summary["seed"]) == [0, 2, 3]
+    assert list(mrsched.load("out").summary["policy.run"]) == [*range(12), *range(13, 40)]
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
@@ -336,7 +391,7 @@ def test_a_result_is_incomplete_even_if_the_caller_catches_what_stopped_it(proje
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(Bench, "outcome", interrupt)
+    monkeypatch.setattr(RunContext, "run", interrupt)
     with Runner(project / "out") as runner, pytest.raises(KeyboardInterrupt):
         runner.run(Scenario(one_task("fifo")))
     assert mrsched.load("out").notes[-1].endswith("did not complete; 0 of its 1 runs are here")

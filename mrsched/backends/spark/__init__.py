@@ -1,1 +1,1 @@
-"""Real Spark. Nothing else in the package imports PySpark."""
+"""The backend that runs attempts on real Spark."""

@@ -1,4 +1,4 @@
-"""Starting and stopping a SparkContext and its JVM."""
+"""Starts and stops a SparkContext and its JVM."""
 
 import os
 import re
@@ -19,9 +19,10 @@ import pyspark
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 
-from mrsched.backends.spark import masters
+from mrsched.backends.environment import environment_variables
 from mrsched.backends.spark.java import require_java_home
 from mrsched.errors import InputError, MrschedError
+from mrsched.inputs.scenario import masters
 
 # The warning is about DataFrames, which are not used here.
 warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
@@ -34,10 +35,10 @@ _PYTHON = "spark.pyspark.python"
 def spark_context(
     master: str, conf: Mapping[str, str], keep_log: Callable[[Path], None] | None = None
 ) -> Iterator[SparkContext]:
-    """A started Spark. `keep_log` is handed its event log once it has stopped."""
+    """Start Spark for the length of the block. `keep_log` is handed its event log at the end."""
     if SparkContext._active_spark_context is not None:
         raise MrschedError("this process already has a SparkContext; stop it first")
-    _check_reach(master, conf)
+    _check_master(master, conf)
     stack = ExitStack()
     try:
         folder = Path(tempfile.mkdtemp(prefix="mrsched-"))
@@ -56,13 +57,13 @@ def spark_context(
             stack.close()
 
 
-def _check_reach(master: str, conf: Mapping[str, str]) -> None:
-    if fault := masters.master_error(master):
-        raise InputError(fault)
+def _check_master(master: str, conf: Mapping[str, str]) -> None:
+    if cause := masters.master_error(master):
+        raise InputError(cause)
     if not masters.on_this_machine(master) and "spark.driver.host" not in conf:
         raise InputError(
             f"{master}: its executors must reach this machine, and mrsched listens on loopback "
-            "unless told otherwise; add --conf spark.driver.host=ADDRESS"
+            "unless errors otherwise; add --conf spark.driver.host=ADDRESS"
         )
     causes = []
     for host, port in masters.addresses(master):  # Spark itself would keep trying for a minute
@@ -107,7 +108,7 @@ def _logging(folder: Path) -> dict[str, str]:
 
 
 def _spark_home(settings: Mapping[str, str], folder: Path) -> Path:
-    """PySpark's own, never some other Spark's. Executors that we start get a stand-in for it.
+    """Return PySpark's own home, or for executors that we start, a folder of links into it.
 
     A local cluster writes into its home. And Python workers start over twice as fast from the
     installed package as from the zip file that a full home puts first on their path.
@@ -141,15 +142,15 @@ def _start(settings: Mapping[str, str], folder: Path, stack: ExitStack) -> Spark
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
     variables, log = _variables(settings, folder), folder / "stderr.txt"
     try:
-        with _environment(variables), log.open("wb") as stderr:
+        with environment_variables(variables), log.open("wb") as stderr:
             gateway = launch_gateway(conf, {"stderr": stderr, "stdout": stderr})
             stack.callback(_end_jvm, gateway)
             context = SparkContext(conf=conf, gateway=gateway)
     except Exception as error:
         lines = log.read_text(errors="replace").splitlines()
-        told = [line for line in lines if re.search("Error|Exception", line) and line[0] != "\t"]
-        said = cause(error) if hasattr(error, "java_exception") or not told else told[0]
-        raise MrschedError(f"Spark did not start: {said}") from error
+        errors = [line for line in lines if re.search("Error|Exception", line) and line[0] != "\t"]
+        cause = error_line(error) if hasattr(error, "java_exception") or not errors else errors[0]
+        raise MrschedError(f"Spark did not start: {cause}") from error
     stack.callback(_stop, context)
     context.setLogLevel("ERROR")
     return context
@@ -176,7 +177,7 @@ def _end_jvm(gateway: Any) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """Put Ctrl-C off: a JVM that is half started or half stopped would be left behind."""
+    """Defer Ctrl-C: a JVM that is half started or half stopped would be left behind."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return
@@ -194,19 +195,8 @@ def _uninterrupted() -> Iterator[None]:
         raise KeyboardInterrupt
 
 
-@contextmanager
-def _environment(values: dict[str, str]) -> Iterator[None]:
-    before = dict(os.environ)
-    os.environ.update(values)
-    try:
-        yield
-    finally:
-        os.environ.clear()
-        os.environ.update(before)
-
-
-def cause(error: Exception) -> str:
-    """The one telling line of a JVM trace, which may wrap a Python one."""
+def error_line(error: Exception) -> str:
+    """Return the line that says what went wrong, from a JVM trace that may wrap a Python one."""
     try:
         text = str(error)
     except Exception:  # Py4J asks the JVM for the text

@@ -1,4 +1,4 @@
-"""Finding a cluster's executors, and following their loss and replacement."""
+"""Finds a cluster's executors, and follows their loss and replacement."""
 
 import math
 import threading
@@ -10,10 +10,11 @@ from functools import partial
 
 from pyspark import SparkContext
 
-from mrsched.backends.spark import masters, worker
-from mrsched.backends.spark.context import cause
-from mrsched.backends.spark.tasks import PinnedJobs
+from mrsched.backends.spark import worker
+from mrsched.backends.spark.context import error_line
+from mrsched.backends.spark.pinning import PinnedJobs
 from mrsched.errors import MrschedError
+from mrsched.inputs.scenario import masters
 
 LOOK_EVERY_S = 0.25
 _FIRST_WAIT_S = 300.0
@@ -23,16 +24,16 @@ _WARM_UP_JOBS = 10
 
 @dataclass(frozen=True)
 class Executor:
-    """`mark` is how a task knows that it is here. `ahead_s` is this clock's lead over ours."""
+    """One of Spark's executors."""
 
     id: str
     slots: int
-    location: str = ""
-    mark: str = ""
-    ahead_s: float = 0.0
+    location: str = ""  # what a task is pinned to
+    fingerprint: str = ""  # by which a task can tell that it runs here
+    clock_ahead_s: float = 0.0  # of the driver's
 
 
-def warmed(executors: Sequence[Executor], jobs: PinnedJobs) -> list[Executor]:
+def warm_up(executors: Sequence[Executor], jobs: PinnedJobs) -> list[Executor]:
     """Start every slot's Python worker and warm the JVMs, before any clock runs."""
     every_slot = [one.location for one in executors for _ in range(one.slots)]
     for hold_s in (0.0, 0.5 + len(every_slot) / 20):
@@ -42,35 +43,36 @@ def warmed(executors: Sequence[Executor], jobs: PinnedJobs) -> list[Executor]:
     found = []
     for one in executors:
         sent_s = time.time()
-        ((mark, its_s),) = jobs.run([one.location], partial(worker.warm_up, 0.0))
+        ((fingerprint, its_s),) = jobs.run([one.location], partial(worker.warm_up, 0.0))
         # Its clock counts as ours unless it read a time outside the round trip.
         ahead_s = min(max(0.0, its_s - time.time()), its_s - sent_s)
-        found.append(replace(one, mark=mark, ahead_s=ahead_s))
-    if len({one.mark for one in found}) < len(found):
+        found.append(replace(one, fingerprint=fingerprint, clock_ahead_s=ahead_s))
+    if len({one.fingerprint for one in found}) < len(found):
         raise MrschedError("Spark did not run each task on the executor that it was pinned to")
     return found
 
 
-class Roster:
-    """`places` has an entry for each executor found at the start: None while it is lost.
+class ExecutorMonitor:
+    """Waits for the executors, and then watches them from a thread.
 
-    A new executor takes the first empty place that it has the slots for.
+    `by_node` has an entry for each of the `initial` executors, which is None while it is lost. A
+    new executor takes the first empty node that it has the slots for.
     """
 
     def __init__(self, context: SparkContext, jobs: PinnedJobs) -> None:
         self._context, self._jobs = context, jobs
         self._lock, self._closing = threading.Lock(), threading.Event()
-        found = self._awaited()
+        found = self._wait_for_executors()
         try:
-            self.first = warmed(found, jobs)
+            self.initial = warm_up(found, jobs)
         except MrschedError:
             raise
         except Exception as error:
             raise MrschedError(
-                f"the executors cannot run Python tasks: {cause(error)}; "
+                f"the executors cannot run Python tasks: {error_line(error)}; "
                 "--conf spark.pyspark.python=PATH names their Python"
             ) from error
-        self.places: list[Executor | None] = list(self.first)
+        self.by_node: list[Executor | None] = list(self.initial)
         self._watcher = threading.Thread(target=self._watch, name="executors", daemon=True)
         self._watcher.start()
 
@@ -100,7 +102,7 @@ class Roster:
             return cluster.workers
         return None
 
-    def _awaited(self) -> list[Executor]:
+    def _wait_for_executors(self) -> list[Executor]:
         """Wait for the stated number, or else for as long again as the first one took."""
         expected, began_s = self._expected(), time.monotonic()
         found: list[Executor] = []
@@ -128,28 +130,28 @@ class Roster:
         return found
 
     def notice_losses(self) -> set[str]:
-        """Empty the places of lost executors. Returns the ids of the live ones."""
+        """Empty the nodes of lost executors, and return the ids of the live ones."""
         with self._lock:
             live = self._live_ids()
-            for place, one in enumerate(self.places):
+            for node, one in enumerate(self.by_node):
                 if one and one.id not in live:
-                    self.places[place] = None
+                    self.by_node[node] = None
             return live
 
     def _watch(self) -> None:
         while not self._closing.wait(LOOK_EVERY_S):
             with suppress(Exception):  # a newcomer may die too; a dead JVM shows in the attempts
                 live = self.notice_losses()
-                if None in self.places and len(live) > sum(map(bool, self.places)):
+                if None in self.by_node and len(live) > sum(map(bool, self.by_node)):
                     self._replace()
 
     def _replace(self) -> None:
         for new in self._listed():
-            if any(one and one.id == new.id for one in self.places):
+            if any(one and one.id == new.id for one in self.by_node):
                 continue
-            for place, first in enumerate(self.first):
-                if self.places[place] is None and new.slots >= first.slots:
-                    (ready,) = warmed([new], self._jobs)
+            for node, first in enumerate(self.initial):
+                if self.by_node[node] is None and new.slots >= first.slots:
+                    (ready,) = warm_up([new], self._jobs)
                     with self._lock:
-                        self.places[place] = ready
+                        self.by_node[node] = ready
                     break

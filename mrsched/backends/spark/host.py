@@ -1,4 +1,4 @@
-"""A started Spark as the backend sees it: an executor for each node, and attempts run on them."""
+"""Maps nodes to a running Spark's executors, and launches attempts on them."""
 
 import shutil
 import tempfile
@@ -12,12 +12,13 @@ from typing import NamedTuple
 from py4j.protocol import Py4JError
 from pyspark import SparkContext
 
-from mrsched.backends.spark import masters, worker
-from mrsched.backends.spark.context import cause, spark_context
-from mrsched.backends.spark.executors import Executor, Roster, warmed
-from mrsched.backends.spark.scope import OWN_PROPERTIES
-from mrsched.backends.spark.tasks import PinnedJobs
+from mrsched.backends.spark import worker
+from mrsched.backends.spark.context import error_line, spark_context
+from mrsched.backends.spark.executors import Executor, ExecutorMonitor, warm_up
+from mrsched.backends.spark.limits import OWN_PROPERTIES
+from mrsched.backends.spark.pinning import PinnedJobs
 from mrsched.errors import InputError
+from mrsched.inputs.scenario import masters
 
 # These JVMs only relay tasks to Python. Their optimising compilers would take the tasks' cores.
 _LIGHT_JVMS = {
@@ -26,24 +27,24 @@ _LIGHT_JVMS = {
 
 
 class Ended(NamedTuple):
-    """`busy_s` is the time that the attempt's code took. `cause` is set if it failed."""
+    """How an attempt ended. `busy_s` is the time that its code took. A failure has a `cause`."""
 
     busy_s: float = 0.0
     cause: str | None = None
 
 
 class SparkHost:
-    """In local mode the driver stands for every node. Otherwise node N is the Nth executor."""
+    """A running Spark. Node N is the Nth executor; in local mode the driver is every node."""
 
     def __init__(self, context: SparkContext, stack: ExitStack) -> None:
         self._context, self._jobs = context, PinnedJobs(context)
-        self._roster: Roster | None = None
+        self._monitor: ExecutorMonitor | None = None
         if masters.is_local(str(context.master)):
-            self.executors = warmed([Executor("driver", context.defaultParallelism)], self._jobs)
+            self.executors = warm_up([Executor("driver", context.defaultParallelism)], self._jobs)
         else:
-            self._roster = Roster(context, self._jobs)
-            stack.callback(self._roster.close)
-            self.executors = self._roster.first
+            self._monitor = ExecutorMonitor(context, self._jobs)
+            stack.callback(self._monitor.close)
+            self.executors = self._monitor.initial
         # Twice the slots: a cancelled attempt's thread may outlast the start of the next.
         self._threads = ThreadPoolExecutor(2 * sum(one.slots for one in self.executors), "attempt")
         stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
@@ -51,8 +52,8 @@ class SparkHost:
         self._zips = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mrsched-")))
 
     def executor_of(self, node: int) -> Executor | None:
-        """None while the node's executor is lost."""
-        return self._roster.places[node] if self._roster else self.executors[0]
+        """Return the node's executor, or None while it is lost."""
+        return self._monitor.by_node[node] if self._monitor else self.executors[0]
 
     def ship(self, modules: Sequence[Path]) -> None:
         """Let tasks import these files and packages."""
@@ -68,18 +69,18 @@ class SparkHost:
 
     def check_paths(self, sizes: Mapping[str, int], scratch: Path) -> None:
         """Refuse input files of these sizes, or a scratch folder, that an executor cannot use."""
-        live = [one for one in self._roster.places if one] if self._roster else []
+        live = [one for one in self._monitor.by_node if one] if self._monitor else []
         if not live:
             return
-        look = partial(worker.look_for, sizes, str(scratch))
+        look = partial(worker.check_paths, sizes, str(scratch))
         try:
-            faults = self._jobs.run([one.location for one in live], look)
+            causes = self._jobs.run([one.location for one in live], look)
         except Py4JError:  # an executor has just gone, which the run deals with
             return
-        for one, fault in zip(live, faults, strict=True):
-            if fault:
+        for one, cause in zip(live, causes, strict=True):
+            if cause:
                 raise InputError(
-                    f"executor {one.id} {fault}; the input, and the result folder or "
+                    f"executor {one.id} {cause}; the input, and the result folder or "
                     "spark.scratch, must have the same path on every executor"
                 )
 
@@ -93,7 +94,7 @@ class SparkHost:
         report: Callable[[Ended], None],
     ) -> None:
         """Begin one Spark job, with a task for each entry of `executors`."""
-        holds = [(one.mark, until_epoch_s + one.ahead_s) for one in executors]
+        holds = [(one.fingerprint, until_epoch_s + one.clock_ahead_s) for one in executors]
         task = partial(worker.run_paced, step, holds)
         run = partial(self._jobs.run, [one.location for one in executors], task, group, label)
         self._threads.submit(lambda: report(self._ended(run)))
@@ -102,11 +103,11 @@ class SparkHost:
         try:
             return Ended(run()[0])
         except Exception as error:
-            fault = cause(error)
-        if self._roster:
-            with suppress(Exception):  # then the JVM is gone, and the fault says so
-                self._roster.notice_losses()
-        return Ended(cause=fault)
+            cause = error_line(error)
+        if self._monitor:
+            with suppress(Exception):  # then the JVM is gone, and the cause says so
+                self._monitor.notice_losses()
+        return Ended(cause=cause)
 
     def cancel(self, group: str) -> None:
         self._jobs.cancel(group)
@@ -116,6 +117,7 @@ class SparkHost:
 def spark_host(
     master: str, conf: Mapping[str, str], keep_log: Callable[[Path], None]
 ) -> Iterator[SparkHost]:
+    """Start Spark with the properties that pinning needs, and wait for its executors."""
     settings = {
         **(_LIGHT_JVMS if masters.on_this_machine(master) else {}),
         **conf,

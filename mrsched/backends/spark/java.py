@@ -1,4 +1,4 @@
-"""Finding a Java that can run Spark, and getting one into the environment if there is none."""
+"""Finds a Java that can run Spark, and installs one into the environment if there is none."""
 
 import os
 import re
@@ -65,7 +65,7 @@ def _from_install_jdk(folder: Path) -> None:
 
 
 def install_java() -> Path:
-    """The home of a usable Java. If there is none, one is put beside Python's packages."""
+    """Return the home of a usable Java. If there is none, put one beside Python's packages."""
     if home := find_java_home():
         return home
     causes = []

@@ -1,63 +1,63 @@
-"""What a runner needs in order to run a scenario's trials on Spark."""
+"""Spark as a platform. PySpark is imported only once a scenario has passed the checks."""
 
 import shutil
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from mrsched.backends.platform import OpenBackend, OutputFolder, Platform
 from mrsched.backends.spark.java import require_java_home
-from mrsched.backends.spark.masters import is_local
-from mrsched.backends.spark.scope import FELL_BEHIND, refusal, what_is_real
+from mrsched.backends.spark.limits import FELL_BEHIND, realism_note, refusal
 from mrsched.errors import InputError
+from mrsched.inputs.scenario.masters import is_local
 from mrsched.inputs.scenario.scenario import Scenario, Trial
-from mrsched.results.bounds import lower_bounds
-from mrsched.results.folder import Folder
+from mrsched.model.setup import Setup
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
 
-    from mrsched.backends.spark.backend import SparkBackend
-    from mrsched.backends.spark.session import SparkSession
+    from mrsched.backends.spark.service import SparkService
 
-_DISCOVERED = ("cluster", "cluster.nodes", "cluster.groups", "cluster.devices")
+_NODE_KEYS = ("cluster", "cluster.nodes", "cluster.groups", "cluster.devices")
 _LONG_RUN_S = 600
 
 
-class OnSpark:
-    """Call `fit`, then `vet`, then `backend` for each run, and at last `close`."""
+class SparkPlatform(Platform):
+    """Keeps one Spark running from run to run."""
+
+    repeatable = False
 
     def __init__(self) -> None:
-        self._folder: Folder | None = None
+        self._folder: OutputFolder | None = None
 
     @cached_property
-    def _session(self) -> "SparkSession":
-        from mrsched.backends.spark.session import SparkSession
+    def _service(self) -> "SparkService":
+        from mrsched.backends.spark.service import SparkService
 
-        return SparkSession(self._keep)
+        return SparkService(self._keep)
 
     def _keep(self, file: Path, name: str) -> None:
         if self._folder:
             shutil.move(file, self._folder.claim(name))
 
     def fit(self, scenario: Scenario) -> Scenario:
-        """The scenario on the nodes that Spark really has."""
-        return scenario.replacing(self.discovered(scenario))
+        return scenario.replacing(self.node_settings(scenario))
 
-    def discovered(self, scenario: Scenario) -> dict[str, Any]:
-        """Settings that give the scenario a node for each executor, unless it has that already."""
+    def node_settings(self, scenario: Scenario) -> dict[str, Any]:
+        """Return the settings that give the scenario a node for each executor, if it needs any."""
         spark, source = scenario.tables.spark, scenario.context.source
         if is_local(spark.master):
             return {}
         for key in scenario.sweep:
-            if key in _DISCOVERED:
+            if key in _NODE_KEYS:
                 raise InputError(f"{source}: sweep: the executors decide {key} on {spark.master}")
         trial = scenario.trial(scenario.points()[0], scenario.seeds[0])
-        _refuse_if_need_be(scenario, trial)  # before the wait for Spark
-        slots = [one.slots for one in self._session.host(spark.master, spark.conf).executors]
+        _check_trial(scenario, trial)  # before the wait for Spark
+        slots = [one.slots for one in self._service.host(spark.master, spark.conf).executors]
         cluster, stated = trial.setup.cluster, {**trial.setup.workload.cluster}
         stated |= {key: v for key, v in scenario.tables.cluster.items() if v is not None}
         fits = len(cluster.slots) == len(slots) and all(map(int.__le__, cluster.slots, slots))
@@ -79,17 +79,17 @@ class OnSpark:
         racks = min(len(cluster.racks), len(slots))
         return {"cluster.nodes": None, "cluster.groups": groups, "cluster.racks": racks}
 
-    def vet(self, scenario: Scenario, trials: Sequence[Trial]) -> None:
-        """Refuse what Spark cannot run, before an earlier result is replaced."""
+    def check(self, scenario: Scenario, least_makespan_s: Callable[[Setup], float]) -> None:
         spark = scenario.tables.spark
+        trials = [scenario.trial(point, scenario.seeds[0]) for point in scenario.points()]
         for trial in trials:
-            _refuse_if_need_be(scenario, trial)
-            note = what_is_real(trial.setup, spark.master, spark.pacing, spark.time_scale)
+            _check_trial(scenario, trial)
+            note = realism_note(trial.setup, spark.master, spark.pacing, spark.time_scale)
             scenario.context.note(note)
         if (scratch := _scratch(scenario)) and not scratch.is_dir():
             raise InputError(f"{scenario.context.source}: spark.scratch: {scratch} is no folder")
         require_java_home()
-        least_s = lower_bounds(trials[0].setup).makespan_s * spark.time_scale
+        least_s = least_makespan_s(trials[0].setup) * spark.time_scale
         if spark.pacing and least_s > _LONG_RUN_S:
             print(
                 f"Each run will take {least_s / 60:,.0f} minutes or more. "
@@ -98,27 +98,27 @@ class OnSpark:
             )
 
     @contextmanager
-    def backend(
-        self, scenario: Scenario, trial: Trial, folder: Folder | None, prefix: str
-    ) -> Iterator["SparkBackend"]:
-        """A backend for one run. Its jobs' outputs go into the folder, under `prefix`."""
+    def open(
+        self, scenario: Scenario, trial: Trial, folder: OutputFolder | None, prefix: str
+    ) -> Iterator[OpenBackend]:
         self._folder, spark, setup = folder, scenario.tables.spark, trial.setup
         master = f"local[{sum(setup.cluster.slots)}]" if is_local(spark.master) else spark.master
-        self._session.host(master, spark.conf)
+        self._service.host(master, spark.conf)
         # By default in the result folder: the system's temporary one is often small, or in memory.
         scratch = _scratch(scenario) or (folder.scratch if folder else None)
-        with self._session.backend(setup, spark.pacing, spark.time_scale, scratch, prefix) as one:
-            yield one
+        with self._service.backend(setup, spark.pacing, spark.time_scale, scratch, prefix) as one:
+            opened = OpenBackend(one, one.executors_of)
+            yield opened
         if not one.kept_pace:
-            scenario.context.note(FELL_BEHIND)
+            opened.notes.append(FELL_BEHIND)
         for executor in one.lost:
-            scenario.context.note(f"Spark lost {executor}. Its attempts were killed and run again.")
+            opened.notes.append(f"Spark lost {executor}. Its attempts were killed and run again.")
 
     @contextmanager
     def plain(
-        self, master: str, conf: Mapping[str, str], folder: Folder, log: str
+        self, master: str, conf: Mapping[str, str], folder: OutputFolder, log: str
     ) -> Iterator["SparkContext"]:
-        """A Spark that schedules its own jobs. Its event log becomes the folder's file `log`."""
+        """Start a Spark that schedules its own jobs. Its event log becomes the folder's `log`."""
         from mrsched.backends.spark.context import spark_context
 
         self._folder = folder
@@ -128,11 +128,11 @@ class OnSpark:
             yield context
 
     def close(self) -> None:
-        if "_session" in vars(self):
-            self._session.close()
+        if "_service" in vars(self):
+            self._service.close()
 
 
-def _refuse_if_need_be(scenario: Scenario, trial: Trial) -> None:
+def _check_trial(scenario: Scenario, trial: Trial) -> None:
     spark = scenario.tables.spark
     if cause := refusal(trial.setup, spark.master, spark.conf, spark.pacing):
         raise InputError(f"{scenario.context.source}: {cause}")

@@ -12,7 +12,7 @@ CHUNK_BYTES = 1 << 20
 
 
 def line_chunks(path: str, start: int, end: int) -> Iterator[bytes]:
-    """The lines that begin in a byte range, several at a time. Each ends in a newline."""
+    """Yield the lines that begin in a byte range, several at a time. Each ends in a newline."""
     with Path(path).open("rb") as file:
         if start:
             # The line under way at `start` belongs to an earlier block.
@@ -67,8 +67,8 @@ def run_stage(
         _function(job_file, stage)(task, opened, file, **arguments)
 
 
-def executor_mark() -> str:
-    """Python is not told its executor's id, but each executor has folders of its own."""
+def executor_fingerprint() -> str:
+    """Return text that only this executor gives. Python is not told the executor's id."""
     return f"{socket.gethostname()} {os.environ['SPARK_LOCAL_DIRS']}"
 
 
@@ -78,13 +78,14 @@ def run_paced(
     place: int,
     partition: Iterable[object],
 ) -> list[float]:
-    """Hold one device of an attempt: `holds[place]` is its executor's mark, and until when.
+    """Hold one device of an attempt, and return how long the attempt's step took on it.
 
-    The first device does the step. Returns how long that took.
+    `holds[place]` is the executor's fingerprint and the time to hold it until. Only the first
+    device runs the step.
     """
     list(partition)  # Spark reuses a Python worker only if its input was read to the end
-    mark, until_epoch_s = holds[place]
-    if mark != executor_mark():
+    fingerprint, until_epoch_s = holds[place]
+    if fingerprint != executor_fingerprint():
         # Spark moves a task whose executor is going away, but the records must stay true.
         raise RuntimeError("Spark put the task on another executor than the one chosen")
     began_s = time.perf_counter()
@@ -96,17 +97,20 @@ def run_paced(
 
 
 def warm_up(hold_s: float, place: int, partition: Iterable[object]) -> list[tuple[str, float]]:
-    """Keep a Python worker busy, so that the next slot starts its own. Tells its mark and time."""
+    """Keep a Python worker busy, so that the next slot starts its own.
+
+    Returns the executor's fingerprint and the time on its clock.
+    """
     list(partition)
     gc.freeze()  # PySpark collects after every task, which costs 10 ms with its modules in view
     time.sleep(hold_s)
-    return [(executor_mark(), time.time())]
+    return [(executor_fingerprint(), time.time())]
 
 
-def look_for(
+def check_paths(
     sizes: Mapping[str, int], folder: str, place: int, partition: Iterable[object]
 ) -> list[str]:
-    """Why this executor could not read the input files, or write to the folder. Empty if it can."""
+    """Return why this executor cannot read the inputs or write to the folder, or else ""."""
     list(partition)
     for path, size in sizes.items():
         if not os.access(path, os.R_OK):

@@ -1,16 +1,14 @@
 """The commands that start Spark, each in a process of its own."""
 
-import os
-import signal
-import subprocess
-import sys
-import time
-from pathlib import Path
-
-import pytest
-
 import mrsched
-from tests.helpers import ROOT, cli, grep
+from tests.execution.processes import (
+    needs_proc,
+    press_ctrl_c,
+    processes_of,
+    python_in_foreground,
+    wait_for,
+)
+from tests.helpers import cli, grep
 
 
 def test_search(tmp_path):
@@ -27,26 +25,7 @@ def test_search(tmp_path):
     assert list(mrsched.load(matches.parent).summary["backend"]) == ["spark"]
 
 
-def processes_marked(mark):
-    """The ids of the processes that have this text in their environment."""
-    found = []
-    for path in Path("/proc").glob("[0-9]*/environ"):
-        try:
-            if mark.encode() in path.read_bytes():
-                found.append(path.parent.name)
-        except OSError:
-            continue
-    return found
-
-
-def wait_for(condition, limit_s=240):
-    deadline = time.monotonic() + limit_s
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.1)
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="it looks for processes in /proc")
+@needs_proc
 def test_ctrl_c_stops_spark_and_keeps_the_finished_runs(tmp_path):
     (tmp_path / "second.py").write_text(
         "from pathlib import Path\n"
@@ -64,23 +43,15 @@ def test_ctrl_c_stops_spark_and_keeps_the_finished_runs(tmp_path):
         'workload.jobs = [{id = "j", stages = [{id = "map", work_s = 1, tasks = 2}]}]\n'
         "cluster.nodes = 1\n"
     )
-    mark = str(tmp_path)
-    with subprocess.Popen(
-        [sys.executable, "-m", "mrsched", "run", "s.toml", "--backend", "spark", "--out", "out"],
-        cwd=tmp_path,
-        env={**os.environ, "PYTHONPATH": str(ROOT), "MRSCHED_TEST_MARK": mark},
-        stderr=subprocess.PIPE,
-        text=True,
-        start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
-    ) as process:
+    words = "-m", "mrsched", "run", "s.toml", "--backend", "spark", "--out", "out"
+    with python_in_foreground(tmp_path, *words) as process:
         wait_for(lambda: (tmp_path / "under-way").exists() or process.poll() is not None)
-        assert len(processes_marked(mark)) > 2  # the JVM and its Python workers
-        os.killpg(process.pid, signal.SIGINT)  # as a terminal does
-        _, errors = process.communicate(timeout=120)
+        assert len(processes_of(tmp_path)) > 2  # the JVM and its Python workers
+        press_ctrl_c(process)
+        _, errors = process.communicate()
     assert process.returncode == 1
     assert "Interrupted" in errors
     assert "Traceback" not in errors
-    wait_for(lambda: not processes_marked(mark), limit_s=20)
+    wait_for(lambda: not processes_of(tmp_path))
     assert list(mrsched.load(tmp_path / "out").summary["policy"]) == ["fifo"]
     assert len(list((tmp_path / "out/spark-events").iterdir())) == 1

@@ -6,7 +6,7 @@ import pytest
 from pytest import approx
 
 import mrsched
-from mrsched.backends.spark.calibration import calibrate
+from mrsched.execution.calibration import calibrate
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.scenario import Scenario
 from tests.backends.spark.logs import confirmed_and_recorded, logged_tasks

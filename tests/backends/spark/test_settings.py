@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import mrsched
-from mrsched.backends.spark.calibration import map_scatter, task_costs
+from mrsched.backends.spark.calibration import mapreduce_costs, task_costs
 from mrsched.inputs.scenario.scenario import Scenario
 from tests.helpers import job, scenario_of, stage
 
@@ -60,20 +60,23 @@ def test_a_faulty_job_file_is_named(code, message, tmp_path):
         mrsched.run({"workload": {"generator": "functions", "job": tmp_path / "job.py"}})
 
 
-def test_costs_are_work_at_speed_1_for_a_whole_block():
-    maps = stage("map", [1, 0.5], tasks=2)
+@pytest.mark.parametrize(("first", "second"), [("map", "reduce"), ("scan", "map")])
+def test_costs_are_work_at_speed_1_for_a_whole_block_whatever_the_stages_are_called(first, second):
+    stages = stage(first, [1, 0.5], tasks=2), stage(second, 1, after={first: 0})
     cluster = {"groups": [{"speed": 1}, {"speed": 2}]}
-    setup = Scenario(scenario_of(job("j", maps), cluster=cluster)).trial({}, 0).setup
+    setup = Scenario(scenario_of(job("j", *stages), cluster=cluster)).trial({}, 0).setup
     done = pd.DataFrame(
-        {"job": "j", "stage": "map", "device": "cpu", "task": [0, 1], "node": ["n0", "n1"]}
-        | {"start_s": [0, 10], "finish_s": [5, 11.5], "overhead_s": [1, 0.5]}
+        {"job": "j", "stage": [first, first, second], "task": [0, 1, 0], "device": "cpu"}
+        | {"node": ["n0", "n1", "n0"], "start_s": [0, 10, 20]}
+        | {"finish_s": [5, 11.5, 27], "overhead_s": [1, 0.5, 0]}
     )
-    # 4 s at speed 1 and 1 s at speed 2, for a block and a half, or for two tasks.
-    assert task_costs(done, setup, by_size=True) == {"map": 4}
-    assert task_costs(done, setup, by_size=False) == {"map": 3}
+    # The maps took 4 s at speed 1 and 1 s at speed 2, for a block and a half, or for two tasks.
+    assert task_costs(done, setup, by_size=False) == {first: 3, second: 7}
     # With overhead they took 5 s and 3 s, which is 1 s more than the fit in both cases.
-    assert map_scatter(done, setup) == pytest.approx(0, abs=1e-9)
-    assert map_scatter(done.assign(finish_s=[8, 11.5], overhead_s=[4, 0.5]), setup) == 1.5 / 3
+    costs = {"workload.map_s": 4, "workload.reduce_s": 7, "workload.map_cv": 0}
+    assert mapreduce_costs(done, setup) == pytest.approx(costs, abs=1e-9)
+    slower = done.assign(finish_s=[8, 11.5, 27], overhead_s=[4, 0.5, 0])
+    assert mapreduce_costs(slower, setup) == costs | {"workload.map_cv": 1.5 / 3}
 
 
 def test_map_cv_scatters_the_maps_and_keeps_their_mean():

@@ -1,4 +1,4 @@
-"""Spark jobs whose tasks are pinned to chosen executors."""
+"""Runs Spark jobs whose tasks are pinned to chosen executors."""
 
 import pickle
 from collections.abc import Callable, Iterable, Sequence
@@ -12,11 +12,11 @@ from mrsched.backends.spark import worker
 
 _Result = TypeVar("_Result")
 
-OWN_GROUP = "warm-up"  # the job group of all that is not an attempt
+_WARM_UP_GROUP = "warm-up"  # the job group of all that is not an attempt
 
 
 class PinnedJobs:
-    """A location is `executor_HOST_ID`, as Spark spells it, or empty for anywhere."""
+    """Runs pinned jobs. A location is `executor_HOST_ID`, as in Spark, or empty for anywhere."""
 
     def __init__(self, context: SparkContext) -> None:
         self._context = context
@@ -37,8 +37,8 @@ class PinnedJobs:
         self,
         locations: Sequence[str],
         task: Callable[[int, Iterable[object]], list[_Result]],
-        group: str = OWN_GROUP,
-        label: str = OWN_GROUP,
+        group: str = _WARM_UP_GROUP,
+        label: str = _WARM_UP_GROUP,
     ) -> list[_Result]:
         """Run a task at each location, and wait for them. Each is told its place in the list."""
         self._context.setJobGroup(group, label, interruptOnCancel=True)

@@ -1,8 +1,8 @@
-"""What the Spark backend can do, and how much of that is real."""
+"""Says what the Spark backend cannot run, and which parts of a run are emulated."""
 
 from collections.abc import Iterable
 
-from mrsched.backends.spark.masters import is_local
+from mrsched.inputs.scenario.masters import is_local
 from mrsched.model.setup import Faults, Setup
 
 MAX_LOCAL_SLOTS = 256  # each is a Python process
@@ -22,7 +22,7 @@ OWN_PROPERTIES = {
 
 
 def refusal(setup: Setup, master: str, conf: Iterable[str], pacing: bool) -> str | None:
-    """Why Spark cannot run this, or None."""
+    """Return why Spark cannot run the setup, or None if it can."""
     cluster, jobs = setup.cluster, setup.workload.jobs
     for key in conf:
         if key in OWN_PROPERTIES:
@@ -41,8 +41,8 @@ def refusal(setup: Setup, master: str, conf: Iterable[str], pacing: bool) -> str
     return None
 
 
-def what_is_real(setup: Setup, master: str, pacing: bool, time_scale: float) -> str:
-    """The statement that goes wherever Spark results do."""
+def realism_note(setup: Setup, master: str, pacing: bool, time_scale: float) -> str:
+    """Return the note that says which parts of a run are real and which are emulated."""
     nodes = (
         f"Spark ran in local mode, so the nodes are emulated: local[{sum(setup.cluster.slots)}] "
         "has a thread for each slot, a block is a byte range cut at line ends"

@@ -1,4 +1,4 @@
-"""Spark for a series of runs: when it starts, and its input and output files."""
+"""Keeps Spark running for a series of runs, and manages their input and output files."""
 
 import shutil
 import sys
@@ -15,8 +15,11 @@ from mrsched.model.setup import Setup
 from mrsched.model.workload import Block
 
 
-class SparkSession:
-    """`keep` is handed each file that belongs in the result folder, with its name there."""
+class SparkService:
+    """Makes a backend for each run.
+
+    `keep` is handed each file that belongs in the result folder, with its name there.
+    """
 
     def __init__(self, keep: Callable[[Path, str], None]) -> None:
         self._keep = keep
@@ -35,7 +38,7 @@ class SparkSession:
         self._keep(log, f"spark-events/{log.name}")
 
     def host(self, master: str, conf: Mapping[str, str]) -> SparkHost:
-        """The running Spark, started anew if it has another master or other properties."""
+        """Return the running Spark, restarted if it has another master or other properties."""
         if self._host is None or self._started_as != (master, conf):
             self._host = None
             self._host_stack.close()
@@ -48,7 +51,7 @@ class SparkSession:
     def backend(
         self, setup: Setup, pacing: bool, time_scale: float, scratch: Path | None, prefix: str
     ) -> Iterator[SparkBackend]:
-        """A backend for one run on the last `host`. Its jobs' outputs are kept under `prefix`."""
+        """Open a backend on the last `host`. Its jobs' outputs are kept under `prefix`."""
         host, jobs = self._host, setup.workload.jobs
         assert host is not None
         programs = {job.id: job.program for job in jobs if job.program}
@@ -71,14 +74,14 @@ class SparkSession:
 
 
 def _modules_beside(file: Path) -> list[Path]:
-    """The files and packages in a job's folder that it imports."""
+    """Return the files and packages in a job's folder that it imports."""
     folder = file.resolve().parent
     return list({folder / one.relative_to(folder).parts[0] for one in neighbours(file).values()})
 
 
 @contextmanager
 def _folder_in(parent: Path | None) -> Iterator[Path]:
-    """A temporary folder. It has its parent's permissions: executors may run as another user."""
+    """Make a temporary folder with its parent's permissions: executors may be another user's."""
     with tempfile.TemporaryDirectory(
         prefix="mrsched-", dir=parent and parent.resolve(), ignore_cleanup_errors=True
     ) as name:
