@@ -3,7 +3,9 @@
 import os
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -12,6 +14,8 @@ from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.results.checker import violations
 from mrsched.results.tables import results_of
+from mrsched.scheduler.engine import Engine
+from tests.invariants import check_invariants
 
 ROOT = Path(__file__).parent.parent
 _PUBLIC = Path(os.environ.get("MRSCHED_TEST_DATA", ROOT.parent / "shared"))
@@ -24,13 +28,34 @@ def public_file(name):
     return _PUBLIC / name
 
 
+@contextmanager
+def _checking_invariants():
+    """Check the tracker after each run, and around the first decisions of a small one."""
+    advance = Engine.advance
+
+    def checked_advance(engine):
+        tracker = engine._tracker
+        tasks = sum(stage.spec.tasks for job in tracker.jobs for stage in job.stages)
+        watched = engine.records.decisions < 150 and tasks + len(tracker.cluster.nodes) < 100
+        if watched:
+            check_invariants(tracker)
+        goes_on = advance(engine)
+        if watched or not goes_on:
+            check_invariants(tracker)
+        return goes_on
+
+    with mock.patch.object(Engine, "advance", checked_advance):
+        yield
+
+
 def checked_runs(scenario, policy=None):
     """Every run of a scenario, each passed by the checker. `policy` is a class to run instead."""
     scenario = Scenario(scenario)
     makers = [find_policy(name, scenario.context.folder) for name in scenario.tables.policies]
     if policy is not None:
         makers = [PolicyMaker(policy.__name__, (), policy)]
-    runs = [run_once(trial, maker) for trial in scenario.trials() for maker in makers]
+    with _checking_invariants():
+        runs = [run_once(trial, maker) for trial in scenario.trials() for maker in makers]
     for run in runs:
         assert violations(run) == [], run.policy
     return runs

@@ -43,7 +43,7 @@ class Intensity:
         return self.g_per_kwh[bisect_right(self.times_s, time_s) - 1]
 
     def integral(self, until_s: ArrayLike) -> NDArray[np.float64]:
-        """The exact area under the curve from its first time, in seconds times g/kWh."""
+        """Return the exact area under the curve from its first time, in seconds times g/kWh."""
         times_s, areas = self._knots
         wanted_s = np.asarray(until_s, float)
         turns = np.ceil(np.maximum(wanted_s - self.end_s, 0.0) / self._period_s)
@@ -80,7 +80,7 @@ class Grid:
         return self._exposure
 
     def history(self, hours: int) -> list[float]:
-        """The means of the last whole hours, oldest first. Fewer if the series began later."""
+        """Return the means of the last whole hours, oldest first, as far as the series has them."""
         hour = int(self._clock() // HOUR_S)
         first = max(hour - hours, math.ceil(self._intensity.times_s[0] / HOUR_S))
         areas = self._intensity.integral(np.arange(first, hour + 1) * HOUR_S)
@@ -89,18 +89,22 @@ class Grid:
         return means
 
     def typical(self, hours: int = 24) -> list[float]:
-        """Each coming hour's mean over the last week. One not yet seen gets the mean of all."""
+        """Return each coming hour's mean intensity over the last week.
+
+        An hour of the day that has not been seen yet gets the mean of all hours.
+        """
         hour = int(self._clock() // HOUR_S)
         if hour != self._day_hour:
-            past = self.history(24 * HISTORY_DAYS) or [self.now_g_per_kwh]
+            if not (past := self.history(24 * HISTORY_DAYS)):
+                return [round(self.now_g_per_kwh, 6)] * hours
             alike = [past[(len(past) + ahead) % 24 :: 24] or past for ahead in range(24)]
             self._day_hour, self._day = hour, [round(sum(s) / len(s), 6) for s in alike]
         return (self._day * (hours // 24 + 1))[:hours]
 
     def forecast(self, hours: int = 24) -> list[float]:
-        """The typical curve, moved to begin at the present value. The shift fades with time."""
+        """Return the typical curve, shifted to begin at the present value. The shift fades."""
         typical = self.typical(hours)
-        shift = self.now_g_per_kwh - self._day[0]
+        shift = self.now_g_per_kwh - self.typical(1)[0]
         return [
             max(0.0, round(value + shift * math.exp(-ahead / _FADE_H), 6))
             for ahead, value in enumerate(typical)

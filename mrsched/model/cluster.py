@@ -1,4 +1,4 @@
-"""What there is to run on. A node is known by its index in `Cluster.nodes`."""
+"""The cluster: its nodes, devices and network. A node is known by its index in `Cluster.nodes`."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from types import MappingProxyType
-from typing import Literal
+from typing import Literal, NamedTuple
 
 MB = 1e6
 SAME_INSTANT_S = 1e-9  # times this close differ by rounding alone
@@ -16,7 +16,7 @@ Allocation = tuple[tuple[int, str, int], ...]
 
 
 class Locality(IntEnum):
-    """How far a task is from its nearest replica. NONE: it has no replicas."""
+    """How far a task is from its nearest replica. It is NONE for a task without replicas."""
 
     NONE = -1
     NODE = 0
@@ -25,6 +25,14 @@ class Locality(IntEnum):
 
 
 NONE, NODE, RACK, REMOTE = Locality  # for hot loops: an enum's members are slow to look up
+
+
+class Device(NamedTuple):
+    """One particular device. `slot` tells a node's devices of one kind apart."""
+
+    node: int
+    kind: str
+    slot: int = 0
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,6 +84,16 @@ class Cluster:
         return tuple(sum(node.devices.values()) for node in self.nodes)
 
     @cached_property
+    def devices(self) -> tuple[Device, ...]:
+        """Every device, node by node."""
+        return tuple(
+            Device(node, kind, slot)
+            for node, spec in enumerate(self.nodes)
+            for kind, count in spec.devices.items()
+            for slot in range(count)
+        )
+
+    @cached_property
     def capacity(self) -> Mapping[str, int]:
         """The number of devices of each kind."""
         counts: Counter[str] = Counter()
@@ -88,7 +106,7 @@ class Cluster:
         return MappingProxyType({node.name: index for index, node in enumerate(self.nodes)})
 
     def transfer_s(self, size_bytes: float, source: int, target: int) -> float:
-        """The time to move data over an otherwise idle link."""
+        """Return the time to move data over an otherwise idle link."""
         if source == target:
             return 0.0
         same_rack = self.rack_of[source] == self.rack_of[target]

@@ -9,7 +9,7 @@ _NEW_OBJECTS_PER_COLLECTION = 50_000
 
 @contextmanager
 def rare_collections() -> Iterator[None]:
-    """At its default pace the garbage collector keeps going over live tasks, and finds little."""
+    """Collect garbage rarely. At its default pace the collector keeps scanning live tasks."""
     young, *older = gc.get_threshold()
     gc.set_threshold(young and max(young, _NEW_OBJECTS_PER_COLLECTION), *older)
     try:

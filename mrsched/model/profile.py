@@ -1,4 +1,4 @@
-"""How a task's speed and power answer to its width, its device kind and a power cap."""
+"""How a task's speed and power depend on its width, its device kind and a power cap."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ class Shares(NamedTuple):
 
 
 def between(points: Mapping[Any, float], at: float) -> float:
-    """The value on straight lines between points, and level beyond the outer ones."""
+    """Interpolate linearly between points. Beyond the outer ones the value stays level."""
     if at in points:
         return points[at]
     low: float = max((x for x in points if x < at), default=min(points))
@@ -35,13 +35,13 @@ class Profile:
     name: str = ""
 
     def widths(self, stated: int) -> tuple[int, int]:
-        """The least and the greatest width. Off the measured curve, a task is rigid."""
+        """Return the least and the greatest width. A task off the measured curve is rigid."""
         if self.scaling and (least := min(self.scaling)) <= stated <= (most := max(self.scaling)):
             return least, most
         return stated, stated
 
     def speedup(self, width: int, stated: int) -> float:
-        """Throughput at `width` over throughput at the stated width."""
+        """Return the throughput at `width` over throughput at the stated width."""
         if width == stated or not self.scaling:
             return 1.0
         return between(self.scaling, width) / between(self.scaling, stated)
@@ -49,7 +49,7 @@ class Profile:
     def draw(
         self, kind: str, width: int, cap_w: float | None, default_w: float
     ) -> tuple[float, float]:
-        """The share of its full speed and the watts of one device, under a cap.
+        """Return the share of its full speed and the watts of one device, under a cap.
 
         A cap below the lowest measured acts as the lowest, as on a real GPU. With none measured,
         speed falls in step with power, so a cap saves nothing.

@@ -10,7 +10,10 @@ PoolOrder = Literal["fair", "fifo", "drf"]
 
 @dataclass(frozen=True, slots=True)
 class Queue:
-    """`name` is the path from the root, as in `research.batch`. Shares are counts of devices."""
+    """One pool's settings.
+
+    `name` is the path from the root, as in `research.batch`. Shares are counts of devices.
+    """
 
     name: str
     parent: str | None = None
@@ -27,14 +30,20 @@ class Queue:
     fair_share_timeout_s: float = math.inf
     fair_share_threshold: float = 0.5
     preemptable: bool = True
+    declared: bool = True  # False if it was made for the first job submitted to it
+
+    @property
+    def is_limited(self) -> bool:
+        """Whether it limits the devices or the memory that its jobs hold."""
+        return min(self.max_share, self.max_memory_mb, self.user_max_share) < math.inf
 
 
 @dataclass(frozen=True, slots=True)
 class Queues:
-    """`pools` has parents before children, and is empty if the scenario sets no queues.
+    """The tree of queues.
 
-    `leaf_of` gives the pool for each value of `job.queue`. `early_room` is how many devices the
-    early tasks of a limited pool may hold: were they to fill it, their parents could never run.
+    `pools` has parents before children, and is empty if the scenario sets no queues. `leaf_of`
+    gives the pool for each value of `job.queue`.
     """
 
     pools: tuple[Queue, ...] = ()
@@ -43,9 +52,29 @@ class Queues:
     user_max_jobs: Mapping[str, int] = field(default_factory=dict)  # under "*": any other user
     rack_after_offers: int = 40
     remote_after_offers: int = 40
-    early_room: Mapping[str, int] = field(default_factory=dict)
-    limited_by: Mapping[str | None, tuple[str, ...]] = field(default_factory=dict)
+
+    @property
+    def early_room(self) -> Mapping[str, int]:
+        """The most devices that slow-start tasks may hold in each limited pool.
+
+        They get fewer while the pool has a job with wide tasks, or with a need for memory.
+        """
+        return {
+            pool.name: int(min(pool.max_share, pool.user_max_share, 2.0**62) / 2)
+            for pool in (*self.pools, self.root)
+            if pool.is_limited
+        }
+
+    @property
+    def limited_by(self) -> Mapping[str | None, tuple[str, ...]]:
+        """The `early_limits` of each value of `job.queue`."""
+        return {queue: self.early_limits(queue) for queue in self.leaf_of}
 
     def early_limits(self, queue: str | None) -> tuple[str, ...]:
-        """The keys of `early_room` that a job submitted to `queue` counts against."""
-        return self.limited_by.get(queue, ())
+        """Return the names of the limited pools that a job submitted to `queue` counts against."""
+        pools = {pool.name: pool for pool in self.pools}
+        path, name = [], self.leaf_of.get(queue)
+        while name is not None:
+            path.append(pools[name])
+            name = pools[name].parent
+        return tuple(pool.name for pool in (*path, self.root) if pool.is_limited)

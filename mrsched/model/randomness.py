@@ -12,10 +12,10 @@ def _entropy(seed: int, labels: tuple[object, ...]) -> int:
 
 
 def stream(seed: int, *labels: object) -> np.random.Generator:
-    """The stream for bulk draws that belongs to a purpose, and perhaps a job and a stage."""
+    """Return the generator for one purpose, which the labels name."""
     return np.random.default_rng(_entropy(seed, labels))
 
 
 def scalar_stream(seed: int, *labels: object) -> random.Random:
-    """The same for one draw at a time, where NumPy is slow."""
+    """Return such a generator for single draws, at which NumPy is slow."""
     return random.Random(_entropy(seed, labels))

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from mrsched.model.setup import Outage
+
 Outcome = Literal["done", "continued", "preempted", "failed", "killed"]
 
 ATTEMPT_COLUMNS = (
@@ -30,6 +32,7 @@ class Records:
     attempts: list[AttemptRow] = field(default_factory=list)
     # When a finished attempt's output was lost, by job, stage, task and attempt.
     lost: dict[tuple[str, str, int, int], float] = field(default_factory=dict)
+    outages: list[Outage] = field(default_factory=list)  # endless if the run ended first
     # Calls of the policy, and their wall time with the checking of their actions.
     decisions: int = 0
     decision_s: float = field(default=0.0, compare=False)

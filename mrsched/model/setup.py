@@ -45,32 +45,32 @@ class Setup:
     estimate_error: float = 0.0
 
     def arrivals(self) -> list[JobSpec]:
-        """The jobs in the order in which they arrive."""
+        """Return the jobs in the order in which they arrive."""
         return sorted(self.workload.jobs, key=lambda job: job.submit_s)
 
     def misfit(self) -> str | None:
-        """Why some job can never run on this cluster, or None."""
-        room, known = Room(self.cluster.nodes), self.cluster.index_of
+        """Return why some job can never run on this cluster, or None."""
+        room, known = IdleCapacity(self.cluster.nodes), self.cluster.index_of
         for job in self.workload.jobs:
             for stage in job.stages:
-                fault = room.lacks(stage)
+                cause = room.lacks(stage)
                 for name in chain.from_iterable(stage.replicas or ()):
-                    if name not in known and not fault:
-                        fault = f"a replica is on the unknown node {name!r}; {suggest(name, known)}"
-                if fault:
-                    return f"job {job.id!r}, stage {stage.id!r}: {fault}"
+                    if name not in known and not cause:
+                        cause = f"a replica is on the unknown node {name!r}; {suggest(name, known)}"
+                if cause:
+                    return f"job {job.id!r}, stage {stage.id!r}: {cause}"
         return None
 
 
-class Room:
-    """What some nodes could run if they were idle."""
+class IdleCapacity:
+    """Tells what some nodes could run if they were idle."""
 
     def __init__(self, nodes: Sequence[Node]) -> None:
         self._nodes = nodes
         self._by_need: dict[float, Counter[str]] = {}
 
     def _devices(self, memory_mb: float) -> Counter[str]:
-        """The devices of each kind that one task with this need could hold."""
+        """Return the devices of each kind that one task with this need could hold."""
         if memory_mb not in self._by_need:
             room = self._by_need[memory_mb] = Counter()
             for node in self._nodes:
@@ -79,7 +79,7 @@ class Room:
         return self._by_need[memory_mb]
 
     def lacks(self, stage: StageSpec) -> str | None:
-        """Why the stage's tasks do not fit, or None."""
+        """Return why the stage's tasks do not fit, or None."""
         table, room = stage.work_by_kind, self._devices(stage.memory_mb)
         most = max((n for kind, n in room.items() if table is None or kind in table), default=0)
         if table and room and room.keys().isdisjoint(table):

@@ -1,4 +1,4 @@
-"""Where blocks lie: HDFS's placement rule, with optional hot spots."""
+"""Places blocks by HDFS's rule, with optional hot spots."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from mrsched.model.cluster import Cluster
 from mrsched.model.randomness import stream
 from mrsched.model.workload import StageSpec
 
-Holders = list[tuple[int, ...]]
+Replicas = list[tuple[int, ...]]
 """For each task of a stage, the nodes that hold its input."""
 
 _BLOCKS_AT_ONCE = 4096  # most jobs are tiny, and NumPy is slow on small arrays
@@ -35,7 +35,7 @@ class _Racks:
         self.size = np.searchsorted(racks, racks, side="right") - self.first
 
     def place(self, draws: NDArray[np.float64]) -> NDArray[np.int64]:
-        """One node, then two nodes of one other rack, then any; as many as there are draws."""
+        """Place each block: on one node, then on two nodes of one other rack, then anywhere."""
         count = len(self.nodes)
         chosen = np.empty((len(draws), min(draws.shape[1], count)), dtype=np.int64)
         for copy in range(chosen.shape[1]):
@@ -57,7 +57,7 @@ class _Racks:
 
 
 class BlockMap:
-    """The replica holders of any stage's tasks, the same for every policy."""
+    """Places the replicas of each stage's input, alike for every policy."""
 
     def __init__(self, cluster: Cluster, storage: Storage, seed: int) -> None:
         self._cluster, self._storage, self._seed = cluster, storage, seed
@@ -68,8 +68,8 @@ class BlockMap:
         self._hot = _Racks(stream(seed, "hot nodes").permutation(count)[:hot], rack_of)
         self._numbers = np.array(range(count), dtype=object)  # all blocks share these ints
 
-    def holders(self, stages: Iterable[tuple[str, StageSpec]]) -> Iterator[Holders | None]:
-        """The holders of each stage in turn, given with its job's id. None: it reads nothing."""
+    def replicas(self, stages: Iterable[tuple[str, StageSpec]]) -> Iterator[Replicas | None]:
+        """Yield the replica locations of each (job id, stage), or None if it reads nothing."""
         batch, blocks = [], 0
         for job_id, stage in stages:
             batch.append((stage, self._draws(job_id, stage)))
@@ -95,7 +95,7 @@ class BlockMap:
 
     def _of_batch(
         self, batch: list[tuple[StageSpec, NDArray[np.float64] | None]]
-    ) -> Iterator[Holders | None]:
+    ) -> Iterator[Replicas | None]:
         drawn = [draws for _, draws in batch if draws is not None]
         placed = self._place(np.concatenate(drawn)) if drawn else iter(())
         for stage, draws in batch:

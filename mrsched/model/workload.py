@@ -1,4 +1,4 @@
-"""What there is to run: jobs as DAGs of stages. Policies never see these true figures."""
+"""The workload: jobs as DAGs of stages. Policies never see these true figures."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,7 +12,7 @@ from mrsched.model.profile import Profile
 
 @dataclass(frozen=True, slots=True)
 class StageSpec:
-    """A set of like tasks.
+    """A set of tasks that do the same step of a job.
 
     `work_s` is one task's time at speed 1, at `width`, with its data local: one number, one for
     each task, or a table of the device kinds that can run it. `after` maps each parent stage to
@@ -42,7 +42,7 @@ class StageSpec:
         return work
 
     def task_work_s(self) -> list[float]:
-        """Each task's work. A table counts as the mean over its kinds."""
+        """Return each task's work. A table counts as the mean over its kinds."""
         work = self.work_s
         if isinstance(work, (int, float)):
             return [work] * self.tasks
@@ -65,9 +65,10 @@ class Block(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Program:
-    """Real code. The simulator ignores it.
+    """A job's real code, which the simulator ignores.
 
-    With `blocks`, the stages are `map` and `reduce`. Without, each stage has its own function.
+    With `blocks`, the first stage maps them and the second reduces. Without, each stage has its
+    own function.
     """
 
     file: Path
@@ -115,7 +116,7 @@ class Workload:
 
 
 def graph_error(stages: Sequence[StageSpec]) -> str | None:
-    """Why these stages are not a DAG, or None if they are."""
+    """Return why these stages are not a DAG, or None if they are."""
     parents: dict[str, Mapping[str, float]] = {}
     for stage in stages:
         if stage.id in parents:

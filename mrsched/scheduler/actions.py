@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from mrsched.model.cluster import Device
 from mrsched.scheduler.handles import Task
 
 
 @dataclass(slots=True)
 class Start:
-    """Start a task on a list of (node, device kind, count).
+    """Start a task on a node, on a list of (node, device kind, count), or on a list of Devices.
 
     A bare node stands for its fastest free devices, and as few other nodes as the task's width
     needs. With `backup`, start a second copy of a running task, without waiting for a heartbeat:
@@ -16,7 +17,7 @@ class Start:
     """
 
     task: Task
-    on: int | Sequence[tuple[int, str, int]]
+    on: int | Sequence[tuple[int, str, int]] | Sequence[Device]
     backup: bool = False
 
 
@@ -59,7 +60,7 @@ class Cap:
 
 @dataclass(slots=True)
 class Wake:
-    """Have the policy called at a later time."""
+    """Have the policy called at a later time. Asking for the same time again changes nothing."""
 
     at_s: float
 
@@ -68,4 +69,4 @@ Action = Start | Assign | Stop | Resize | Cap | Wake
 
 
 class IllegalActionError(Exception):
-    """The tracker's reason for refusing an action."""
+    """The validator's reason for refusing an action."""

@@ -1,19 +1,22 @@
 """The cost model: how long data takes to arrive, and how fast and hot a task then runs."""
 
+from collections.abc import Sequence
+
 from mrsched.model.cluster import MB, NODE, NONE, RACK, REMOTE, Cluster, Locality
+from mrsched.scheduler.messages import Fetch
 from mrsched.scheduler.state import Attempt, StageState
 
 
 def locality(cluster: Cluster, stage: StageState, index: int, node: int) -> Locality:
-    holders = stage.holders[index] if stage.holders else None
-    if not holders:
+    replicas = stage.replicas[index] if stage.replicas else None
+    if not replicas:
         return NONE
-    if node in holders:
+    if node in replicas:
         return NODE
     rack_of = cluster.rack_of
     rack = rack_of[node]
-    for holder in holders:
-        if rack_of[holder] == rack:
+    for replica in replicas:
+        if rack_of[replica] == rack:
             return RACK
     return REMOTE
 
@@ -26,7 +29,7 @@ def _block_read_s(cluster: Cluster, stage: StageState, index: int, level: Locali
 
 
 def read_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Locality) -> float:
-    """How long a task holds its device to fetch its block and its parents' output."""
+    """Return how long a task holds its device to fetch its block and its parents' output."""
     if cluster.network == "overlapped":
         return 0.0
     total_s = _block_read_s(cluster, stage, index, level)
@@ -40,13 +43,29 @@ def read_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Lo
     return total_s
 
 
+def fetch(attempt: Attempt) -> Fetch:
+    """Return what an attempt reads from other nodes."""
+    stage, node = attempt.stage, attempt.allocation[0][0]
+    outputs_mb = []
+    for parent, size in stage.parents:
+        piece_mb = size / (parent.spec.tasks * stage.spec.tasks * MB)
+        outputs_mb += [(on, piece_mb * n) for on, n in parent.done_by_node.items() if on != node]
+    replicas = stage.replicas[attempt.index] if stage.replicas and attempt.locality > NODE else ()
+    return Fetch(replicas, stage.sizes[attempt.index] / MB, tuple(outputs_mb))
+
+
 def data_ready_s(cluster: Cluster, stage: StageState, index: int, node: int) -> float:
-    """When a task may start on a node. Only the `overlapped` network makes it wait."""
+    """Return when a task may start on a node. Only the `overlapped` network makes it wait."""
     if cluster.network != "overlapped":
         return 0.0
     ready_s = stage.job.spec.submit_s
-    if stage.holders:
+    if stage.replicas:
         ready_s += _block_read_s(cluster, stage, index, locality(cluster, stage, index, node))
+    return _outputs_ready_s(cluster, stage, node, ready_s)
+
+
+def _outputs_ready_s(cluster: Cluster, stage: StageState, node: int, ready_s: float) -> float:
+    """Return when the parents' output has reached a node, or `ready_s` if that is later."""
     for parent, size in stage.parents:
         piece = size / (parent.spec.tasks * stage.spec.tasks)
         for source, done_s in parent.last_done_s.items():
@@ -58,23 +77,36 @@ def data_ready_s(cluster: Cluster, stage: StageState, index: int, node: int) -> 
     return ready_s
 
 
+def data_arrivals_s(cluster: Cluster, stage: StageState) -> set[float]:
+    """Return every later time that `data_ready_s` can give for a task of the stage."""
+    now, submit_s = stage.job.clock.now, stage.job.spec.submit_s
+    # The other nodes of a rack all get the parents' output at the same time.
+    sources = {node for parent, _ in stage.parents for node in parent.last_done_s}
+    others = [
+        next((n for n in rack if n not in sources), rack[0]) for rack in cluster.racks if rack
+    ]
+    times_s = {_outputs_ready_s(cluster, stage, node, now) for node in (*sources, *others)}
+    for index in range(stage.spec.tasks) if stage.replicas else ():
+        for level in (RACK, REMOTE)[: len(cluster.racks)]:
+            times_s.add(submit_s + _block_read_s(cluster, stage, index, level))
+    return {at_s for at_s in times_s if at_s > now}
+
+
 def device_rate(cluster: Cluster, stage: StageState, node: int, kind: str) -> float:
-    """Work seconds done each second on one kind of device, at the stated width and no cap."""
+    """Return the seconds of work done each second on such a device, at the stated width."""
     speed = cluster.nodes[node].speed[kind]
-    table = stage.table
+    table = stage.work_by_kind
     if table is None:
         return speed
     return speed * stage.mean_work_s / table[kind] if table[kind] else float("inf")
 
 
-def set_pace(cluster: Cluster, attempt: Attempt) -> None:
-    """Fill in an attempt's rate and power. A wide task goes at the pace of its slowest part."""
+def rate_and_power(cluster: Cluster, attempt: Attempt) -> tuple[float, Sequence[float]]:
+    """Return an attempt's rate, which is that of its slowest part, and each part's watts."""
     stage, profile = attempt.stage, attempt.stage.profile
-    if stage.plain and attempt.cap_w is None:
+    if stage.simple and attempt.cap_w is None:
         node, kind, _ = attempt.allocation[0]
-        attempt.rate = cluster.nodes[node].speed[kind]
-        attempt.watts = (cluster.kinds[kind].busy_w,)
-        return
+        return cluster.nodes[node].speed[kind], (cluster.kinds[kind].busy_w,)
     rate = float("inf")
     watts = []
     for node, kind, count in attempt.allocation:
@@ -83,4 +115,4 @@ def set_pace(cluster: Cluster, attempt: Attempt) -> None:
         watts.append(each_w * count)
     if attempt.width != stage.spec.width:
         rate *= profile.speedup(attempt.width, stage.spec.width)
-    attempt.rate, attempt.watts = rate, watts
+    return rate, watts

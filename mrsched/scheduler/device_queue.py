@@ -1,15 +1,22 @@
-"""The queues of assigned tasks, one for each device that a policy has assigned to."""
+"""The tasks that a policy has given to one particular device."""
 
 from collections import deque
+from typing import NamedTuple
 
+from mrsched.model.cluster import Device
 from mrsched.scheduler.state import Attempt, StageState
 
 
-class Lane:
-    __slots__ = ("attempt", "awaited_s", "kind", "node", "queue")
+class QueuedTask(NamedTuple):
+    stage: StageState
+    task: int
+    data_ready_s: float
 
-    def __init__(self, node: int, kind: str) -> None:
-        self.node, self.kind = node, kind
-        self.queue: deque[tuple[StageState, int, float]] = deque()  # and when its data is there
-        self.attempt: Attempt | None = None
-        self.awaited_s = -1.0  # the data arrival that a timer is already set for
+
+class DeviceQueue:
+    __slots__ = ("attempt", "device", "tasks")
+
+    def __init__(self, device: Device) -> None:
+        self.device = device
+        self.attempt: Attempt | None = None  # the one that holds the device
+        self.tasks: deque[QueuedTask] = deque()

@@ -1,4 +1,4 @@
-"""Which devices and how much memory are free."""
+"""Keeps count of the free devices and memory of each node."""
 
 from array import array
 from bisect import bisect_left, insort
@@ -9,7 +9,7 @@ from mrsched.model.cluster import Allocation, Cluster
 
 LOAD_LEVELS = 3
 FULL = LOAD_LEVELS - 1
-_FLIPS_KEPT = 512
+_CHANGES_KEPT = 512
 
 
 class Loads:
@@ -36,27 +36,26 @@ class Loads:
 
 
 class Devices:
-    """A node that is down has nothing free.
+    """Counts the free devices and memory. A node that is down has nothing free.
 
-    `open` holds the sorted ranks of the nodes with a free device; it is an array because every
-    round of offers copies it. Ranks are a seeded shuffle of the nodes, which is also the order of
-    their heartbeats. `flips` counts the nodes that entered or left it, and `flipped` has the
-    latest of them, newest first.
+    `heartbeat_order` is a seeded shuffle of the nodes, and a node's position is its place in it.
     """
 
-    def __init__(self, cluster: Cluster, node_at: list[int]) -> None:
+    def __init__(self, cluster: Cluster, heartbeat_order: list[int]) -> None:
         self._cluster, self.rack_of, self.racks = cluster, cluster.rack_of, len(cluster.racks)
         count = len(cluster.nodes)
-        self.node_at = node_at
-        self.rank_of = sorted(range(count), key=node_at.__getitem__)
+        self.heartbeat_order = heartbeat_order
+        self.position_of = sorted(range(count), key=heartbeat_order.__getitem__)
         self.up = [False] * count
         self.free = [dict.fromkeys(node.devices, 0) for node in cluster.nodes]
         self.free_on = [0] * count
         self.free_of = dict.fromkeys(cluster.kinds, 0)
         self.memory_mb = [node.memory_mb for node in cluster.nodes]
-        self.open = array("i")
-        self.flips = 0
-        self.flipped: deque[int] = deque(maxlen=_FLIPS_KEPT)
+        # The sorted positions of the nodes with a free device. An array is quick to copy.
+        self.free_nodes = array("i")
+        # How often a node has entered or left that list, and the latest such nodes, newest first.
+        self.changes = 0
+        self.changed: deque[int] = deque(maxlen=_CHANGES_KEPT)
         # One device of each kind on each node, fastest first.
         self.singles: list[list[Allocation]] = [
             [((node, kind, 1),) for kind in sorted(spec.devices, key=lambda k: -spec.speed[k])]
@@ -65,7 +64,7 @@ class Devices:
         self._loads: Loads | None = None
 
     def loads(self) -> Loads:
-        """Kept up to date from the first call on, since few policies ask."""
+        """Return the load levels. Few policies ask, so they are kept only from the first call."""
         if self._loads is None:
             self._loads = Loads(self._cluster, self.free_on)
         return self._loads
@@ -80,11 +79,11 @@ class Devices:
             self.memory_mb[node] += count * memory_mb
         if not before or not after:
             if after:
-                insort(self.open, self.rank_of[node])
+                insort(self.free_nodes, self.position_of[node])
             else:
-                del self.open[bisect_left(self.open, self.rank_of[node])]
-            self.flips += 1
-            self.flipped.appendleft(node)
+                del self.free_nodes[bisect_left(self.free_nodes, self.position_of[node])]
+            self.changes += 1
+            self.changed.appendleft(node)
         if self._loads is not None:
             self._loads.update(node, after)
 
@@ -95,7 +94,7 @@ class Devices:
             self.change(node, kind, count if up else -count, 0.0)
 
     def room(self, node: int, kind: str, memory_mb: float) -> int:
-        """The free devices of a kind that can each have `memory_mb`."""
+        """Return how many free devices of a kind can each have `memory_mb`."""
         free = self.free[node].get(kind, 0)
         if memory_mb and free:
             return int(min(free, self.memory_mb[node] / memory_mb + 1e-9))
@@ -104,7 +103,7 @@ class Devices:
     def pack(
         self, kind: str, width: int, memory_mb: float, first: int, held: Allocation = ()
     ) -> Allocation | None:
-        """`width` devices on few nodes, beginning with `first`. Those in `held` count as free."""
+        """Find `width` devices on few nodes, beginning with `first`. `held` counts as free."""
         own = {node: count for node, held_kind, count in held if held_kind == kind}
         if self.free_of[kind] + sum(own.values()) < width:
             return None
@@ -122,7 +121,7 @@ class Devices:
         yield first
         yield from (node for node in own if node != first)
         free = self.free
-        others = (self.node_at[rank] for rank in self.open)
+        others = (self.heartbeat_order[position] for position in self.free_nodes)
         yield from sorted(
             (node for node in others if node != first and node not in own),
             key=lambda node: -free[node].get(kind, 0),

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from mrsched.model.cluster import Allocation, Locality
+from mrsched.model.cluster import Allocation, Device, Locality
 
 if TYPE_CHECKING:
     from mrsched.scheduler.state import Attempt, Clock, JobState, StageState
@@ -14,7 +14,7 @@ _STATES = ("waiting", "assigned", "running", "done")
 
 
 def require_estimates(clock: Clock) -> None:
-    if clock.blind:
+    if not clock.clairvoyant:
         raise PermissionError("it read an estimate, but declares reads_estimates = False")
 
 
@@ -61,6 +61,14 @@ class Job:
         return self._state.live
 
     @property
+    def admitted(self) -> bool:
+        """False while a queue's or a user's limit on running jobs holds it back.
+
+        Only a policy that obeys the queues need heed this.
+        """
+        return self._state.admitted
+
+    @property
     def stages(self) -> list[Stage]:
         """Every stage, parents before children."""
         return [stage.handle for stage in self._state.stages]
@@ -71,7 +79,7 @@ class Job:
         return [stage.handle for stage in self._state.ready]
 
     def ready_tasks(self) -> Iterator[Task]:
-        """The waiting tasks whose parents have all finished."""
+        """Yield the waiting tasks whose parents have all finished."""
         for stage in list(self._state.ready):
             if not stage.unfinished_parents:
                 yield from stage.handle.waiting_tasks()
@@ -104,6 +112,26 @@ class Job:
         state = self._state
         now = state.clock.now
         return state.served_s + sum((now - run.start_s) * run.width for run in state.attempts)
+
+    @property
+    def power_w(self) -> float:
+        """The draw of all its running tasks."""
+        return sum(sum(attempt.watts) for attempt in self._state.attempts)
+
+    @property
+    def energy_j(self) -> float:
+        """The energy that the job has used so far."""
+        state = self._state
+        now = state.clock.now
+        return state.energy_j + sum((now - run.start_s) * sum(run.watts) for run in state.attempts)
+
+    @property
+    def carbon_g(self) -> float:
+        """The carbon that the job has emitted so far. It is 0 without a carbon series."""
+        state = self._state
+        if (grid := state.clock.grid) is None:
+            return 0.0
+        return state.carbon_g + sum(attempt.carbon_g(grid) for attempt in state.attempts)
 
     @property
     def remaining_s(self) -> float:
@@ -161,7 +189,7 @@ class Stage:
     @property
     def kinds(self) -> tuple[str, ...] | None:
         """The device kinds that can run it, or None if all can."""
-        table = self._state.table
+        table = self._state.work_by_kind
         return None if table is None else tuple(table)
 
     @property
@@ -235,8 +263,8 @@ class Task:
     @property
     def replicas(self) -> tuple[int, ...]:
         """The nodes that hold its input."""
-        holders = self._stage.holders
-        return holders[self._index] if holders else ()
+        replicas = self._stage.replicas
+        return replicas[self._index] if replicas else ()
 
     @property
     def running(self) -> list[Running]:
@@ -249,7 +277,7 @@ class Task:
         stage = self._stage
         if attempts := stage.running.get(self._index):
             return max(attempt.progress_s(stage.job.clock.now) for attempt in attempts)
-        return stage.banked_s.get(self._index, 0.0)
+        return stage.checkpoint_s.get(self._index, 0.0)
 
     @property
     def work_s(self) -> float:
@@ -280,6 +308,11 @@ class Running:
         return self._attempt.allocation
 
     @property
+    def devices(self) -> tuple[Device, ...]:
+        """Which devices it holds, if it was assigned or started on named ones. Otherwise empty."""
+        return tuple(self._attempt.devices)
+
+    @property
     def node(self) -> int:
         return self._attempt.allocation[0][0]
 
@@ -305,7 +338,7 @@ class Running:
     def gained_s(self) -> float:
         """The work done since `start_s`."""
         attempt = self._attempt
-        return attempt.progress_s(attempt.stage.job.clock.now) - attempt.banked_s
+        return attempt.progress_s(attempt.stage.job.clock.now) - attempt.checkpoint_s
 
     @property
     def power_w(self) -> float:
@@ -318,7 +351,7 @@ class Running:
 
     @property
     def finish_s(self) -> float:
-        """Estimate: when it ends if left alone."""
+        """Estimate: when it ends if left alone, at the rate seen so far or else the usual one."""
         attempt = self._attempt
         now = attempt.stage.job.clock.now
         left_s = max(0.0, self.task.work_s - attempt.progress_s(now))

@@ -1,7 +1,7 @@
 """Job orders that are kept up to date, so that no decision sorts the queue."""
 
 from bisect import bisect_left
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from mrsched.scheduler.handles import Job
@@ -13,7 +13,7 @@ _MAX_ORDERS = 16
 
 
 def by_arrival(job: Job) -> int:
-    """The key that leaves the order to the tie-break."""
+    """Give every job the same key, so that the tie-break by arrival decides."""
     return 0
 
 
@@ -25,11 +25,21 @@ class JobOrder:
         self._keys: list[tuple[Any, int]] = []
         self._jobs: list[Job] = []
         self._key_of: dict[JobState, tuple[Any, int]] = {}
+        self._readers = 0
         self.changed = dict(waiting)
 
-    def current(self) -> list[Job]:
-        if not self.changed:
-            return self._jobs
+    def __iter__(self) -> Iterator[Job]:
+        if self.changed:
+            self._update()
+        self._readers += 1
+        try:
+            yield from self._jobs
+        finally:
+            self._readers -= 1
+
+    def _update(self) -> None:
+        if self._readers:  # they go on in the order that they began with
+            self._jobs = self._jobs[:]
         keys, jobs, key_of = self._keys, self._jobs, self._key_of
         for job in self.changed:
             old = key_of.get(job)
@@ -45,10 +55,9 @@ class JobOrder:
                 jobs.insert(place, job.handle)
                 key_of[job] = new
         self.changed.clear()
-        return jobs
 
     def forget(self, job: JobState) -> None:
-        """An order that is never read again must not keep every job that has ended."""
+        """Let go of a job that has ended, even if this order is never read again."""
         if job not in self._key_of:
             self.changed.pop(job, None)
 
@@ -63,7 +72,7 @@ class JobIndex:
         self._unread: dict[object, dict[JobState, None]] = {}
         self._listeners: list[dict[JobState, None]] = []  # each gets every job that changes
 
-    def touch(self, job: JobState) -> None:
+    def update(self, job: JobState) -> None:
         """Note that a job arrived or ended, or that one of its tasks started or stopped."""
         if job.ready:
             if job not in self.waiting:
@@ -74,8 +83,7 @@ class JobIndex:
         for changed in self._listeners:
             changed[job] = None
 
-    def retire(self, job: JobState) -> None:
-        self.touch(job)
+    def forget(self, job: JobState) -> None:
         for order in self.orders.values():
             order.forget(job)
 
@@ -86,12 +94,12 @@ class JobIndex:
         self._gather_listeners()
         return order
 
-    def changed_since(self, reader: object, at_first: Iterable[JobState]) -> list[JobState]:
+    def changed_since(self, reader: object, live: Iterable[JobState]) -> list[JobState]:
         changed = self._unread.get(reader)
         if changed is None:
             self._unread[reader] = {}
             self._gather_listeners()
-            return list(at_first)
+            return list(live)
         jobs = list(changed)
         changed.clear()
         return jobs

@@ -1,7 +1,7 @@
-"""Finding a task for a node, and devices for a task, from the tracker's indexes."""
+"""Finds a task for a node, and devices for a task, from the tracker's indexes."""
 
 from array import array
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from mrsched.model.cluster import NODE, RACK, REMOTE, SAME_INSTANT_S, Allocation, Locality
 from mrsched.scheduler import costs
@@ -9,9 +9,9 @@ from mrsched.scheduler.handles import Match, Task
 from mrsched.scheduler.state import WAITING, JobState, StageState
 from mrsched.scheduler.tracker import Tracker
 
-_EARLY = 3  # ranks after every locality: a task that can only wait is the last resort
 _CANDIDATES = 8  # how many equally near nodes are compared for load
 _new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
+_Candidate = tuple[StageState, int, Locality]  # a task, and how near it is
 
 
 class Matcher:
@@ -23,16 +23,16 @@ class Matcher:
     def allocate(
         self, stage: StageState, node: int, width: int, only: str | None = None
     ) -> Allocation | None:
-        """The fastest free devices of one kind that begin on `node`."""
+        """Return the fastest free devices of one kind that begin on `node`."""
         devices = self._devices
-        if stage.plain and width == 1 and only is None:
+        if stage.simple and width == 1 and only is None:
             for single in devices.singles[node]:
                 if devices.free[node][single[0][1]] and (
-                    not stage.unfinished_parents or self._tracker.early.admits(stage, single)
+                    not stage.unfinished_parents or self._tracker.ramp_up.admits(stage, single)
                 ):
                     return single
             return None
-        table, memory_mb = stage.table, stage.spec.memory_mb
+        table, memory_mb = stage.work_by_kind, stage.spec.memory_mb
         best: Allocation | None = None
         for kind, free in devices.free[node].items():
             if not free or (table is not None and kind not in table) or only not in (None, kind):
@@ -48,7 +48,9 @@ class Matcher:
                 if free >= width
                 else devices.pack(kind, width, memory_mb, node)
             )
-            if found and (not stage.unfinished_parents or self._tracker.early.admits(stage, found)):
+            if found and (
+                not stage.unfinished_parents or self._tracker.ramp_up.admits(stage, found)
+            ):
                 best = found
         return best
 
@@ -58,12 +60,12 @@ class Matcher:
     def allocate_anywhere(
         self, stage: StageState, index: int, width: int, kind: str | None
     ) -> Allocation | None:
-        """The tightest node on offer that takes the whole task, or else the roomiest ones."""
+        """Allocate on the fullest node that takes the whole task, or else on the emptiest ones."""
         devices = self._devices
         if width > (devices.free_of[kind] if kind else max(devices.free_of.values())):
             return None
         free_on = devices.free_on
-        nodes = [devices.node_at[rank] for rank in self._offers.ranks()]
+        nodes = [devices.heartbeat_order[at] for at in self._offers.positions()]
         nodes.sort(key=lambda node: (free_on[node] < width, abs(free_on[node] - width)))
         for node in nodes:
             allocation = self.allocate(stage, node, width, kind)
@@ -74,7 +76,9 @@ class Matcher:
     def allocate_backup(self, stage: StageState, index: int) -> Allocation | None:
         used = {part[0] for attempt in stage.running[index] for part in attempt.allocation}
         cluster, devices = self._cluster, self._devices
-        nodes = [node for rank in devices.open if (node := devices.node_at[rank]) not in used]
+        nodes = [
+            node for at in devices.free_nodes if (node := devices.heartbeat_order[at]) not in used
+        ]
         nodes.sort(
             key=lambda node: (
                 -max(cluster.nodes[node].speed.values()),
@@ -89,155 +93,113 @@ class Matcher:
 
     def fits(self, stage: StageState, index: int, node: int) -> bool:
         return (
-            stage.open
+            stage.runnable
             and stage.status[index] == WAITING
             and self.allocate(stage, node, stage.spec.width) is not None
             and self._data_is_there(stage, index, node)
         )
 
     def _data_is_there(self, stage: StageState, index: int, node: int) -> bool:
-        if not self._overlapped:
-            return True
-        now = self._tracker.clock.now
-        ready_s = costs.data_ready_s(self._cluster, stage, index, node)
-        if ready_s <= now + SAME_INSTANT_S:
-            return True
-        # The policy was told "not yet", so it must be called again when that changes.
-        self._tracker.wake_once(ready_s)
-        return False
+        return (
+            not self._overlapped
+            or costs.data_ready_s(self._cluster, stage, index, node)
+            <= self._tracker.clock.now + SAME_INSTANT_S
+        )
 
     def pick(self, job: JobState, node: int, within: Locality) -> Match | None:
-        """The node must have a free device."""
-        best, best_rank = None, _EARLY + 1
+        """Return the job's nearest task that can start on the node.
+
+        The node must have a free device. A slow-start task is the last resort: a job that waits
+        for locality must not fill the slot with a task that cannot work.
+        """
+        found = self._nearest_task(job, node, within, False)
+        if found is None and not self._has_work_for(job, node):
+            found = self._nearest_task(job, node, within, True)
+        return found and _new_tuple(Match, (Task(found[0], found[1]), node, found[2]))
+
+    def _nearest_task(
+        self, job: JobState, node: int, within: Locality, slow_start: bool
+    ) -> _Candidate | None:
+        """Look among the stages whose parents have finished or, with `slow_start`, the others."""
+        best = None
         for stage in job.ready:
-            found = stage.stacks.nearest(node, within)
+            if (stage.unfinished_parents > 0) is not slow_start:
+                continue
+            found = stage.pending.nearest(node, within)
             if found is None:
                 continue
             index, level = found
-            rank = _EARLY if stage.unfinished_parents else level
-            if rank >= best_rank or (rank == _EARLY and self._has_work_for(job, node)):
-                continue  # a job that waits for locality must not fill the slot with an idle task
-            surely_fits = stage.plain and rank != _EARLY and not self._overlapped
+            if best and level >= best[2]:
+                continue
+            surely_fits = stage.simple and not slow_start and not self._overlapped
             if surely_fits or self.fits(stage, index, node):
-                best, best_rank = _new_tuple(Match, (Task(stage, index), node, level)), rank
-                if rank <= NODE:
-                    return best
+                best = stage, index, level
+                if level <= NODE or slow_start:
+                    break
         return best
 
     def _has_work_for(self, job: JobState, node: int) -> bool:
         for stage in job.ready:
             if not stage.unfinished_parents and (
-                stage.plain or self.allocate(stage, node, stage.spec.width)
+                stage.simple or self.allocate(stage, node, stage.spec.width)
             ):
                 return True
         return False
 
-    def holder_ranks(self, jobs: Iterable[JobState]) -> "array[int] | None":
-        """The free nodes that may hold input of these jobs. None: some task is at home anywhere."""
+    def local_nodes(self, jobs: Iterable[JobState]) -> "array[int]":
+        """Return the positions of the free nodes that hold input of the jobs' waiting tasks.
+
+        If one of those tasks has no preferred node, every node on offer counts.
+        """
         found = []
         for job in jobs:
             for stage in job.ready:
-                ranks = stage.stacks.open_ranks()
-                if ranks is None:
-                    return None
-                if ranks:
-                    found.append(ranks)
+                positions = stage.pending.free_nodes()
+                if positions is None:
+                    return self._offers.positions()
+                if positions:
+                    found.append(positions)
         return found[0] if len(found) == 1 else array("i", sorted(set().union(*found)))
 
     def nearest(self, job: JobState) -> Match | None:
-        offered = self._offers.ranks()
-        if not offered or not job.ready:
-            return None
-        if len(offered) == 1:
-            return self.pick(job, self._devices.node_at[offered[0]], REMOTE)
-        holders = 0
-        for stage in job.ready:
-            holders += len(stage.stacks.by_node)
-        near = self.holder_ranks((job,)) if holders < len(offered) else None
-        sole = self._sole_choice(job)
-        if sole is None and (early := self._lone_early_stage(job)):
-            return self._least_loaded_early(early, offered)
-        fallback = None
-        for within in (NODE, RACK, REMOTE):
-            nodes = self._offers.shuffled(near if within is NODE else offered)
-            if sole is not None:
-                if match := self._least_loaded_for_stage(sole, within, nodes):
-                    return match
-            elif match := self._least_loaded(job, within, nodes):
-                if match.task.stage.parents_done:
-                    return match
-                fallback = fallback or match
-        return fallback
-
-    def _sole_choice(self, job: JobState) -> StageState | None:
-        """The stage that `pick` is bound to choose on any node, if there is one."""
-        sole = None
-        for stage in job.ready:
-            if not stage.unfinished_parents:
-                if sole is not None or not stage.plain or self._overlapped:
-                    return None
-                sole = stage
-            elif stage.holders is not None:
-                return None
-        return sole
-
-    def _lone_early_stage(self, job: JobState) -> StageState | None:
-        """The reduce stage of a job whose maps have all started, or the like."""
-        stage = next(iter(job.ready))
-        lone = len(job.ready) == 1 and stage.holders is None and not self._overlapped
-        return stage if lone and stage.unfinished_parents else None
-
-    def _least_loaded_early(self, stage: StageState, offered: Sequence[int]) -> Match | None:
-        """No node is nearer than another, so the first of `nearest`'s three rounds decides."""
-        round_draws, best, best_share, seen = len(offered) - 1, None, 0.0, 0
-        if not self._tracker.early.is_spent(stage):
-            free_on, slots = self._devices.free_on, self._cluster.slots
-            nodes = map(self._devices.node_at.__getitem__, offered)
-            top_share = max([free_on[node] / slots[node] for node in nodes])
-            for node in self._offers.shuffled():
-                seen += 1
-                share = free_on[node] / slots[node]
-                if share > best_share and (match := self.pick(stage.job, node, REMOTE)):
-                    best, best_share = match, share
-                    if share == top_share:
-                        break
-        self._offers.skip(3 * round_draws - min(seen, round_draws))
-        return best
-
-    def _least_loaded(self, job: JobState, within: Locality, nodes: Iterable[int]) -> Match | None:
-        free_on, slots = self._devices.free_on, self._cluster.slots
-        best, best_key, seen = None, (False, 0.0), 0
-        for node in nodes:
-            if match := self.pick(job, node, within):
-                key = (match.task.stage.parents_done, free_on[node] / slots[node])
-                if key > best_key:
-                    best, best_key = match, key
-                seen += key[0]
-                if key == (True, 1.0) or seen == _CANDIDATES:
+        """Return the job's best match over the nodes on offer: by locality, and then by load."""
+        offered, ramp_up = self._offers.positions(), self._tracker.ramp_up
+        for slow_start in (False, True):
+            for stage in job.ready:
+                if (stage.unfinished_parents > 0) is slow_start and not (
+                    slow_start and ramp_up.is_reached(stage)
+                ):
                     break
-        return best
+            else:
+                continue
+            for within in (NODE, RACK, REMOTE):
+                narrow = within is NODE and len(offered) > _CANDIDATES
+                positions = self.local_nodes((job,)) if narrow else offered
+                if match := self._least_loaded(job, positions, within, slow_start):
+                    return match
+        return None
 
-    def _least_loaded_for_stage(
-        self, stage: StageState, within: Locality, nodes: Iterable[int]
+    def _least_loaded(
+        self, job: JobState, positions: "array[int]", within: Locality, slow_start: bool
     ) -> Match | None:
-        """The same choice as `_least_loaded`, without a match made for every node."""
-        free_on, slots, nearest = self._devices.free_on, self._cluster.slots, stage.stacks.nearest
+        """Return the match on the least loaded of the first few nodes that the job can use."""
+        free_on, slots = self._devices.free_on, self._cluster.slots
         best, best_node, best_share, seen = None, 0, 0.0, 0
-        for node in nodes:
-            if found := nearest(node, within):
+        for node in self._offers.shuffled(positions):
+            if found := self._nearest_task(job, node, within, slow_start):
                 share = free_on[node] / slots[node]
                 if share > best_share:
                     best, best_node, best_share = found, node, share
                 seen += 1
                 if share == 1.0 or seen == _CANDIDATES:
                     break
-        return _new_tuple(Match, (Task(stage, best[0]), best_node, best[1])) if best else None
+        return best and _new_tuple(Match, (Task(best[0], best[1]), best_node, best[2]))
 
     def too_big(self, job: JobState, node: int) -> bool:
-        """Whether a ready task could use this node's free devices, were more room free."""
+        """Return whether a ready task suits the node, but needs more than is free."""
         free, memory_mb = self._devices.free[node], self._cluster.nodes[node].memory_mb
         for stage in job.ready:
-            spec, table = stage.spec, stage.table
+            spec, table = stage.spec, stage.work_by_kind
             if stage.unfinished_parents or (spec.width == 1 and not spec.memory_mb):
                 continue
             usable = any(

@@ -1,47 +1,97 @@
-"""What passes between the tracker and a backend."""
+"""The immutable messages that pass between the tracker and a backend."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
-from mrsched.scheduler.state import Attempt
+from mrsched.model.cluster import Allocation
+from mrsched.model.workload import JobSpec, StageSpec
 
 
-@dataclass(slots=True)
+class Fetch(NamedTuple):
+    """The data that an attempt reads from other nodes."""
+
+    replicas: tuple[int, ...]  # the nodes that can serve its block; empty if it needs none
+    block_mb: float
+    outputs_mb: tuple[tuple[int, float], ...]  # its parents' output, with the node that has it
+
+
+class Launch(NamedTuple):
+    """Tells a backend to begin an attempt. Times and the rate are what the cost model expects."""
+
+    id: int  # by which the other messages refer to the attempt
+    job: JobSpec
+    stage: StageSpec
+    task: int
+    number: int  # how many attempts at the task came before this one
+    failures: int  # how many of those failed
+    allocation: Allocation
+    start_s: float
+    ready_s: float  # when launching and restarting end, and reading can begin
+    read_s: float
+    work_from_s: float
+    rate: float  # seconds of work done each second
+    work_s: float  # the task's true work, which policies never see
+    checkpoint_s: float  # the part of it that earlier attempts did
+    fetch: Fetch | None  # given only on the `shared` network
+
+    def due_s(self, work_from_s: float, rate: float, share: float = 1.0) -> float:
+        """Return when that share of the task is done, if work goes on from then at that rate."""
+        left_s = share * self.work_s - self.checkpoint_s
+        return work_from_s + (left_s / rate if left_s > 0 else 0.0)
+
+
+@dataclass(frozen=True, slots=True)
+class Progress:
+    """Reports when an attempt really began to work, and how fast it has gone.
+
+    Policies see it, so it must tell only what has already happened. `work_from_s` is infinite
+    while a read of unknown length goes on.
+    """
+
+    attempt: int
+    work_from_s: float
+    rate: float
+
+
+@dataclass(frozen=True, slots=True)
 class Finished:
-    attempt: Attempt
+    attempt: int
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class Failed:
-    attempt: Attempt
+    attempt: int
     cause: str
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class NodeDown:
     node: int
     for_good: bool = False
 
 
-@dataclass(slots=True)
+@dataclass(frozen=True, slots=True)
 class NodeUp:
     node: int
 
 
-Event = Finished | Failed | NodeDown | NodeUp
+Event = Progress | Finished | Failed | NodeDown | NodeUp
 
 
 class Backend(Protocol):
-    """Runs attempts. One backend serves one run."""
+    """Runs the attempts of one run."""
 
     idle_limit_s: float
     """How long a policy may leave waiting jobs on an idle cluster."""
 
-    def launch(self, attempt: Attempt) -> None:
-        """Begin an attempt. An early one is launched only once its parents have finished."""
+    def launch(self, launch: Launch) -> None:
+        """Begin an attempt. A slow-start attempt is launched once its parents have finished."""
 
-    def cancel(self, attempt: Attempt) -> None:
-        """Drop an attempt. It may be one that was never launched."""
+    def cancel(self, attempt: int) -> None:
+        """Drop an attempt. Ignore one that has ended or was never launched."""
 
     def advance(self, until_s: float) -> tuple[float, list[Event]]:
-        """Pass time up to the next events, or else `until_s`. Infinity: nothing will happen."""
+        """Pass time until an attempt ends, a node changes or `until_s` comes.
+
+        Returns the new time and the events. The time is infinite if nothing more will happen.
+        """

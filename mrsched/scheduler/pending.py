@@ -1,80 +1,90 @@
-"""A stage's waiting tasks, indexed by the nodes and racks that hold their input."""
+"""The pending-task index: a stage's waiting tasks, by the nodes and racks that hold their input."""
 
 from array import array
 from bisect import bisect_left
 from itertools import islice
 
 from mrsched.model.cluster import NODE, NONE, RACK, REMOTE, Locality
-from mrsched.model.storage import Holders
+from mrsched.model.storage import Replicas
 from mrsched.scheduler.devices import Devices
 
-ANYWHERE = -1  # stands for the node of the tasks without replicas
+_NO_NODE = -1  # the key of the tasks without replicas
 
 
-class Stacks:
-    """A task that no longer waits stays in its stacks until it comes to the top.
+class PendingTasks:
+    """Finds the waiting task nearest to a node, as Spark's TaskSetManager does.
 
-    `status` is the stage's own, and is 0 for a waiting task.
+    A task that no longer waits stays in its stacks until it comes to the top. No answer depends
+    on how far that cleaning has got, so looking changes nothing that a policy can see.
     """
 
     __slots__ = (
-        "_all", "_by_rack", "_devices", "_flips_seen", "_holders", "_open", "_status", "by_node",
+        "_all", "_by_node", "_by_rack", "_changes_seen", "_counts", "_devices", "_free_nodes",
+        "_replicas", "_status",
     )  # fmt: skip
 
-    def __init__(self, status: bytearray, holders: Holders | None, devices: Devices) -> None:
-        self._status, self._holders, self._devices = status, holders, devices
+    def __init__(self, status: bytearray, replicas: Replicas | None, devices: Devices) -> None:
+        """`status` is the stage's own list, which has 0 for each waiting task."""
+        self._status, self._replicas, self._devices = status, replicas, devices
         self._all = list(range(len(status) - 1, -1, -1))
-        self.by_node: dict[int, list[int]] = {}
-        # These two are built on first need.
+        self._by_node: dict[int, list[int]] = {}
+        # The next three are built when first needed.
         self._by_rack: dict[int, list[int]] | None = None
-        self._open: array[int] | None = None
-        self._flips_seen = 0
-        if holders is not None:
-            by_node = self.by_node
+        self._counts: dict[int, int] | None = None  # of the waiting tasks, by node
+        self._free_nodes: array[int] | None = None
+        self._changes_seen = 0
+        if replicas is not None:
+            by_node = self._by_node
             for index in self._all:
-                for node in holders[index] or (ANYWHERE,):
+                for node in replicas[index] or (_NO_NODE,):
                     if node in by_node:
                         by_node[node].append(index)
                     else:
                         by_node[node] = [index]
 
+    def remove(self, index: int) -> None:
+        """Note that a task has stopped waiting."""
+        if (counts := self._counts) is not None and self._replicas:
+            for node in self._replicas[index] or (_NO_NODE,):
+                if counts[node] > 1:
+                    counts[node] -= 1
+                else:
+                    del counts[node]
+                    if self._free_nodes and node != _NO_NODE:
+                        self._set_listed(self._free_nodes, node, False)
+
     def put_back(self, index: int) -> None:
+        """Note that a task waits again."""
         self._all.append(index)
-        if self._holders is not None:
-            for node in self._holders[index] or (ANYWHERE,):
-                self.by_node.setdefault(node, []).append(index)
-            self._by_rack = self._open = None
+        if self._replicas is not None:
+            for node in self._replicas[index] or (_NO_NODE,):
+                self._by_node.setdefault(node, []).append(index)
+                if self._counts is not None:
+                    self._counts[node] = self._counts.get(node, 0) + 1
+            self._by_rack = self._free_nodes = None
 
     def clear(self) -> None:
-        """Give the memory back, once the job has ended."""
-        self._all, self.by_node = [], {}
-        self._by_rack = self._open = None
+        """Free the memory, once the job has ended."""
+        self._all, self._by_node = [], {}
+        self._by_rack = self._counts = self._free_nodes = None
 
     def nearest(self, node: int, within: Locality) -> tuple[int, Locality] | None:
-        """The waiting task nearest to a node, and how near. Some task must be waiting."""
-        status, by_node, level = self._status, self.by_node, NONE
-        if self._holders is not None:
-            if node in by_node:
-                stack = by_node[node]
-                while stack:
-                    if not status[stack[-1]]:
-                        return stack[-1], NODE
-                    stack.pop()
-                del by_node[node]
-                if self._open is not None:
-                    self._update_open(self._open, node)
-            if ANYWHERE in by_node and (index := self._homeless()) is not None:
+        """Return the waiting task nearest to a node, and its locality. Some task must wait."""
+        status, by_node, level = self._status, self._by_node, NONE
+        if self._replicas is not None:
+            if node in by_node and (index := self._top(by_node, node)) is not None:
+                return index, NODE
+            if _NO_NODE in by_node and (index := self._top(by_node, _NO_NODE)) is not None:
                 return index, NONE
             if within < RACK:
                 return None
             level = RACK
             if self._devices.racks > 1:
-                by_rack = self._by_rack or self._index_racks(self._holders)
-                in_rack = by_rack.get(self._devices.rack_of[node])
-                while in_rack:
-                    if not status[in_rack[-1]]:
-                        return in_rack[-1], RACK
-                    in_rack.pop()
+                if self._by_rack is None:
+                    self._by_rack = self._index_racks(self._replicas)
+                by_rack, rack = self._by_rack, self._devices.rack_of[node]
+                if rack in by_rack and (index := self._top(by_rack, rack)) is not None:
+                    return index, RACK
                 if within < REMOTE:
                     return None
                 level = REMOTE
@@ -83,70 +93,64 @@ class Stacks:
             stack.pop()
         return stack[-1], level
 
-    def _homeless(self) -> int | None:
-        """A waiting task without replicas, in a stage whose other tasks may have some."""
-        stack = self.by_node.get(ANYWHERE)
+    def _top(self, stacks: dict[int, list[int]], key: int) -> int | None:
+        stack, status = stacks[key], self._status
         while stack:
-            if not self._status[stack[-1]]:
+            if not status[stack[-1]]:
                 return stack[-1]
             stack.pop()
-        self.by_node.pop(ANYWHERE, None)
+        del stacks[key]
         return None
 
-    def count_on(self, node: int, most: int) -> int:
-        """The waiting tasks with a replica on a node, up to `most`. Cleans what it passes."""
-        stack, status = self.by_node.get(node), self._status
-        if not stack:
-            return 0
-        found: dict[int, None] = {}
-        while stack and len(found) < most:
-            if not status[index := stack.pop()]:
-                found[index] = None
-        stack.extend(reversed(found))
-        return len(found)
+    def count_on(self, node: int) -> int:
+        """Return how many waiting tasks have a replica on a node."""
+        return self._count_by_node().get(node, 0)
 
-    def open_ranks(self) -> "array[int] | None":
-        """The sorted ranks of the nodes with a stack and a free device.
+    def _count_by_node(self) -> dict[int, int]:
+        if self._counts is None:
+            counts: dict[int, int] = {}
+            self._counts = counts
+            for status, nodes in zip(self._status, self._replicas or (), strict=False):
+                for node in () if status else nodes or (_NO_NODE,):
+                    counts[node] = counts.get(node, 0) + 1
+        return self._counts
 
-        None: some task has no replicas, and so is at home anywhere.
+    def free_nodes(self) -> "array[int] | None":
+        """Return the sorted positions of the free nodes with a replica for a waiting task.
+
+        Returns None if a waiting task has no preferred node.
         """
-        devices, ranks, by_node = self._devices, self._open, self.by_node
-        if self._holders is None or (ANYWHERE in by_node and self._homeless() is not None):
+        if self._replicas is None or _NO_NODE in (counts := self._count_by_node()):
             return None
-        missed = devices.flips - self._flips_seen
-        if ranks is not None and not missed:
-            return ranks
-        self._flips_seen = devices.flips
-        if ranks is None or missed > len(devices.flipped) or missed > len(by_node):
-            rank_of, free_on = devices.rank_of, devices.free_on
-            found = sorted([rank_of[node] for node in by_node if free_on[node]])
-            ranks = self._open = array("i", found)
-        else:
-            for node in islice(devices.flipped, missed):
-                if node in by_node:
-                    self._update_open(ranks, node)
-        return ranks
+        devices, positions, free_on = self._devices, self._free_nodes, self._devices.free_on
+        missed, self._changes_seen = devices.changes - self._changes_seen, devices.changes
+        if positions is None or missed > len(devices.changed) or missed > len(counts):
+            found = sorted([devices.position_of[node] for node in counts if free_on[node]])
+            positions = self._free_nodes = array("i", found)
+        elif missed:
+            for node in islice(devices.changed, missed):
+                if node in counts:
+                    self._set_listed(positions, node, free_on[node] > 0)
+        return positions
 
-    def _update_open(self, ranks: "array[int]", node: int) -> None:
-        rank = self._devices.rank_of[node]
-        place = bisect_left(ranks, rank)
-        listed = place < len(ranks) and ranks[place] == rank
-        if node in self.by_node and self._devices.free_on[node]:
+    def _set_listed(self, positions: "array[int]", node: int, listed: bool) -> None:
+        position = self._devices.position_of[node]
+        place = bisect_left(positions, position)
+        if place < len(positions) and positions[place] == position:
             if not listed:
-                ranks.insert(place, rank)
+                del positions[place]
         elif listed:
-            del ranks[place]
+            positions.insert(place, position)
 
-    def _index_racks(self, holders: Holders) -> dict[int, list[int]]:
+    def _index_racks(self, replicas: Replicas) -> dict[int, list[int]]:
         by_rack: dict[int, list[int]] = {}
         status, rack_of = self._status, self._devices.rack_of
         for index in self._all:
             if not status[index]:
-                for node in holders[index]:
+                for node in replicas[index]:
                     rack = rack_of[node]
                     if rack not in by_rack:
                         by_rack[rack] = [index]
                     elif by_rack[rack][-1] != index:
                         by_rack[rack].append(index)
-        self._by_rack = by_rack
         return by_rack

@@ -1,57 +1,110 @@
-"""The limits on early tasks, which hold devices while their parents still need some."""
+"""The reduce ramp-up limit: how much slow-start tasks may hold while their parents still run."""
 
 import math
+from collections import Counter
+from collections.abc import Iterator
 
-from mrsched.model.cluster import Allocation
-from mrsched.model.setup import Setup
-from mrsched.scheduler.state import Attempt, StageState
+from mrsched.model.cluster import Allocation, Cluster
+from mrsched.model.queues import Queue
+from mrsched.scheduler.state import Attempt, JobState, StageState
 
 
-class EarlyRoom:
-    """They hold at most half of the slots, and of a pool's limit.
+class _Needs:
+    """The greatest width and memory that a task of some live jobs asks for."""
 
-    Nor do they take the devices or the memory that the biggest task needs, or a run could deadlock.
+    def __init__(self) -> None:
+        self._counts: Counter[tuple[int, float]] = Counter()
+        self.width, self.memory_mb, self.wide_with_memory = 1, 0.0, False
+
+    def change(self, needs: set[tuple[int, float]], sign: int) -> None:
+        known = len(self._counts)
+        for need in needs:
+            self._counts[need] += sign
+            if not self._counts[need]:
+                del self._counts[need]
+        if len(self._counts) != known:
+            self.width = max((width for width, _ in self._counts), default=1)
+            self.memory_mb = max((memory_mb for _, memory_mb in self._counts), default=0.0)
+            self.wide_with_memory = any(width > 1 and mb for width, mb in self._counts)
+
+
+class RampUpLimit:
+    """Keeps slow-start tasks to half of the devices of each kind, and of a queue's limit.
+
+    They must also leave room for the biggest task of any live job, or a run could deadlock.
     """
 
-    def __init__(self, setup: Setup) -> None:
-        cluster, self._queues = setup.cluster, setup.queues
-        stages = [stage for job in setup.workload.jobs for stage in job.stages]
-        widest = max((stage.width for stage in stages), default=1)
-        # Which devices a task both wide and short of memory can use is too hard to keep free.
-        none = cluster.network == "overlapped" or (
-            any(stage.width > 1 and stage.memory_mb for stage in stages)
-            and any(node.memory_mb < math.inf for node in cluster.nodes)
-        )
-        self._by_kind = {
-            kind: 0 if none else min(count // 2, count - widest)
-            for kind, count in cluster.capacity.items()
-        }
-        needs_mb = max((stage.memory_mb for stage in stages), default=0.0)
-        self._spare_mb = [node.memory_mb - needs_mb for node in cluster.nodes]
-        self._by_pool = dict(setup.queues.early_room)
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._memory_is_limited = any(node.memory_mb < math.inf for node in cluster.nodes)
+        self._needs = _Needs()
+        self._needs_in: dict[Queue, _Needs] = {}
+        self.attempts: dict[Attempt, None] = {}
+        self._held = dict.fromkeys(cluster.capacity, 0)
+        self._held_mb = [0.0] * len(cluster.nodes)
+        self._held_in: Counter[str] = Counter()
 
-    def is_spent(self, stage: StageState) -> bool:
-        """Whether the stage's tasks are sure to be refused, on whichever node."""
-        return max(self._by_kind.values()) < 1 or self._pools_refuse(stage, 1)
+    def count_job(self, job: JobState, sign: int) -> None:
+        """Take account of a job that arrives or, if `sign` is -1, of one that leaves."""
+        needs = {(s.spec.width, s.spec.memory_mb) for s in job.stages if not s.simple}
+        if needs:
+            self._needs.change(needs, sign)
+        for queue in job.limited_by:
+            self._needs_in.setdefault(queue, _Needs()).change(needs, sign)
 
-    def _pools_refuse(self, stage: StageState, width: int) -> bool:
-        pools = self._queues.early_limits(stage.job.spec.queue)
-        return bool(pools) and any(width > self._by_pool[pool] for pool in pools)
+    def count_attempt(self, attempt: Attempt, sign: int) -> None:
+        """Take account of an attempt that begins to wait or, if `sign` is -1, that stops."""
+        if sign > 0:
+            self.attempts[attempt] = None
+        else:
+            del self.attempts[attempt]
+        for node, kind, count in attempt.allocation:
+            self._held[kind] += sign * count
+            self._held_mb[node] += sign * count * attempt.stage.spec.memory_mb
+        for queue in attempt.stage.job.limited_by:
+            self._held_in[queue.name] += sign * attempt.width
 
     def admits(self, stage: StageState, allocation: Allocation) -> bool:
-        width = allocation[0][2] if len(allocation) == 1 else sum(part[2] for part in allocation)
+        """Return whether a slow-start task may take these devices."""
+        return self._has_room(stage, allocation, 1)
+
+    def is_reached(self, stage: StageState) -> bool:
+        """Return whether the stage's tasks are sure to be refused on every node."""
+        return max(map(self._room, self._held)) < 1 or not self._queues_have_room(stage, 1)
+
+    def excess(self) -> Iterator[Attempt]:
+        """Yield the attempts over the limit, newest first. Each must be ended before the next."""
+        for attempt in list(reversed(self.attempts)):
+            if attempt.live and not self._has_room(attempt.stage, attempt.allocation, 0):
+                yield attempt
+
+    def _has_room(self, stage: StageState, allocation: Allocation, copies: int) -> bool:
+        width = copies * sum([part[2] for part in allocation])
         memory_mb = stage.spec.memory_mb
         for node, kind, count in allocation:
-            if width > self._by_kind[kind]:
+            if width > self._room(kind):
                 return False
-            if memory_mb and count * memory_mb > self._spare_mb[node]:
-                return False
-        return not self._pools_refuse(stage, width)
+            if memory_mb:
+                spare_mb = self._cluster.nodes[node].memory_mb - self._needs.memory_mb
+                if self._held_mb[node] + copies * count * memory_mb > spare_mb + 1e-6:
+                    return False
+        return self._queues_have_room(stage, width)
 
-    def change(self, attempt: Attempt, sign: int) -> None:
-        """Give an attempt's room back, or take it if `sign` is -1."""
-        for node, kind, count in attempt.allocation:
-            self._spare_mb[node] += sign * count * attempt.stage.spec.memory_mb
-            self._by_kind[kind] += sign * count
-        for pool in self._queues.early_limits(attempt.stage.job.spec.queue):
-            self._by_pool[pool] += sign * attempt.width
+    def _room(self, kind: str) -> int:
+        count, needs = self._cluster.capacity[kind], self._needs
+        limit = max(0, min(count // 2, count - needs.width))
+        # Which devices a wide task with a need for memory can use is too hard to keep free.
+        if self._cluster.network == "overlapped" or (
+            needs.wide_with_memory and self._memory_is_limited
+        ):
+            limit = 0
+        return limit - self._held[kind]
+
+    def _queues_have_room(self, stage: StageState, width: int) -> bool:
+        for queue in stage.job.limited_by:
+            needs, limit = self._needs_in[queue], min(queue.max_share, queue.user_max_share)
+            if needs.memory_mb:
+                limit = min(limit, queue.max_memory_mb / needs.memory_mb)
+            if self._held_in[queue.name] + width > min(limit / 2, limit - needs.width):
+                return False
+        return True

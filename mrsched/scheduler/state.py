@@ -1,117 +1,150 @@
-"""The tracker's books on live jobs. Policies see them only through handles and the view."""
+"""The tracker's records of live jobs. Policies see them only through handles and the view."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from graphlib import TopologicalSorter
-from typing import TYPE_CHECKING
+from typing import Any
 
-from mrsched.model.cluster import Allocation, Locality
+from mrsched.model.carbon import Grid, Intensity
+from mrsched.model.cluster import Allocation, Device, Locality
 from mrsched.model.profile import RIGID
-from mrsched.model.storage import Holders
+from mrsched.model.queues import Queue
+from mrsched.model.storage import Replicas
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.handles import Job, Stage
-from mrsched.scheduler.pending import Stacks
-
-if TYPE_CHECKING:
-    from mrsched.scheduler.device_queue import Lane
+from mrsched.scheduler.pending import PendingTasks
 
 WAITING, ASSIGNED, RUNNING, DONE = range(4)
 
 
 class Clock:
-    """The time of the current instant, and whether the policy has forgone estimates."""
+    """The current time, the grid as of that time, and whether the policy may read estimates."""
 
-    __slots__ = ("blind", "now")
+    __slots__ = ("clairvoyant", "grid", "now")
 
-    def __init__(self, blind: bool) -> None:
+    def __init__(self, clairvoyant: bool, intensity: Intensity | None) -> None:
         self.now = 0.0
-        self.blind = blind
+        self.clairvoyant = clairvoyant
+        self.grid = None if intensity is None else Grid(intensity, lambda: self.now)
 
 
 class Attempt:
     """One interval of a task on constant devices at constant power.
 
-    The tracker fills in what the cost model expects. The backend corrects `work_from_s` (when
-    reading and restarting end) and `rate` (work seconds done each second) to what happens.
+    `work_from_s` and `rate` are what the cost model expects, until the backend reports progress.
     """
 
     __slots__ = (
-        "allocation", "banked_s", "cap_w", "early", "index", "lane", "live", "locality",
-        "number", "rate", "read_s", "ready_s", "stage", "start_s", "watts", "width", "work_from_s",
+        "allocation", "cap_w", "checkpoint_s", "devices", "id", "index", "live", "locality",
+        "number", "rate", "read_s", "ready_s", "slow_start", "stage", "start_g_per_kw", "start_s",
+        "watts", "width", "work_from_s",
     )  # fmt: skip
 
+    devices: Sequence[Device]  # empty unless the policy named them
     locality: Locality
-    rate: float
+    rate: float  # seconds of work done each second
     watts: Sequence[float]  # for each part of the allocation
     read_s: float
     ready_s: float  # when launching and restarting end, and reading can begin
     work_from_s: float
+    start_g_per_kw: float  # the grid's `emitted_g_per_kw` at the start
 
     def __init__(
-        self, stage: StageState, index: int, number: int, allocation: Allocation, start_s: float
+        self,
+        id: int,
+        stage: StageState,
+        index: int,
+        number: int,
+        allocation: Allocation,
+        start_s: float,
     ) -> None:
+        self.id = id
         self.stage = stage
         self.index = index
         self.number = number
         self.allocation = allocation
         self.start_s = start_s
         self.width = allocation[0][2] if len(allocation) == 1 else sum(p[2] for p in allocation)
-        self.banked_s = stage.banked_s.get(index, 0.0) if stage.banked_s else 0.0
-        self.early = stage.unfinished_parents > 0
+        self.checkpoint_s = stage.checkpoint_s.get(index, 0.0) if stage.checkpoint_s else 0.0
+        self.slow_start = stage.unfinished_parents > 0  # it holds devices, but cannot work yet
         self.cap_w: float | None = None
-        self.lane: Lane | None = None
         self.live = True
 
     def progress_s(self, now: float) -> float:
-        """The work done on the task so far, earlier attempts included."""
+        """Return the work done on the task so far, that of earlier attempts included."""
         if now <= self.work_from_s:
-            return self.banked_s
-        return self.banked_s + (now - self.work_from_s) * self.rate
+            return self.checkpoint_s
+        return self.checkpoint_s + (now - self.work_from_s) * self.rate
 
-    def due_s(self, share: float = 1.0) -> float:
-        """When that share of the task's true work is done. For backends, never for policies."""
-        left_s = share * self.stage.true_work_s[self.index] - self.banked_s
-        return self.work_from_s + (left_s / self.rate if left_s > 0 else 0.0)
+    def carbon_g(self, grid: Grid) -> float:
+        """Return the carbon that it has emitted so far."""
+        return sum(self.watts) / 1000 * (grid.emitted_g_per_kw - self.start_g_per_kw)
 
 
 class StageState:
-    """A stage's tasks are indexes into its lists.
+    """The state of a stage. A task is an index into its lists.
 
-    A `plain` stage's task takes any one device, at that device's own speed and power.
+    A task of a `simple` stage takes any one device, at that device's own speed and power.
     """
 
     __slots__ = (
-        "__weakref__", "attempts", "banked_s", "children", "done", "done_by_node", "done_by_rack",
-        "done_on", "failures", "handle", "holders", "job", "last_done_s", "lost", "mean_work_s",
-        "open", "parents", "plain", "position", "profile", "running", "sizes", "spec", "stacks",
-        "status", "table", "true_work_s", "unfinished_parents", "waiting", "work_s",
+        "__weakref__",
+        "attempts",
+        "checkpoint_s",
+        "children",
+        "done",
+        "done_by_node",
+        "done_by_rack",
+        "done_on",
+        "failures",
+        "handle",
+        "job",
+        "last_done_s",
+        "lost",
+        "mean_work_s",
+        "parents",
+        "pending",
+        "position",
+        "profile",
+        "replicas",
+        "runnable",
+        "running",
+        "simple",
+        "sizes",
+        "spec",
+        "status",
+        "true_work_s",
+        "unfinished_parents",
+        "waiting",
+        "work_by_kind",
+        "work_s",
     )  # fmt: skip
 
     def __init__(
-        self, job: JobState, spec: StageSpec, holders: Holders | None, devices: Devices
+        self, job: JobState, spec: StageSpec, replicas: Replicas | None, devices: Devices
     ) -> None:
-        self.job, self.spec, self.holders = job, spec, holders
+        self.job, self.spec, self.replicas = job, spec, replicas
         self.true_work_s = spec.task_work_s()
         self.work_s = self.true_work_s  # the estimates
-        self.table: Mapping[str, float] | None = spec.work_by_kind
-        self.mean_work_s = sum(self.table.values()) / len(self.table) if self.table else 0.0
+        self.work_by_kind = by_kind = spec.work_by_kind
+        self.mean_work_s = sum(by_kind.values()) / len(by_kind) if by_kind else 0.0
         self.profile = spec.profile or RIGID
-        self.plain = spec.width == 1 and not (spec.memory_mb or self.table or spec.profile)
+        self.simple = spec.width == 1 and not (spec.memory_mb or by_kind or spec.profile)
         self.position = 0  # in the job's stages
         self.sizes = spec.task_bytes()
         self.parents: list[tuple[StageState, float]] = []
         self.children: list[tuple[StageState, float]] = []
         self.unfinished_parents = len(spec.after)
-        self.open = False  # whether its tasks may start
+        self.runnable = False  # whether its tasks may start
         self.status = bytearray(spec.tasks)
         self.waiting = spec.tasks
-        self.stacks = Stacks(self.status, holders, devices)
+        self.pending = PendingTasks(self.status, replicas, devices)
         self.running: dict[int, list[Attempt]] = {}
         self.attempts = [0] * spec.tasks
         self.failures: dict[int, int] = {}
-        self.banked_s: dict[int, float] = {}  # progress that preempted tasks keep
+        self.checkpoint_s: dict[int, float] = {}  # progress that preempted tasks keep
         self.done = 0
         self.done_on: dict[int, tuple[int, int]] = {}  # each task's node and attempt
         self.done_by_node: dict[int, int] = {}
@@ -121,7 +154,9 @@ class StageState:
         self.handle = Stage(self)
 
     def take(self, index: int, status: int) -> None:
+        """Mark a task as assigned or running."""
         if self.status[index] == WAITING:
+            self.pending.remove(index)
             self.waiting -= 1
             if not self.waiting:
                 self.job.ready.pop(self, None)
@@ -130,35 +165,43 @@ class StageState:
     def put_back(self, index: int) -> None:
         self.status[index] = WAITING
         self.waiting += 1
-        self.stacks.put_back(index)
-        if self.open:
+        self.pending.put_back(index)
+        if self.runnable:
             self.job.ready[self] = None
 
-    def review(self) -> None:
-        """Open or close the stage, as its parents' progress demands."""
-        self.open = not self.unfinished_parents
+    def set_checkpoint(self, index: int, progress_s: float | None) -> None:
+        """Set the progress that a task resumes from. With None, it begins again."""
+        work_s = self.work_s[index]
+        self.job.remaining_s += min(work_s, self.checkpoint_s.pop(index, 0.0))
+        if progress_s is not None:
+            self.checkpoint_s[index] = progress_s
+            self.job.remaining_s -= min(work_s, progress_s)
+
+    def update_runnable(self) -> None:
+        """Decide from its parents' progress whether its tasks may start."""
+        self.runnable = not self.unfinished_parents
         share = self.spec.slow_start
-        if not self.open and share < 1:
+        if not self.runnable and share < 1:
             done = sum(parent.done for parent, _ in self.parents)
-            self.open = done >= share * sum(parent.spec.tasks for parent, _ in self.parents)
-        if self.open and self.waiting:
+            self.runnable = done >= share * sum(parent.spec.tasks for parent, _ in self.parents)
+        if self.runnable and self.waiting:
             self.job.ready[self] = None
         else:
             self.job.ready.pop(self, None)
 
-    def keep_output(self, attempt: Attempt, rack: int, now: float) -> None:
-        """Note where a finished task's output lies, and open the children that it lets start."""
+    def keep_output(self, attempt: Attempt, rack: int) -> None:
+        """Note where a finished task's output lies, and let the children start that now can."""
         node = attempt.allocation[0][0]
         self.done_on[attempt.index] = (node, attempt.number)
         self.done_by_node[node] = self.done_by_node.get(node, 0) + 1
         self.done_by_rack[rack] = self.done_by_rack.get(rack, 0) + 1
-        self.last_done_s[node] = now
+        self.last_done_s[node] = self.job.clock.now
         complete = self.done == self.spec.tasks
         for child, _ in self.children:
             if complete:
                 child.unfinished_parents -= 1
-            if not child.open and (not child.unfinished_parents or child.spec.slow_start < 1):
-                child.review()
+            if not child.runnable and (not child.unfinished_parents or child.spec.slow_start < 1):
+                child.update_runnable()
 
     def undo(self, index: int, rack_of: Sequence[int]) -> int:
         """Make a finished task wait again, because its output is gone. Returns its attempt."""
@@ -174,24 +217,28 @@ class StageState:
         self.put_back(index)
         for child, _ in self.children:
             child.unfinished_parents += was_complete
-            child.review()
+            child.update_runnable()
         return number
 
 
 class JobState:
     __slots__ = (
-        "arrival", "attempts", "clock", "devices", "handle", "live", "memory_mb", "ready",
-        "remaining_s", "served_s", "spec", "stages", "start_s", "unfinished",
+        "admitted", "arrival", "attempts", "carbon_g", "clock", "devices", "energy_j", "handle",
+        "limited_by", "live", "memory_mb", "policy_entries", "ready", "remaining_s", "served_s",
+        "spec", "stages", "start_s", "unfinished",
     )  # fmt: skip
 
     def __init__(self, spec: JobSpec, arrival: int, clock: Clock) -> None:
         self.spec, self.arrival, self.clock = spec, arrival, clock
         self.stages: list[StageState] = []
-        self.ready: dict[StageState, None] = {}  # open stages with waiting tasks
+        self.ready: dict[StageState, None] = {}  # runnable stages with waiting tasks
         self.attempts: dict[Attempt, None] = {}
         self.devices = 0
         self.memory_mb = 0.0
-        self.served_s = 0.0  # device-seconds of the attempts that have ended
+        self.served_s = self.energy_j = self.carbon_g = 0.0  # of the attempts that have ended
+        self.admitted = True
+        self.limited_by: tuple[Queue, ...] = ()  # its queue and those above, if they have limits
+        self.policy_entries: dict[tuple[int, Any], dict[Any, Any]] = {}  # see JobDict
         self.remaining_s = 0.0
         self.unfinished = 0
         self.start_s: float | None = None
@@ -217,4 +264,46 @@ class JobState:
         self.stages = stages
         for position, stage in enumerate(stages):
             stage.position = position
-            stage.review()
+            stage.update_runnable()
+
+    def add_attempt(self, attempt: Attempt) -> None:
+        stage = attempt.stage
+        if attempt.index in stage.running:
+            stage.running[attempt.index].append(attempt)
+        else:
+            stage.running[attempt.index] = [attempt]
+        self.attempts[attempt] = None
+        self.devices += attempt.width
+        if stage.spec.memory_mb:
+            self.memory_mb += attempt.width * stage.spec.memory_mb
+        if grid := self.clock.grid:
+            attempt.start_g_per_kw = grid.emitted_g_per_kw
+
+    def remove_attempt(self, attempt: Attempt) -> None:
+        stage, held_s = attempt.stage, self.clock.now - attempt.start_s
+        copies = stage.running[attempt.index]
+        if len(copies) == 1:
+            del stage.running[attempt.index]
+        else:
+            copies.remove(attempt)
+        del self.attempts[attempt]
+        self.devices -= attempt.width
+        if stage.spec.memory_mb:
+            self.memory_mb -= attempt.width * stage.spec.memory_mb
+        self.served_s += held_s * attempt.width
+        self.energy_j += held_s * sum(attempt.watts)
+        if grid := self.clock.grid:
+            self.carbon_g += attempt.carbon_g(grid)
+
+    def close(self) -> None:
+        """Mark the job as ended, and free its indexes."""
+        self.live = False
+        self.ready.clear()
+        for stage in self.stages:
+            stage.pending.clear()
+            stage.done_on.clear()
+
+    def drop_policy_entries(self) -> None:
+        for (_, key), entries in self.policy_entries.items():
+            entries.pop(key, None)
+        self.policy_entries.clear()

@@ -1,10 +1,11 @@
 """Checks each action of a policy, and hands the legal ones to the tracker."""
 
 import math
+from collections import Counter
 from collections.abc import Sequence
 from operator import index as as_integer
 
-from mrsched.model.cluster import SAME_INSTANT_S, Allocation
+from mrsched.model.cluster import SAME_INSTANT_S, Allocation, Device
 from mrsched.scheduler import costs
 from mrsched.scheduler.actions import (
     Action,
@@ -22,7 +23,7 @@ from mrsched.scheduler.state import RUNNING, WAITING, Attempt, StageState
 from mrsched.scheduler.tracker import Tracker
 
 
-class Referee:
+class ActionValidator:
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
         self._tracker, self._matcher = tracker, matcher
         self._cluster, self._devices, self._offers = (
@@ -33,18 +34,20 @@ class Referee:
         self._nodes = len(tracker.cluster.nodes)
         self._overlapped = tracker.cluster.network == "overlapped"
 
-    def apply(self, action: Action) -> None:
-        """Carry out an action, or raise IllegalActionError and change nothing."""
+    def apply(self, action: Action) -> bool:
+        """Carry out an action, or raise IllegalActionError and change nothing.
+
+        Returns False for a Wake that was already set.
+        """
         if isinstance(action, Start):
             self._start(action)
-            return
+            return True
         tracker = self._tracker
         if isinstance(action, Wake):
             at_s = action.at_s
             if not isinstance(at_s, (int, float)) or not tracker.clock.now < at_s < math.inf:
                 raise IllegalActionError("the time must be a finite number, later than now")
-            tracker.wake(at_s)
-            return
+            return tracker.timers.add(at_s)
         if isinstance(action, Assign):
             self._assign(action)
         elif isinstance(action, Stop):
@@ -58,7 +61,8 @@ class Referee:
             self._cap(action)
         else:
             raise IllegalActionError("it is not a Start, Assign, Stop, Resize, Cap or Wake")
-        tracker.pump()
+        tracker.dispatch()
+        return True
 
     def _task(self, task: Task, status: int) -> tuple[StageState, int]:
         if not isinstance(task, Task):
@@ -85,10 +89,15 @@ class Referee:
     def _start(self, action: Start) -> None:
         on, backup = action.on, action.backup
         stage, index = self._task(action.task, RUNNING if backup else WAITING)
-        if not stage.open:
+        if not stage.runnable:
             raise IllegalActionError("its parents have not finished")
         allocation: Allocation | None
+        devices: Sequence[Device] = ()
         if type(on) is not int and isinstance(on, (list, tuple)):
+            if any(isinstance(part, Device) for part in on):
+                devices = self._idle_devices(stage, on)
+                counts = Counter((node, kind) for node, kind, _ in devices)
+                on = [(node, kind, count) for (node, kind), count in counts.items()]
             allocation = self._allocation(stage, on)
         else:
             node = self._node(on)  # type: ignore[arg-type]
@@ -106,7 +115,24 @@ class Referee:
                 )
         if not backup:
             self._offers.started(node)
-        self._tracker.start(stage, index, allocation)
+        self._tracker.start(stage, index, allocation, devices)
+
+    def _idle_devices(self, stage: StageState, given: Sequence[object]) -> list[Device]:
+        devices = [self._device(stage, *one) for one in given if isinstance(one, Device)]
+        if len(set(devices)) < len(given):
+            raise IllegalActionError("a list of Devices must hold nothing else, and each only once")
+        for device in devices:
+            if (queue := self._tracker.device_queue(device)) and queue.attempt:
+                node, kind, slot = device
+                raise IllegalActionError(f"{kind} slot {slot} of {self._name(node)} is busy")
+        return devices
+
+    def _device(self, stage: StageState, node: int, kind: str, slot: int) -> Device:
+        node = self._node(node)
+        self._check_kind(stage, node, kind)
+        if slot not in range(self._cluster.nodes[node].devices[kind]):
+            raise IllegalActionError(f"{self._name(node)} has no {kind} slot {slot!r}")
+        return Device(node, kind, slot)
 
     def _allocation(
         self, stage: StageState, parts: Sequence[tuple[int, str, int]], held: Allocation = ()
@@ -130,8 +156,8 @@ class Referee:
             if not 0 < count <= free:
                 raise IllegalActionError(f"{self._name(node)} has {free} {kind} free, not {count}")
             gained[node] = gained.get(node, 0) + count
-        if stage.unfinished_parents and not self._tracker.early.admits(stage, allocation):
-            raise IllegalActionError("early tasks already hold all that they may")
+        if stage.unfinished_parents and not self._tracker.ramp_up.admits(stage, allocation):
+            raise IllegalActionError("slow-start tasks already hold all that they may")
         for node, count in gained.items() if stage.spec.memory_mb else ():
             own = sum(part[2] for part in held if part[0] == node)
             if (count - own) * stage.spec.memory_mb > self._devices.memory_mb[node] + 1e-6:
@@ -141,25 +167,24 @@ class Referee:
     def _check_kind(self, stage: StageState, node: int, kind: str) -> None:
         if kind not in self._cluster.nodes[node].devices:
             raise IllegalActionError(f"{self._name(node)} has no {kind!r} device")
-        if stage.table is not None and kind not in stage.table:
-            raise IllegalActionError(f"the task runs on {', '.join(stage.table)}, not on {kind}")
+        if stage.work_by_kind is not None and kind not in stage.work_by_kind:
+            raise IllegalActionError(
+                f"the task runs on {', '.join(stage.work_by_kind)}, not on {kind}"
+            )
         if not self._devices.up[node]:
             raise IllegalActionError(f"{self._name(node)} is down")
 
     def _assign(self, action: Assign) -> None:
         stage, index = self._task(action.task, WAITING)
-        node = self._node(action.node)
-        self._check_kind(stage, node, action.kind)
-        spec = self._cluster.nodes[node]
+        device = self._device(stage, action.node, action.kind, action.slot)
+        spec = self._cluster.nodes[device.node]
         if stage.unfinished_parents:
             raise IllegalActionError("its parents have not finished")
         if stage.spec.width != 1:
             raise IllegalActionError("only a task of width 1 can be queued on a device")
-        if action.slot not in range(spec.devices[action.kind]):
-            raise IllegalActionError(f"{spec.name} has no {action.kind} slot {action.slot!r}")
         if stage.spec.memory_mb > spec.memory_mb:
             raise IllegalActionError(f"{spec.name} has too little memory")
-        self._tracker.assign(stage, index, node, action.kind, action.slot)
+        self._tracker.assign(stage, index, device)
 
     def _sole_attempt(self, task: Task) -> Attempt:
         stage, index = self._task(task, RUNNING)
@@ -174,6 +199,8 @@ class Referee:
 
     def _resize(self, action: Resize) -> None:
         attempt = self._sole_attempt(action.task)
+        if isinstance(action.on, Sequence) and any(isinstance(part, Device) for part in action.on):
+            raise IllegalActionError("it takes a list of (node, kind, count), not of Devices")
         allocation = self._allocation(attempt.stage, action.on, attempt.allocation)
         if set(allocation) != set(attempt.allocation):
             self._reclaim(attempt)

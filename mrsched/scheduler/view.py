@@ -5,28 +5,30 @@ from collections.abc import Iterable, Iterator
 from random import Random
 
 from mrsched.model.carbon import Grid
-from mrsched.model.cluster import Allocation, Cluster, Locality
+from mrsched.model.cluster import Allocation, Cluster, Device, Locality
 from mrsched.model.queues import Queues
 from mrsched.model.randomness import scalar_stream
 from mrsched.scheduler import costs
 from mrsched.scheduler.handles import Job, Match, Running, Task, require_estimates
 from mrsched.scheduler.job_index import JobKey, by_arrival
 from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.queue_usage import QueueUsage
 from mrsched.scheduler.tracker import Tracker
 
 
 class View:
-    """Always current: it reflects each action as soon as that is yielded."""
+    """Shows the state of the run, and reflects each action as soon as that is yielded.
 
-    __slots__ = ("_devices", "_grid", "_index", "_matcher", "_offers", "_random", "_tracker")
+    Reading it changes nothing. Only `random` and `changed`, the policy's own, move on with use.
+    """
+
+    __slots__ = ("_devices", "_index", "_matcher", "_offers", "_random", "_tracker")
 
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
         self._tracker, self._matcher = tracker, matcher
         self._devices, self._offers = tracker.devices, tracker.offers
         self._index = tracker.index
         self._random = scalar_stream(tracker.setup.seed, "policy")
-        intensity = tracker.setup.intensity
-        self._grid = None if intensity is None else Grid(intensity, lambda: tracker.clock.now)
 
     @property
     def now(self) -> float:
@@ -38,12 +40,20 @@ class View:
 
     @property
     def queues(self) -> Queues:
-        return self._tracker.setup.queues
+        """The tree of queues. An undeclared queue appears when its first job does."""
+        return self._tracker.queues.visible
+
+    def usage(self, queue: str | None = None) -> QueueUsage:
+        """Return what one of `queues.pools`, or else the root, holds and asks for.
+
+        Nothing is counted if the scenario has no queues.
+        """
+        return self._tracker.queues.usage(queue)
 
     @property
     def grid(self) -> Grid | None:
         """Carbon intensity and its forecast, if the scenario has any."""
-        return self._grid
+        return self._tracker.clock.grid
 
     @property
     def random(self) -> Random:
@@ -67,17 +77,17 @@ class View:
         return len(self._index.waiting)
 
     def ordered(self, key: JobKey = by_arrival) -> Iterator[Job]:
-        """The waiting jobs by `key`, then by arrival, without sorting them again.
+        """Yield the waiting jobs by `key`, then by arrival, without sorting them again.
 
         Pass the same function each time. Its value may change only when a task of that job
-        starts or ends. The iterator holds until the next call with that key.
+        starts or ends. The iterator keeps the order that it began with.
         """
         order = self._index.orders.get(key) or self._index.add_order(key)
-        return iter(order.current())
+        return iter(order)
 
     @property
     def running(self) -> list[Running]:
-        return [Running(attempt) for attempt in self._tracker.running]
+        return [Running(attempt) for attempt in self._tracker.running.values()]
 
     @property
     def arrived(self) -> list[Job]:
@@ -91,7 +101,7 @@ class View:
 
     @property
     def interrupted(self) -> list[Job]:
-        """The jobs that lost an attempt, or a task's output, to a fault at this instant."""
+        """The jobs that lost an attempt or a task's output at this instant, but not by a Stop."""
         return [job.handle for job in self._tracker.interrupted]
 
     @property
@@ -100,7 +110,7 @@ class View:
         return [Running(attempt) for attempt in self._tracker.finished]
 
     def changed(self, reader: object) -> list[Job]:
-        """The jobs that arrived, ended, or had a task start or stop since `reader` last asked."""
+        """Return the jobs that came, went, or had a task start or stop since `reader` asked."""
         return [job.handle for job in self._index.changed_since(reader, self._tracker.jobs)]
 
     # Nodes
@@ -111,17 +121,17 @@ class View:
         return list(self._tracker.lost_nodes)
 
     def offers(self, near: Iterable[Job] | None = None) -> Iterator[int]:
-        """The nodes on offer, in a seeded random order.
+        """Yield the nodes on offer, in a random order that follows from the seed and the instant.
 
-        With `near`, nodes where none of those jobs could start node-local may be left out.
+        With `near`, nodes where none of those jobs could start node-local are left out.
         """
         if near is None:
-            return self._offers.shuffled()
-        return self._offers.shuffled(self._matcher.holder_ranks([job._state for job in near]))
+            return self._offers.shuffled(self._offers.positions())
+        return self._offers.shuffled(self._matcher.local_nodes([job._state for job in near])[:])
 
     @property
     def offer_count(self) -> int:
-        return len(self._offers.ranks())
+        return len(self._offers.positions())
 
     def on_offer(self, node: int) -> bool:
         return self._offers.has(node) > 0
@@ -130,7 +140,7 @@ class View:
         return self._devices.up[node]
 
     def free(self, node: int | None = None, kind: str | None = None) -> int:
-        """The free devices, on offer or not: on a node or on all, of a kind or of all."""
+        """Count the free devices, on offer or not: on a node or on all, of a kind or of all."""
         devices = self._devices
         if node is not None:
             return devices.free_on[node] if kind is None else devices.free[node].get(kind, 0)
@@ -140,40 +150,40 @@ class View:
         return self._devices.memory_mb[node]
 
     def load_level(self, node: int) -> int:
-        """0: under half of its slots are busy. 1: half or more. 2: it is full, or down."""
+        """Return 0 if under half of its slots are busy, 2 if it is full or down, and else 1."""
         return self._devices.loads().of_node[node]
 
     def load_levels(self, rack: int | None = None) -> list[int]:
-        """How many nodes are at each load level, in a rack or in the cluster."""
+        """Count the nodes at each load level, in a rack or in the cluster."""
         loads = self._devices.loads()
         return loads.in_cluster[:] if rack is None else loads.in_rack[rack][:]
 
     # Tasks on nodes
 
     def pick(self, job: Job, node: int, within: Locality = Locality.REMOTE) -> Match | None:
-        """The job's nearest task that can start on this node now, no farther than `within`."""
+        """Return the job's nearest task that can start on this node now, at most `within` away."""
         return self._matcher.pick(job._state, node, within) if self._offers.has(node) else None
 
     def nearest(self, job: Job) -> Match | None:
-        """The job's best match over the nodes on offer: by locality, then on a less loaded node."""
+        """Return the job's best match over the nodes on offer: by locality, and then by load."""
         return self._matcher.nearest(job._state)
 
     def local_tasks(self, job: Job, node: int, most: int) -> int:
-        """How many of the job's waiting tasks have a replica on this node, up to `most`."""
-        return min(most, sum(stage.stacks.count_on(node, most) for stage in job._state.ready))
+        """Count the job's waiting tasks that have a replica on this node, up to `most`."""
+        return min(most, sum(stage.pending.count_on(node) for stage in job._state.ready))
 
     def fits(self, task: Task, node: int) -> bool:
-        """Whether this waiting task could start on this node now."""
+        """Return whether this waiting task could start on this node now."""
         return self.on_offer(node) and self._matcher.fits(task._stage, task._index, node)
 
     def too_big(self, job: Job, node: int) -> bool:
-        """Whether the job could use this node, but needs more devices or memory than are free."""
+        """Return whether the job suits this node, but lacks free devices or memory."""
         return self._matcher.too_big(job._state, node)
 
     def allocate(
         self, task: Task, width: int | None = None, kind: str | None = None
     ) -> Allocation | None:
-        """Devices of one kind, on few nodes, for a Start, or for a running task's Resize."""
+        """Find devices of one kind, on few nodes, for a Start or for a running task's Resize."""
         stage, index = task._stage, task._index
         width = stage.spec.width if width is None else width
         if attempts := stage.running.get(index):
@@ -183,43 +193,64 @@ class View:
         return self._matcher.allocate_anywhere(stage, index, width, kind)
 
     def allocate_backup(self, task: Task) -> Allocation | None:
-        """Devices for a second copy of a running task: on another node, near its input."""
+        """Find devices for a second copy of a running task: on another node, near its input."""
         return self._matcher.allocate_backup(task._stage, task._index)
 
     def locality(self, task: Task, node: int) -> Locality:
         return costs.locality(self.cluster, task._stage, task._index, node)
 
     def read_s(self, task: Task, node: int) -> float:
-        """How long the task would hold a device on this node to read, over idle links."""
+        """Return how long the task would hold a device on this node to read, over idle links."""
         return costs.read_s(self.cluster, task._stage, task._index, node, self.locality(task, node))
 
     def data_ready_s(self, task: Task, node: int) -> float:
-        """The earliest start on this node of a task whose parents have finished."""
+        """Return the earliest start on this node of a task whose parents have finished."""
         return max(self.now, costs.data_ready_s(self.cluster, task._stage, task._index, node))
 
     def run_s(self, task: Task, node: int, kind: str) -> float:
         """Estimate: the time for its remaining work on such a device. Infinite if it can't run."""
         stage = task._stage
-        if stage.table is not None and kind not in stage.table:
+        if stage.work_by_kind is not None and kind not in stage.work_by_kind:
             return math.inf
         return task.remaining_s / costs.device_rate(self.cluster, stage, node, kind)
 
+    # Particular devices
+
+    def idle_devices(self) -> list[Device]:
+        """Return the devices that are up, and have no task running or assigned.
+
+        A task that was started on a node, not on named devices, counts as holding its last ones.
+        """
+        idle = []
+        for node, spec in enumerate(self.cluster.nodes):
+            queues = self._tracker.device_queues.get(node, {})
+            for kind, free in self._devices.free[node].items() if self.free(node) else ():
+                unused = []
+                for slot in range(spec.devices[kind]):
+                    queue = queues.get(device := Device(node, kind, slot))
+                    if not queue or not (queue.attempt or queue.tasks):
+                        unused.append(device)
+                    elif not queue.attempt:
+                        free -= 1  # it is kept for a task that waits for its data
+                idle += unused[: max(0, free)]
+        return idle
+
     def assigned(self, node: int, kind: str, slot: int = 0) -> list[Task]:
-        """The unfinished tasks assigned to a device, in order, beginning with the running one."""
-        lane = self._tracker.lanes.get(node, {}).get((kind, slot))
-        if lane is None:
+        """Return the unfinished tasks given to a device, beginning with the running one."""
+        queue = self._tracker.device_queue(Device(node, kind, slot))
+        if queue is None:
             return []
-        running = [Running(lane.attempt).task] if lane.attempt else []
-        return running + [Task(stage, index) for stage, index, _ in lane.queue]
+        running = [Running(queue.attempt).task] if queue.attempt else []
+        return running + [Task(stage, index) for stage, index, _ in queue.tasks]
 
     def drained_s(self, node: int, kind: str, slot: int = 0) -> float:
-        """Estimate: when a device will have finished all that is assigned to it."""
+        """Estimate: when a device will have finished all that was given to it."""
         require_estimates(self._tracker.clock)
-        lane = self._tracker.lanes.get(node, {}).get((kind, slot))
-        if lane is None:
+        queue = self._tracker.device_queue(Device(node, kind, slot))
+        if queue is None:
             return self.now
-        free_s = Running(lane.attempt).finish_s if lane.attempt else self.now
-        for stage, index, ready_s in lane.queue:
+        free_s = Running(queue.attempt).finish_s if queue.attempt else self.now
+        for stage, index, ready_s in queue.tasks:
             task = Task(stage, index)
             busy_s = self.cluster.launch_s + self.read_s(task, node) + self.run_s(task, node, kind)
             free_s = max(free_s, ready_s) + busy_s

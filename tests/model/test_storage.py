@@ -9,13 +9,13 @@ from mrsched.model.workload import StageSpec
 STAGE = StageSpec("map", 1, tasks=6000, input_bytes=1)
 
 
-def holders(storage=None, job="j", stage=STAGE, **cluster):
+def replicas(storage=None, job="j", stage=STAGE, **cluster):
     built = ClusterSettings(**cluster).build()
-    return built, next(BlockMap(built, storage or Storage(), 0).holders([(job, stage)]))
+    return built, next(BlockMap(built, storage or Storage(), 0).replicas([(job, stage)]))
 
 
 def test_one_replica_then_two_in_one_other_rack():
-    cluster, blocks = holders(nodes=12, racks=3)
+    cluster, blocks = replicas(nodes=12, racks=3)
     for first, second, third in blocks:
         assert cluster.rack_of[first] != cluster.rack_of[second] == cluster.rack_of[third]
         assert second != third
@@ -25,12 +25,12 @@ def test_one_replica_then_two_in_one_other_rack():
 
 def test_replicas_are_distinct_on_any_cluster():
     for nodes, racks in [(1, 1), (2, 2), (3, 3), (5, 4), (10, 1)]:
-        _, blocks = holders(Storage(replicas=4), nodes=nodes, racks=racks)
+        _, blocks = replicas(Storage(replicas=4), nodes=nodes, racks=racks)
         assert {len(set(block)) for block in blocks} == {min(4, nodes)}
 
 
 def test_hot_blocks_lie_on_the_hot_nodes():
-    _, blocks = holders(Storage(hot_blocks=0.5, hot_nodes=0.1), nodes=50)
+    _, blocks = replicas(Storage(hot_blocks=0.5, hot_nodes=0.1), nodes=50)
     hot = {node for node, _ in Counter(n for block in blocks for n in block).most_common(5)}
     assert sum(set(block) <= hot for block in blocks) == approx(3000, rel=0.05)
 
@@ -42,10 +42,10 @@ def test_a_stage_has_the_same_replicas_whatever_is_placed_with_it():
         (f"j{tasks}", StageSpec("map", 1, tasks=tasks, input_bytes=tasks % 3))
         for tasks in (1, 2, 3, 5000, 4, 7)
     ]
-    assert list(blocks.holders(stages)) == [next(blocks.holders([one])) for one in stages]
+    assert list(blocks.replicas(stages)) == [next(blocks.replicas([one])) for one in stages]
 
 
 def test_only_a_named_dataset_is_shared_between_jobs():
     named = StageSpec("map", 1, tasks=20, input_bytes=1, dataset="logs")
-    assert holders(job="a", stage=named)[1] == holders(job="b", stage=named)[1]
-    assert holders(job="a")[1] != holders(job="b")[1]
+    assert replicas(job="a", stage=named)[1] == replicas(job="b", stage=named)[1]
+    assert replicas(job="a")[1] != replicas(job="b")[1]

@@ -30,9 +30,10 @@ def test_the_published_remote_read_scenario_runs_as_it_is():
     assert list(summary["makespan_s"]) == approx([14, 17, 20])
 
 
-@pytest.mark.parametrize("maps, expected", [(1, 0.030), (10, 0.151), (20, 0.263)])
-def test_locality_of_a_lone_job(maps, expected):
-    assert expected == approx(1 - np.mean(0.97 ** np.arange(1, maps + 1)), abs=1e-3)
+@pytest.mark.parametrize("maps", [1, 10, 20])
+def test_locality_of_a_lone_job(maps):
+    # With k maps left, a node holds none of their blocks with chance (1 - 3 / 100) ** k.
+    expected = 1 - np.mean(0.97 ** np.arange(1, maps + 1))
     one = stage("map", 10, tasks=maps, input_bytes=1000)
     jobs = [job(f"j{n}", one, submit_s=100 * n) for n in range(4000 // maps)]
     cluster = {"nodes": 100, "heartbeat_s": 3, "starts_per_heartbeat": 1}

@@ -63,6 +63,11 @@ def scenarios(draw, faults=False):
             "straggler_rate": 0.2,
             "node_mtbf_s": draw(st.sampled_from([150, 1000])),
             "node_repair_s": 10,
+            # With no length, a node is lost for good.
+            "outages": [
+                {"node": f"n{node}", "at_s": draw(st.sampled_from([0, 2, 9, 21]))}
+                for node in sorted(draw(st.sets(st.integers(0, nodes - 1), max_size=2)))
+            ],
         }
     work = [draw(jobs(f"j{place}", min(nodes, 3))) for place in range(draw(st.integers(0, 4)))]
     return scenario_of(*work, cluster=cluster, **tables)

@@ -2,25 +2,30 @@
 
 import math
 from collections.abc import Iterator
+from functools import lru_cache
 from heapq import merge
-from weakref import WeakKeyDictionary
 
 import numpy as np
 from numpy.typing import NDArray
 
 from mrsched.model.randomness import stream
 from mrsched.model.setup import Setup
-from mrsched.scheduler.messages import NodeDown, NodeUp
-from mrsched.scheduler.state import Attempt, StageState
+from mrsched.scheduler.messages import Launch, NodeDown, NodeUp
 
-_ByTurn = dict[int, NDArray[np.float64]]
+_TASKS_AT_ONCE = 256
+
+
+@lru_cache(maxsize=2048)
+def _draws(seed: int, job: str, stage: str, turn: int, first_task: int) -> NDArray[np.float64]:
+    """Return three uniform numbers for each of some consecutive tasks."""
+    draws = stream(seed, "faults", job, stage, turn)
+    draws.bit_generator.advance(3 * first_task)  # type: ignore[attr-defined]
+    return draws.random((_TASKS_AT_ONCE, 3))
 
 
 class FaultSource:
     def __init__(self, setup: Setup) -> None:
         self._setup, self._faults = setup, setup.faults
-        self._random = bool(setup.faults.task_failure_rate or setup.faults.straggler_rate)
-        self._draws: WeakKeyDictionary[StageState, _ByTurn] = WeakKeyDictionary()
         self._planned: dict[int, list[tuple[float, float]]] = {}
         for node, spec in enumerate(setup.cluster.nodes):
             if spec.joins_s:
@@ -30,37 +35,30 @@ class FaultSource:
         unsteady = range(len(setup.cluster.nodes)) if setup.faults.node_mtbf_s else self._planned
         self._changes = {node: self._node_changes(node) for node in unsteady}
 
-    def _draw(self, attempt: Attempt, turn: int) -> list[float]:
-        """Three uniform numbers that belong to this task's given turn."""
-        stage = attempt.stage
-        by_turn = self._draws.setdefault(stage, {})
-        if turn not in by_turn:
-            draws = stream(self._setup.seed, "faults", stage.job.spec.id, stage.spec.id, turn)
-            by_turn[turn] = draws.random((stage.spec.tasks, 3))
-        numbers: list[float] = by_turn[turn][attempt.index].tolist()
+    def _draw(self, launch: Launch, turn: int) -> list[float]:
+        row = launch.task % _TASKS_AT_ONCE
+        draws = _draws(self._setup.seed, launch.job.id, launch.stage.id, turn, launch.task - row)
+        numbers: list[float] = draws[row].tolist()
         return numbers
 
-    def afflict(self, attempt: Attempt) -> float | None:
-        """Slow the attempt down if it straggles. Returns when it fails, if it does."""
-        stage, index = attempt.stage, attempt.index
-        if not self._random and not stage.spec.failures:
-            return None
-        failed = stage.failures.get(index, 0)
-        recorded = stage.spec.failures.get(index, ())
-        if failed < len(recorded):
-            return attempt.start_s + recorded[failed]
-        if not self._random:
-            return None
-        if self._draw(attempt, attempt.number)[0] < self._faults.straggler_rate:
-            attempt.rate /= self._faults.straggler_slowdown
-        # Keyed by failures, not attempts, so that preempting a task neither adds nor dodges any.
-        _, chance, share = self._draw(attempt, failed)
-        if chance >= self._faults.task_failure_rate:
-            return None
-        return attempt.due_s(share)
+    def fate(self, launch: Launch, work_from_s: float) -> tuple[float, float | None]:
+        """Return an attempt's true rate, and when it fails if it does."""
+        faults, rate = self._faults, launch.rate
+        if launch.stage.failures:
+            recorded = launch.stage.failures.get(launch.task, ())
+            if launch.failures < len(recorded):
+                return rate, launch.start_s + recorded[launch.failures]
+        if faults.straggler_rate and self._draw(launch, launch.number)[0] < faults.straggler_rate:
+            rate /= faults.straggler_slowdown
+        if faults.task_failure_rate:
+            # Keyed by failures, not attempts, so that preemption neither adds nor dodges any.
+            _, chance, share = self._draw(launch, launch.failures)
+            if chance < faults.task_failure_rate:
+                return rate, launch.due_s(work_from_s, rate, share)
+        return rate, None
 
     def next_change(self, node: int) -> tuple[float, NodeDown | NodeUp] | None:
-        """When a node next changes state, and how."""
+        """Return when a node next changes state, and how."""
         return next(self._changes[node], None) if node in self._changes else None
 
     def _random_outages(self, node: int) -> Iterator[tuple[float, float]]:
@@ -75,7 +73,7 @@ class FaultSource:
             yield down_s, up_s
 
     def _outages(self, node: int) -> Iterator[tuple[float, float]]:
-        """A node's outages in order, with those that overlap joined. Being late is one too."""
+        """Yield a node's outages in order, merging those that overlap. A late join is one."""
         outages = merge(self._planned.get(node, ()), self._random_outages(node))
         current = next(outages, None)
         while current:

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from mrsched.model.cluster import MB, Cluster, Locality
-from mrsched.scheduler.state import Attempt
+from mrsched.model.cluster import Cluster
+from mrsched.scheduler.messages import Fetch, Launch
 
 
 class _Flow:
@@ -34,46 +34,44 @@ class SharedLinks:
         racks = [len(members) * per_node / cluster.oversubscription for members in cluster.racks]
         self._capacity = np.repeat([per_node] * self._nodes + racks, 2)  # in, then out
         self._senders = np.zeros(len(self._capacity), np.int64)
-        self._flows: dict[Attempt, _Flow] = {}
+        self._flows: dict[int, _Flow] = {}
         self._rates: list[float] | None = []
         self._now = 0.0
         self._next_s = math.inf
 
-    def _sources(self, attempt: Attempt) -> dict[int, float]:
-        """The megabytes to fetch from each other node."""
-        stage, node, rack_of = attempt.stage, attempt.allocation[0][0], self._cluster.rack_of
+    def _sources(self, node: int, fetch: Fetch) -> dict[int, float]:
+        """Return the megabytes that a node fetches from each other node."""
+        rack_of = self._cluster.rack_of
         sources: dict[int, float] = {}
-        if attempt.locality > Locality.NODE and stage.holders:
+        if fetch.replicas:
             # HDFS serves the nearest replica; among equals, take the least busy.
-            holder = min(
-                stage.holders[attempt.index],
+            nearest = min(
+                fetch.replicas,
                 key=lambda n: (rack_of[n] != rack_of[node], self._senders[2 * n + 1]),
             )
-            sources[holder] = stage.sizes[attempt.index] / MB
-        for parent, size in stage.parents:
-            piece_mb = size / (parent.spec.tasks * stage.spec.tasks * MB)
-            for source, count in parent.done_by_node.items():
-                if source != node:
-                    sources[source] = sources.get(source, 0.0) + piece_mb * count
+            sources[nearest] = fetch.block_mb
+        for source, size_mb in fetch.outputs_mb:
+            sources[source] = sources.get(source, 0.0) + size_mb
         return sources
 
-    def add(self, attempt: Attempt, now: float) -> None:
+    def add(self, launch: Launch, now: float) -> None:
+        assert launch.fetch is not None
         self._drain(now)
-        node, rack_of = attempt.allocation[0][0], self._cluster.rack_of
+        node, rack_of = launch.allocation[0][0], self._cluster.rack_of
         load_mb = {2 * node: 0.0}
-        for source, size_mb in self._sources(attempt).items():
+        for source, size_mb in self._sources(node, launch.fetch).items():
             path = [2 * node, 2 * source + 1]
             if rack_of[source] != rack_of[node]:
                 path += [2 * (self._nodes + rack_of[node]), 2 * (self._nodes + rack_of[source]) + 1]
             for link in path:
                 load_mb[link] = load_mb.get(link, 0.0) + size_mb
         load_mb[2 * node] = size_mb = load_mb[2 * node] or 1e-12
-        flow = self._flows[attempt] = _Flow(load_mb, size_mb, attempt.read_s)
-        # An early task read while it waited, at the rate of idle links.
-        flow.left_mb = max(0.0, size_mb - (now - attempt.ready_s) * flow.limit_mb_s)
+        flow = self._flows[launch.id] = _Flow(load_mb, size_mb, launch.read_s)
+        # A slow-start task read while it waited, at the rate of idle links.
+        flow.left_mb = max(0.0, size_mb - (now - launch.ready_s) * flow.limit_mb_s)
         self._senders[flow.links] += 1
 
-    def remove(self, attempt: Attempt, now: float) -> None:
+    def remove(self, attempt: int, now: float) -> None:
         if attempt in self._flows:
             self._drain(now)
             self._senders[self._flows.pop(attempt).links] -= 1
@@ -87,8 +85,8 @@ class SharedLinks:
             self._next_s = self._now + min(times, default=math.inf)
         return self._next_s
 
-    def pop_done(self, now: float) -> list[Attempt]:
-        """The attempts whose reads end at `now`, which must be `next_done_s`."""
+    def pop_done(self, now: float) -> list[int]:
+        """Remove and return the attempts whose reads end at `now`, which is `next_done_s`."""
         flows = zip(self._flows.items(), self._rates or (), strict=True)
         done = [a for (a, flow), rate in flows if self._now + flow.left_mb / rate <= now + 1e-9]
         for attempt in done:

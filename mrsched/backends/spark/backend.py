@@ -14,8 +14,7 @@ from mrsched.backends.spark.host import Ended, SparkHost
 from mrsched.backends.spark.programs import Programs
 from mrsched.model.cluster import SAME_INSTANT_S, Cluster
 from mrsched.model.records import AttemptRow
-from mrsched.scheduler.messages import Event, Failed, Finished, NodeDown, NodeUp
-from mrsched.scheduler.state import Attempt
+from mrsched.scheduler.messages import Event, Failed, Finished, Launch, NodeDown, NodeUp, Progress
 
 REPLACEMENT_WAIT_S = 60.0
 _IDLE_LIMIT_S = 3600.0
@@ -23,26 +22,30 @@ _IDLE_LIMIT_S = 3600.0
 _groups = itertools.count()
 
 
-class _Flight(NamedTuple):
+class _InFlight(NamedTuple):
+    launch: Launch
     group: str
     executors: dict[int, Executor]  # by node
-    due_s: float  # as modelled
+    work_from_s: float
+
+    @property
+    def due_s(self) -> float:
+        """When the model expects it to end."""
+        return self.launch.due_s(self.work_from_s, self.launch.rate)
 
 
-def _left_s(attempt: Attempt) -> float:
-    return attempt.stage.true_work_s[attempt.index] - attempt.banked_s
-
-
-def _spread_work(attempt: Attempt, now: float) -> None:
-    """Spark reports no progress, so take the rate at which the attempt would be done just now."""
-    if _left_s(attempt) > 0 and now > attempt.work_from_s:
-        attempt.rate = _left_s(attempt) / (now - attempt.work_from_s)
+def _progress(launch: Launch, work_from_s: float, now: float) -> Progress:
+    """Return the progress of an attempt that is done just now. Spark itself reports none."""
+    left_s, worked_s = launch.work_s - launch.checkpoint_s, now - work_from_s
+    rate = left_s / worked_s if left_s > 0 and worked_s > 0 else launch.rate
+    return Progress(launch.id, work_from_s, rate)
 
 
 class SparkBackend:
-    """Its clock starts once the decisions of time 0 are made. Close it when the run is over.
+    """Runs the attempts of one run on Spark. Close it when the run is over.
 
-    A second of its clock takes `time_scale` real seconds.
+    Its clock starts once the decisions of time 0 are made, and a second of it takes `time_scale`
+    real seconds.
     """
 
     def __init__(
@@ -51,8 +54,10 @@ class SparkBackend:
         self._host, self._cluster, self._programs = host, cluster, programs
         self._pacing, self._scale = pacing, time_scale
         self.idle_limit_s = _IDLE_LIMIT_S / time_scale
-        self._ended: queue.SimpleQueue[tuple[Attempt, Ended]] = queue.SimpleQueue()
-        self._in_flight: dict[Attempt, _Flight] = {}
+        self._ended: queue.SimpleQueue[tuple[int, Ended]] = queue.SimpleQueue()
+        self._in_flight: dict[int, _InFlight] = {}
+        self._reports: list[Event] = []
+        self._instant_s = 0.0  # the time that the tracker was last told
         # Each node's executor as the tracker knows it. At first it takes every node to be up.
         self._known = [host.executor_of(node) for node in range(len(cluster.nodes))]
         self._unreported = [node for node, one in enumerate(self._known) if one is None]
@@ -68,69 +73,73 @@ class SparkBackend:
             self._began_s = time.monotonic()
         return (time.monotonic() - self._began_s) / self._scale
 
-    def launch(self, attempt: Attempt) -> None:
-        job, stage, group = attempt.stage.job.spec, attempt.stage.spec, f"attempt-{next(_groups)}"
+    def launch(self, launch: Launch) -> None:
+        job, stage, group = launch.job, launch.stage, f"attempt-{next(_groups)}"
         executors: dict[int, Executor] = {}
-        if job.program is None and attempt.banked_s and _left_s(attempt) < SAME_INSTANT_S:
+        work_from_s = launch.work_from_s if self._pacing else self._instant_s
+        self._in_flight[launch.id] = flight = _InFlight(launch, group, executors, work_from_s)
+        if not self._pacing:
+            self._reports.append(Progress(launch.id, work_from_s, launch.rate))
+        nothing_left = launch.checkpoint_s and launch.work_s - launch.checkpoint_s < SAME_INSTANT_S
+        if job.program is None and nothing_left:
             # A stand-in that was stopped when overdue. Run again, it might be late for ever.
-            self._in_flight[attempt] = _Flight(group, executors, attempt.work_from_s)
-            self._ended.put((attempt, Ended()))
+            self._ended.put((launch.id, Ended()))
             return
-        for node, _, _ in attempt.allocation:
+        for node, _, _ in launch.allocation:
             executor = self._known[node]
             assert executor is not None
             executors[node] = executor
-            self._ran_on[job.id, stage.id, attempt.index, attempt.number, node] = executor.id
+            self._ran_on[job.id, stage.id, launch.task, launch.number, node] = executor.id
+        until_epoch_s = 0.0
         if self._pacing:
-            until_epoch_s = time.time() + (attempt.due_s() - self._now()) * self._scale
-        else:
-            until_epoch_s, attempt.work_from_s = 0.0, attempt.stage.job.clock.now
-        self._in_flight[attempt] = _Flight(group, executors, attempt.due_s())
+            until_epoch_s = time.time() + (flight.due_s - self._now()) * self._scale
         names = ", ".join(self._cluster.nodes[node].name for node in executors)
         self._host.launch(
             group,
-            f"{job.id} {stage.id} {attempt.index}.{attempt.number} on {names}",
-            [executors[node] for node, _, count in attempt.allocation for _ in range(count)],
-            self._programs.step(job, stage.id, list(stage.after), attempt.index, group),
+            f"{job.id} {stage.id} {launch.task}.{launch.number} on {names}",
+            [executors[node] for node, _, count in launch.allocation for _ in range(count)],
+            self._programs.step(job, stage.id, list(stage.after), launch.task, group),
             until_epoch_s,
-            lambda ended: self._ended.put((attempt, ended)),
+            lambda ended: self._ended.put((launch.id, ended)),
         )
 
-    def cancel(self, attempt: Attempt) -> None:
+    def cancel(self, attempt: int) -> None:
         if flight := self._in_flight.pop(attempt, None):
             self._host.cancel(flight.group)
-            self._count_pace(attempt, flight.due_s, attempt.stage.job.clock.now)
+            self._count_pace(flight, self._instant_s)
 
-    def _count_pace(self, attempt: Attempt, due_s: float, now: float) -> None:
+    def _count_pace(self, flight: _InFlight, now: float) -> None:
         if self._pacing:
-            self._modelled_s += min(due_s, now) - attempt.start_s
-            self._real_s += now - attempt.start_s
+            self._modelled_s += min(flight.due_s, now) - flight.launch.start_s
+            self._real_s += now - flight.launch.start_s
 
     def advance(self, until_s: float) -> tuple[float, list[Event]]:
-        events: list[Event] = [self._went_down(node) for node in self._unreported]
+        changes: list[Event] = [self._went_down(node) for node in self._unreported]
         self._unreported = []
-        if self._began_s is None and (events or until_s == 0):
-            return 0.0, events
-        ended: list[tuple[Attempt, Ended]] = []
-        while not (ended or events):
+        if self._began_s is None and (changes or until_s == 0):
+            return 0.0, changes
+        ended: list[tuple[int, Ended]] = []
+        while not (ended or changes):
             if until_s == math.inf and not self._in_flight and not self._give_up_s:
-                return until_s, events
+                return until_s, []
             wait_s = (until_s - self._now()) * self._scale
             with suppress(queue.Empty):
                 ended.append(self._ended.get(timeout=max(0.0, min(wait_s, LOOK_EVERY_S))))
                 while True:
                     ended.append(self._ended.get_nowait())
             ended = [one for one in ended if one[0] in self._in_flight]
-            events += self._node_changes()
+            changes += self._node_changes()
             if wait_s <= 0:
                 break
-        now = self._now()
-        for attempt, flight in self._in_flight.items():
-            if now > flight.due_s:
-                _spread_work(attempt, now)  # so that a straggler shows as one
+        self._instant_s = now = self._now()
+        events, self._reports = self._reports, []
+        for flight in self._in_flight.values():
+            if now > flight.due_s:  # so that a straggler shows as one
+                events.append(_progress(flight.launch, flight.work_from_s, now))
+        for attempt, end in ended:
+            events += self._end(self._in_flight.pop(attempt), end, now)
         # Ends first: an attempt that finished as its executor went has finished.
-        ends = [event for one in ended if (event := self._end(*one, now))]
-        return now, ends + events
+        return now, events + changes
 
     def _went_down(self, node: int) -> NodeDown:
         self._give_up_s[node] = time.monotonic() + REPLACEMENT_WAIT_S
@@ -145,37 +154,36 @@ class SparkBackend:
             elif known is not None:
                 self._known[node] = None
                 self.lost.append(f"executor {known.id} ({self._cluster.nodes[node].name})")
-                yield from self._suspects(node)
+                yield from self._blame(node)
                 yield self._went_down(node)
             elif self._give_up_s.pop(node, None):
                 self._known[node] = current
                 yield NodeUp(node)
 
-    def _suspects(self, node: int) -> Iterator[Failed]:
-        """A loss is not held against a task, unless it keeps happening: it may be the cause."""
+    def _blame(self, node: int) -> Iterator[Failed]:
+        """Fail the tasks whose executor is lost again and again, since they may be the cause."""
         for attempt, flight in self._in_flight.items():
             if node in flight.executors:
-                task = attempt.stage.job.spec.id, attempt.stage.spec.id, attempt.index
+                task = flight.launch.job.id, flight.launch.stage.id, flight.launch.task
                 self._losses[task] += 1
                 if self._losses[task] > 2:
                     yield Failed(attempt, "its executor was lost each time")
 
-    def _end(self, attempt: Attempt, ended: Ended, now: float) -> Event | None:
-        group, executors, due_s = self._in_flight.pop(attempt)
+    def _end(self, flight: _InFlight, ended: Ended, now: float) -> list[Event]:
+        launch = flight.launch
         if ended.cause:
-            lost = any(self._known[node] is not one for node, one in executors.items())
-            return None if lost else Failed(attempt, ended.cause)
+            lost = any(self._known[node] is not one for node, one in flight.executors.items())
+            return [] if lost else [Failed(launch.id, ended.cause)]
         work_s = ended.busy_s / self._scale
         if self._pacing:
-            work_s = max(work_s, due_s - attempt.work_from_s)
-        self._count_pace(attempt, due_s, now)
-        attempt.work_from_s = max(attempt.start_s, now - work_s)  # the rest was overhead
-        _spread_work(attempt, now)
-        self._programs.commit(attempt.stage.job.spec, attempt.stage.spec.id, attempt.index, group)
-        return Finished(attempt)
+            work_s = max(work_s, flight.due_s - flight.work_from_s)
+        self._count_pace(flight, now)
+        self._programs.commit(launch.job, launch.stage.id, launch.task, flight.group)
+        work_from_s = max(launch.start_s, now - work_s)  # the rest was overhead
+        return [_progress(launch, work_from_s, now), Finished(launch.id)]
 
     def executors_of(self, rows: Sequence[AttemptRow]) -> list[str]:
-        """Where each row ran. Empty for an attempt that never reached Spark."""
+        """Return the executor of each row, or "" for an attempt that never reached Spark."""
         return [self._ran_on.get(row[:5], "") for row in rows]
 
     @property

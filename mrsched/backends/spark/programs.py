@@ -10,7 +10,10 @@ from mrsched.model.workload import Block, JobSpec
 
 
 class Programs:
-    """`blocks` is the input of each job that maps over files. Attempts write into `scratch`."""
+    """Gives each attempt its code, and keeps track of the files that attempts write.
+
+    `blocks` is the input of each job that maps over files. Attempts write into `scratch`.
+    """
 
     def __init__(
         self, jobs: Sequence[JobSpec], blocks: Mapping[str, Sequence[Block]], scratch: Path
@@ -26,7 +29,7 @@ class Programs:
     def step(
         self, job: JobSpec, stage: str, parents: Sequence[str], task: int, name: str
     ) -> Callable[[], None] | None:
-        """What an attempt runs, or None for a stand-in. `name` is its own among all attempts."""
+        """Return what an attempt runs, or None for a stand-in. `name` is unique to the attempt."""
         if job.program is None:
             return None
         given = self._sources[job.program.file], dict(job.program.arguments)
@@ -34,18 +37,18 @@ class Programs:
         inputs = {parent: self._outputs(job, parent) for parent in parents}
         if job.program.blocks is None:
             return partial(worker.run_stage, *given, stage, task, inputs, out)
-        if stage == "map":
+        if not parents:
             path, start, end = self._blocks[job.id][task]
             return partial(worker.run_map, *given, (str(path), start, end), out)
-        return partial(worker.run_reduce, *given, inputs["map"], out)
+        return partial(worker.run_reduce, *given, inputs[parents[0]], out)
 
     def commit(self, job: JobSpec, stage: str, task: int, name: str) -> None:
-        """Only a finished attempt's file is ever read, so a failed one can leave no trace."""
+        """Accept a finished attempt's file as its task's output. No other file is ever read."""
         if job.program:
             self._written.setdefault((job.id, stage), {})[task] = str(self._scratch / name)
 
     def results(self) -> Iterator[tuple[str, Path]]:
-        """Each finished job's output: its name, and what its last stages wrote, in one file."""
+        """Yield the name of each finished job's output, and a file of all its last stages wrote."""
         for job in self._jobs:
             parents = {parent for stage in job.stages for parent in stage.after}
             last = [stage for stage in job.stages if stage.id not in parents]

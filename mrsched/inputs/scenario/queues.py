@@ -1,8 +1,7 @@
 """The `[queues]` table: pools written in place, a scheduler's XML file, or one over the other."""
 
 import math
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Any
 
@@ -34,8 +33,8 @@ def _percentage(text: str) -> str:
 _Amount = Annotated[str, AfterValidator(_percentage)] | NonNegative
 
 
-class _Terms(Settings):
-    """None is "not stated", so that a value can come from a file, a parent or the defaults."""
+class _PoolSettings(Settings):
+    """A pool's settings. One that is None comes from a file, a parent or the defaults."""
 
     weight: NonNegative | None = None
     order: PoolOrder | None = None
@@ -52,24 +51,24 @@ class _Terms(Settings):
     preemptable: bool | None = None
 
     def stated(self) -> dict[str, Any]:
-        return self.model_dump(include=set(_Terms.model_fields), exclude_none=True)
+        return self.model_dump(include=set(_PoolSettings.model_fields), exclude_none=True)
 
 
-class _Pool(_Terms):
-    pools: "dict[str, _Pool] | None" = None
+class _PoolTable(_PoolSettings):
+    pools: "dict[str, _PoolTable] | None" = None
 
 
-class QueueSettings(_Pool):
+class QueueSettings(_PoolTable):
     """The table is itself the root pool."""
 
     file: str | None = None
-    defaults: _Terms | None = None
+    defaults: _PoolSettings | None = None
     default_pool: str | None = None
     preemption: bool | None = None
     user_max_jobs: dict[str, Count] | None = None
 
     def build(self, workload: Workload, cluster: Cluster, context: Context) -> Queues:
-        """Called for every run, with or without the table."""
+        """Return the tree of queues, which is empty if the table is."""
         if not (given := self.model_dump(exclude_none=True)):
             return Queues()
         found, source = QueueFile({}), f"{context.source}: queues"
@@ -83,7 +82,7 @@ class QueueSettings(_Pool):
             for note in [*found.notes, *ignored]:
                 context.note(f"{path.name}: {note}")
         table = validate(QueueSettings, _merged(found.table, given), source)
-        return _Builder(table, found, cluster, context, source).build(workload)
+        return _TreeBuilder(table, found, cluster, context, source).build(workload)
 
 
 def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
@@ -93,22 +92,22 @@ def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
     }
 
 
-class _Builder:
+class _TreeBuilder:
     def __init__(
         self, table: QueueSettings, file: QueueFile, cluster: Cluster, context: Context, source: str
     ) -> None:
         self._table, self._file, self._context, self._source = table, file, context, source
         self._slots = sum(cluster.slots)
         self._memory_mb = sum(node.memory_mb for node in cluster.nodes)
-        self._terms: dict[str | None, dict[str, Any]] = {None: table.stated()}
+        self._settings: dict[str | None, dict[str, Any]] = {None: table.stated()}
         self._capacity: dict[str | None, float] = {None: self._slots}
         self._pools: dict[str, Queue] = {}
         self._parents: set[str | None] = {None}
         self._add_children(None, table)
 
-    def _add_children(self, parent: str | None, pool: _Pool) -> None:
+    def _add_children(self, parent: str | None, pool: _PoolTable) -> None:
         children = pool.pools or {}
-        usual = (self._table.defaults or _Terms()).stated().get("weight", 1.0)
+        usual = (self._table.defaults or _PoolSettings()).stated().get("weight", 1.0)
         weights = {name: child.stated().get("weight", usual) for name, child in children.items()}
         for name, child in children.items():
             path = name if parent is None else f"{parent}.{name}"
@@ -119,26 +118,28 @@ class _Builder:
             self._add(path, parent, child, weights[name] / (sum(weights.values()) or 1))
             self._add_children(path, child)
 
-    def _add(self, name: str, parent: str | None, pool: _Terms, part: float) -> None:
-        inherited = {key: v for key, v in self._terms[parent].items() if key in _INHERITED}
-        self._terms[name] = inherited | (self._table.defaults or _Terms()).stated() | pool.stated()
+    def _add(self, name: str, parent: str | None, pool: _PoolSettings, part: float) -> None:
+        inherited = {key: v for key, v in self._settings[parent].items() if key in _INHERITED}
+        self._settings[name] = (
+            inherited | (self._table.defaults or _PoolSettings()).stated() | pool.stated()
+        )
         self._capacity[name] = self._capacity[parent] * part
         self._pools[name] = replace(self._queue(name), parent=parent)
 
     def _queue(self, name: str | None) -> Queue:
-        terms = dict(self._terms[name])
+        settings = dict(self._settings[name])
         for key in _AMOUNTS:
-            if isinstance(terms.get(key), str):
+            if isinstance(settings.get(key), str):
                 whole = self._memory_mb if key.endswith("_mb") else self._slots
-                part = float(terms.pop(key)[:-1]) / 100
-                terms |= {key: part * whole} if whole < math.inf else {}
-        if factor := terms.pop("user_limit_factor", None):
-            terms["user_max_share"] = max(1.0, factor * self._capacity[name])
-        if terms.get("order") == "fifo" and name in self._parents:
-            terms["order"] = "fair"  # only jobs can go by arrival
+                part = float(settings.pop(key)[:-1]) / 100
+                settings |= {key: part * whole} if whole < math.inf else {}
+        if factor := settings.pop("user_limit_factor", None):
+            settings["user_max_share"] = max(1.0, factor * self._capacity[name])
+        if settings.get("order") == "fifo" and name in self._parents:
+            settings["order"] = "fair"  # only jobs can go by arrival
         if self._table.preemption is False:
-            terms |= dict.fromkeys(_TIMEOUTS, math.inf)
-        return Queue(name or "root", **terms)
+            settings |= dict.fromkeys(_TIMEOUTS, math.inf)
+        return Queue(name or "root", **settings)
 
     def _declared(self, asked: str) -> str | None:
         path = asked if asked in self._pools else asked.removeprefix("root.")
@@ -169,7 +170,8 @@ class _Builder:
         if self._table.pools:
             self._context.note(f"queues: {name!r} is not declared, so it has the default settings")
         parent = name.rpartition(".")[0]
-        self._add(name, parent if parent in self._parents else None, _Terms(), 1.0)
+        self._add(name, parent if parent in self._parents else None, _PoolSettings(), 1.0)
+        self._pools[name] = replace(self._pools[name], declared=False)
         return name
 
     def _path(self, name: str | None) -> Iterator[Queue]:
@@ -179,15 +181,17 @@ class _Builder:
         yield self._queue(None)
 
     def build(self, workload: Workload) -> Queues:
-        asked = dict.fromkeys(job.queue for job in workload.jobs)
-        leaf_of = {queue: self._leaf(queue) for queue in asked}
-        paths = {queue: list(filter(_has_limit, self._path(leaf_of[queue]))) for queue in asked}
-        stages: dict[Queue, list[StageSpec]] = defaultdict(list)
-        for job in workload.jobs:
-            for pool in paths[job.queue]:
-                stages[pool] += job.stages
-                if fault := _misfit(pool, list(job.stages)):
-                    raise InputError(f"{self._source}: {pool.name!r} {fault} of job {job.id!r}")
+        # By arrival, so that no job's queue depends on a pool that a later job creates.
+        jobs = sorted(workload.jobs, key=lambda job: job.submit_s)
+        leaf_of = {queue: self._leaf(queue) for queue in dict.fromkeys(job.queue for job in jobs)}
+        limits = {
+            queue: [pool for pool in self._path(leaf) if pool.is_limited or not pool.max_jobs]
+            for queue, leaf in leaf_of.items()
+        }
+        for job in jobs:
+            for pool in limits[job.queue]:
+                if cause := _misfit(pool, job.stages):
+                    raise InputError(f"{self._source}: {pool.name!r} {cause} of job {job.id!r}")
         self._note_assumptions(workload)
         return Queues(
             pools=tuple(self._pools.values()),
@@ -196,8 +200,6 @@ class _Builder:
             user_max_jobs=self._table.user_max_jobs or {},
             rack_after_offers=self._file.rack_after_offers,
             remote_after_offers=self._file.remote_after_offers,
-            early_room={pool.name: _early_room(pool, own) for pool, own in stages.items()},
-            limited_by={queue: tuple(pool.name for pool in path) for queue, path in paths.items()},
         )
 
     def _note_assumptions(self, workload: Workload) -> None:
@@ -215,13 +217,8 @@ class _Builder:
             note("queues: preemption is taken to be on; queues.preemption = false turns it off")
 
 
-def _has_limit(pool: Queue) -> bool:
-    return min(pool.max_share, pool.max_memory_mb, pool.user_max_share) < math.inf or (
-        not pool.max_jobs
-    )
-
-
-def _misfit(pool: Queue, stages: list[StageSpec]) -> str | None:
+def _misfit(pool: Queue, stages: Sequence[StageSpec]) -> str | None:
+    """Return why the pool can never run a task of these stages, or None."""
     if not pool.max_jobs:
         return "may run no jobs, and so no task"
     if (width := max(stage.width for stage in stages)) > pool.max_share + 1e-6:
@@ -229,11 +226,3 @@ def _misfit(pool: Queue, stages: list[StageSpec]) -> str | None:
     if (need_mb := max(stage.width * stage.memory_mb for stage in stages)) > pool.max_memory_mb:
         return f"may hold {pool.max_memory_mb:g} MB, less than the {need_mb:g} for a task"
     return None
-
-
-def _early_room(pool: Queue, stages: list[StageSpec]) -> int:
-    """Half of the tightest limit, and never what the widest task needs."""
-    limit = min(pool.max_share, pool.user_max_share, 2.0**62)
-    if memory_mb := max(stage.memory_mb for stage in stages):
-        limit = min(limit, pool.max_memory_mb / memory_mb)
-    return max(0, int(min(limit / 2, limit - max(stage.width for stage in stages))))

@@ -1,4 +1,4 @@
-"""What makes a run fast or small must not change it."""
+"""A run skips idle heartbeats, lets go of ended jobs, and leaves the collector as it was."""
 
 import gc
 import weakref
@@ -6,41 +6,7 @@ import weakref
 import pytest
 
 from mrsched import Policy, PolicyError, Start
-from mrsched.scheduler.matching import Matcher
-from mrsched.scheduler.pending import Stacks
 from tests.helpers import checked_runs, job, scenario_of, stage
-
-
-def busy_day(policy, **need):
-    """Jobs that overlap, with reduces that start early and outnumber the room for them."""
-    work = [
-        job(
-            f"j{place}",
-            stage("map", 3 + place, tasks=maps, input_bytes=10**8, **need),
-            stage("reduce", 2, tasks=maps, after={"map": 1e9}, slow_start=0.05, **need),
-            submit_s=2 * place,
-        )
-        for place, maps in enumerate([60, 3, 25, 1, 90, 8])
-    ]
-    cluster = {"nodes": 24, "racks": 4, "devices": {"a": 1, "b": 1}, "speed": {"b": 2}}
-    faults = {"task_failure_rate": 0.03}
-    (run,) = checked_runs(scenario_of(*work, policies=[policy], cluster=cluster, faults=faults))
-    return run.records
-
-
-@pytest.mark.parametrize("policy", ["fifo", "delay", "mdps"])
-def test_the_general_rules_give_the_same_records_as_the_shortcuts(policy, monkeypatch):
-    quick = busy_day(policy)
-    kept_up_to_date = Stacks.open_ranks
-
-    def made_anew(stacks):
-        stacks._open = None
-        return kept_up_to_date(stacks)
-
-    monkeypatch.setattr(Stacks, "open_ranks", made_anew)
-    monkeypatch.setattr(Matcher, "_lone_early_stage", lambda *_: None)
-    # No node is short of memory, but a task that states a need is no longer plain.
-    assert busy_day(policy, memory_mb=1) == quick
 
 
 @pytest.mark.parametrize("work_s, gap_s", [(3e6, 0), (30, 3e6)])

@@ -1,0 +1,72 @@
+"""The future instants that neither an arrival nor a backend's event brings about."""
+
+import math
+from heapq import heappop, heappush
+from itertools import count
+
+from mrsched.model.cluster import SAME_INSTANT_S, Cluster
+from mrsched.scheduler import costs
+from mrsched.scheduler.state import JobState, StageState
+
+NO_NODE = -1
+
+
+class Timers:
+    """Holds a policy's wakes, and the times at which a node's device queues can go on."""
+
+    def __init__(self) -> None:
+        self._heap: list[tuple[float, int]] = []
+        self._set: set[tuple[float, int]] = set()
+
+    def add(self, at_s: float, node: int = NO_NODE) -> bool:
+        """Set a timer. Returns False if it was already set."""
+        if (timer := (at_s, node)) in self._set:
+            return False
+        self._set.add(timer)
+        heappush(self._heap, timer)
+        return True
+
+    def next_s(self) -> float:
+        return self._heap[0][0] if self._heap else math.inf
+
+    def pop_due(self, now: float) -> list[int]:
+        """Remove the timers that are due, and return their nodes."""
+        nodes = []
+        while self._heap and self._heap[0][0] <= now + SAME_INSTANT_S:
+            self._set.remove(timer := heappop(self._heap))
+            nodes.append(timer[1])
+        return nodes
+
+
+class DataArrivals:
+    """Tells when the input of a waiting task next reaches a node, on the `overlapped` network.
+
+    The task may start there from then on, so the policy must be called.
+    """
+
+    def __init__(self, cluster: Cluster) -> None:
+        self._cluster = cluster
+        self._heap: list[tuple[float, int, StageState]] = []
+        self._counter = count()
+        self._changed: dict[JobState, None] = {}
+        self._watched: dict[JobState, set[StageState]] = {}
+
+    def update(self, job: JobState) -> None:
+        self._changed[job] = None
+
+    def next_s(self, now: float) -> float:
+        for job in self._changed:
+            watched = self._watched.pop(job, ())
+            for stage in job.ready:
+                if stage not in watched and not stage.unfinished_parents:
+                    for at_s in costs.data_arrivals_s(self._cluster, stage):
+                        heappush(self._heap, (at_s, next(self._counter), stage))
+            if ready := {stage for stage in job.ready if not stage.unfinished_parents}:
+                self._watched[job] = ready
+        self._changed.clear()
+        while self._heap:
+            at_s, _, stage = self._heap[0]
+            if at_s > now + SAME_INSTANT_S and stage in stage.job.ready:
+                return at_s
+            heappop(self._heap)
+        return math.inf

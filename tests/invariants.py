@@ -1,0 +1,116 @@
+"""What must hold of the tracker's state at every instant, counted afresh from the attempts."""
+
+from collections import Counter
+
+from mrsched.scheduler.state import ASSIGNED, DONE, RUNNING, WAITING
+
+
+def check_invariants(tracker):
+    attempts = list(tracker.running.values())
+    assert all(one.live and one.stage.job in tracker.jobs for one in attempts)
+    _check_devices(tracker, attempts)
+    queued = _check_device_queues(tracker, attempts)
+    for job in tracker.jobs:
+        _check_job(tracker, job, [one for one in attempts if one.stage.job is job], queued)
+    assert set(tracker.index.waiting) == {job for job in tracker.jobs if job.ready}
+    _check_ramp_up(tracker, [one for one in attempts if one.slow_start])
+    if tracker.setup.queues.pools:
+        _check_queues(tracker)
+
+
+def _check_devices(tracker, attempts):
+    devices, held, held_mb = tracker.devices, Counter(), Counter()
+    for attempt in attempts:
+        for node, kind, count in attempt.allocation:
+            held[node, kind] += count
+            held_mb[node] += count * attempt.stage.spec.memory_mb
+    free_of = Counter()
+    for node, spec in enumerate(tracker.cluster.nodes):
+        free = {k: devices.up[node] * count - held[node, k] for k, count in spec.devices.items()}
+        assert devices.free[node] == free and min(free.values()) >= 0
+        assert devices.free_on[node] == sum(free.values())
+        assert _same(devices.memory_mb[node], spec.memory_mb - held_mb[node])
+        assert devices.memory_mb[node] > -1e-6
+        free_of.update(free)
+    assert Counter(devices.free_of) == free_of
+    assert list(devices.free_nodes) == _positions(devices, range(len(devices.up)))
+    assert not any(devices.up[node] for node in tracker.gone)
+
+
+def _check_device_queues(tracker, attempts):
+    """Returns the queued tasks."""
+    queues = [queue for on_node in tracker.device_queues.values() for queue in on_node.values()]
+    holders = {device: attempt for attempt in attempts for device in attempt.devices}
+    assert len(holders) == sum(len(attempt.devices) for attempt in attempts)
+    assert {queue.device: queue.attempt for queue in queues if queue.attempt} == holders
+    assert all(tracker.devices.up[queue.device.node] for queue in queues if queue.tasks)
+    return Counter((one.stage, one.task) for queue in queues for one in queue.tasks)
+
+
+def _check_job(tracker, job, attempts, queued):
+    assert job.live and list(job.attempts) == attempts
+    assert job.devices == sum(one.width for one in attempts)
+    assert _same(job.memory_mb, sum(one.width * one.stage.spec.memory_mb for one in attempts))
+    assert 0 < job.unfinished == sum(stage.spec.tasks - stage.done for stage in job.stages)
+    remaining_s = 0.0
+    for stage in job.stages:
+        tasks = {state: [] for state in (WAITING, ASSIGNED, RUNNING, DONE)}
+        for index, state in enumerate(stage.status):
+            tasks[state].append(index)
+            if state != DONE:
+                remaining_s += max(0, stage.work_s[index] - stage.checkpoint_s.get(index, 0))
+        assert (stage.waiting, stage.done) == (len(tasks[WAITING]), len(tasks[DONE]))
+        assert tasks[RUNNING] == sorted({one.index for one in attempts if one.stage is stage})
+        assert tasks[ASSIGNED] == sorted(task for own, task in queued.elements() if own is stage)
+        assert stage.unfinished_parents == sum(p.done < p.spec.tasks for p, _ in stage.parents)
+        assert stage.runnable or stage.unfinished_parents
+        assert (stage in job.ready) == (stage.runnable and bool(stage.waiting))
+        if stage.replicas and all(stage.replicas):
+            counts = Counter(node for index in tasks[WAITING] for node in stage.replicas[index])
+            assert all(
+                stage.pending.count_on(n) == counts[n] for n in tracker.devices.heartbeat_order
+            )
+            assert list(stage.pending.free_nodes()) == _positions(tracker.devices, counts)
+    assert _same(job.remaining_s, remaining_s)
+
+
+def _check_ramp_up(tracker, slow_starts):
+    assert list(tracker.ramp_up.attempts) == slow_starts
+    assert all(one.stage.unfinished_parents for one in slow_starts)
+    widest = max((stage.spec.width for job in tracker.jobs for stage in job.stages), default=1)
+    for kind, count in tracker.cluster.capacity.items():
+        held = sum(n for one in slow_starts for _, own, n in one.allocation if own == kind)
+        assert held <= max(0, min(count / 2, count - widest))
+
+
+def _check_queues(tracker):
+    queues = tracker.queues.visible
+    for queue in (*queues.pools, None):
+        name = queue and queue.name
+        jobs = [job for job in tracker.jobs if name in _path(queues, job)]
+        admitted = [job for job in jobs if job.admitted]
+        stages = [s for job in admitted for s in job.ready if not s.unfinished_parents]
+        usage = tracker.queues.usage(name)
+        assert usage.devices == sum(job.devices for job in jobs)
+        assert _same(usage.memory_mb, sum(job.memory_mb for job in jobs))
+        assert usage.demand == sum(stage.waiting * stage.spec.width for stage in stages)
+        assert usage.jobs == len(admitted) <= (queue or queues.root).max_jobs
+        assert usage.waiting_by_user == Counter(job.spec.user for job in admitted if job.ready)
+        by_user = Counter(job.spec.user for job in jobs for _ in range(job.devices))
+        assert usage.devices_by_user == by_user
+
+
+def _path(queues, job):
+    parents = {queue.name: queue.parent for queue in queues.pools}
+    path = [queues.leaf_of[job.spec.queue]]
+    while path[-1] is not None:
+        path.append(parents[path[-1]])
+    return path
+
+
+def _positions(devices, nodes):
+    return sorted(devices.position_of[node] for node in nodes if devices.free_on[node])
+
+
+def _same(a, b):
+    return a == b or abs(a - b) <= 1e-6 * max(1, abs(b))
