@@ -30,7 +30,7 @@ class JobDict(dict[_Key, _Value]):
             self[key] = default
         return self[key]
 
-    def update(self, other: Any = (), /) -> None:  # type: ignore[override]
+    def update(self, other: Any = (), /) -> None:
         MutableMapping.update(self, other)
 
     def __ior__(self, other: Any) -> Self:  # type: ignore[override,misc]
