@@ -1,0 +1,46 @@
+"""Checks a finished schedule against its workload and cluster.
+
+It reads only the records and the model, so that it cannot repeat a mistake of the tracker's.
+"""
+
+from collections.abc import Iterator
+
+from mrsched.model.workload import JobSpec
+from mrsched.results.checker.nodes import Downtime, node_violations
+from mrsched.results.checker.overheads import overhead_violations
+from mrsched.results.checker.precedence import precedence_violations
+from mrsched.results.checker.queues import queue_violations
+from mrsched.results.checker.segments import TOLERANCE_S, Schedule, read_schedule
+from mrsched.results.checker.work import WorkChecker
+from mrsched.results.run import Run
+
+
+def violations(run: Run) -> list[str]:
+    """Return a message for each rule that the schedule breaks. A valid schedule has none."""
+    jobs = run.setup.workload.jobs
+    if sorted(row.job for row in run.records.jobs) != sorted(job.id for job in jobs):
+        return ["the jobs table does not list each job once"]
+    schedule, downtime = read_schedule(run), Downtime(run)
+    found = list(node_violations(run.setup, schedule, downtime))
+    if run.obeys_queues:
+        found += queue_violations(run, schedule)
+    work = WorkChecker(run, downtime)
+    finish_s = {row.job: row.finish_s for row in run.records.jobs}
+    for job in jobs:
+        found += _job_violations(run, job, finish_s[job.id], schedule, work)
+    return found
+
+
+def _job_violations(
+    run: Run, job: JobSpec, finish_s: float | None, schedule: Schedule, work: WorkChecker
+) -> Iterator[str]:
+    stages = schedule[job.id]
+    for stage in stages.values():
+        found = list(precedence_violations(job, stage, stages, finished=finish_s is not None))
+        found += work.violations(job, stage)
+        if run.backend == "sim":
+            found += overhead_violations(run.setup.cluster, job, stage, stages)
+        yield from (f"job {job.id!r}, stage {stage.spec.id!r}: {message}" for message in found)
+    ends_s = [segment.finish_s for stage in stages.values() for segment in stage.segments]
+    if finish_s is not None and abs(max(ends_s, default=-1.0) - finish_s) > TOLERANCE_S:
+        yield f"job {job.id!r} does not finish with its last task"
