@@ -47,10 +47,10 @@ class Details:
         first = left.job_tables == self._whole.job_tables
         if not first and (len(runs) > left.job_tables or runs["jobs"].sum() > left.jobs):
             return None
-        sizes = runs.groupby("seed", sort=False)["jobs"].agg(["size", "sum"])
-        fits = (sizes.cumsum() <= [left.job_tables, left.jobs]).all(axis=1)
+        jobs = runs.groupby("seed", sort=False)["jobs"]
+        fits = (jobs.size().cumsum() <= left.job_tables) & (jobs.sum().cumsum() <= left.jobs)
         fits.iloc[0] = True
-        runs = runs[runs["seed"].isin(sizes.index[fits])]
+        runs = runs[runs["seed"].isin(fits.index[fits])]
         left.job_tables -= len(runs)
         left.jobs -= int(runs["jobs"].sum())
         curves = []
@@ -73,7 +73,7 @@ class Details:
         omitted, runs = list(runs["policy"][~fits]), runs[fits]
         left.attempt_tables -= len(runs)
         left.attempts -= int(runs["attempts"].sum())
-        submit_s = self._results.runs[runs.index[0]].jobs.whole(["submit_s"])[0].to_numpy()
+        submit_s = self._results.runs[runs.index[0]].jobs.whole(["submit_s"])["submit_s"].to_numpy()
         start_s = float(submit_s.min()) if len(submit_s) else 0.0
         span_s = float(runs["makespan_s"].fillna(0.0).max()) or 1.0
         edges_s = np.linspace(start_s, start_s + span_s, _BINS + 1)

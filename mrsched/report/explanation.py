@@ -15,7 +15,7 @@ from mrsched.results.run import as_frame
 from mrsched.results.tables import Results
 from mrsched.results.time_spent import DEVICES, PARTS, time_spent
 
-_ALWAYS_SHOWN = PARTS[:3]
+_ALWAYS_SHOWN = ("waiting", "launch and reading", "working")
 _MOST_STAGES = 12
 
 

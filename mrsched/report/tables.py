@@ -112,17 +112,15 @@ class Comparison:
         self.caveats = caveats(summary)
         table = compare(summary, metrics=metrics)
         self._paired = bool((table["pairs"] > 1).any())
-        found: list[Any] = list(table.drop(columns=self.keys).itertuples(index=False))
-        values, count = table[self.keys].to_numpy(object), len(metrics)
-        self.rows = [
-            Row(
-                tuple(map(label, values[first])),
-                found[first].policy,
-                found[first].baseline,
-                [_entry(one, metric_of(one.metric)) for one in found[first : first + count]],
+        points_of = (tuple(map(label, values)) for values in table[self.keys].to_numpy(object))
+        rows: dict[tuple[tuple[str, ...], str], Row] = {}
+        found: Any
+        for point, found in zip(points_of, table.drop(columns=self.keys).itertuples(), strict=True):
+            row = rows.setdefault(
+                (point, found.policy), Row(point, found.policy, found.baseline, [])
             )
-            for first in range(0, len(found), count)
-        ]
+            row.entries.append(_entry(found, metric_of(found.metric)))
+        self.rows = list(rows.values())
 
     def _sheet(self, title: str, metrics: Iterable[str], rows: list[list[str]]) -> Sheet:
         return Sheet(title, [*self.keys, "policy", *metrics], rows, len(self.keys) + 1)

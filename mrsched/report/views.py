@@ -19,7 +19,7 @@ from mrsched.report.tables import (
     unfinished_warning,
     worth_showing,
 )
-from mrsched.report.units import Metric, metric_of, number
+from mrsched.report.units import Metric, label, metric_of, number
 from mrsched.results.comparison import PART_KEYS, point_keys, points
 from mrsched.results.intervals import Interval
 
@@ -65,11 +65,13 @@ def _bound(runs: pd.DataFrame, metric: str) -> str:
 def _part_views(table: pd.DataFrame, kept: list[Any], asked: Sequence[str]) -> Iterator[View]:
     metrics = list(asked) or worth_showing(table, FULL)
     comparison = Comparison(table.iloc[np.concatenate(kept)], metrics)
-    rows = iter(comparison.rows)
+    rows: dict[tuple[str, ...], list[Row]] = {}
+    for row in comparison.rows:
+        rows.setdefault(row.point, []).append(row)
     for positions in kept:
         runs = table.iloc[positions]
-        own = list(islice(rows, runs["policy"].nunique()))
-        labels = dict(zip(comparison.keys, own[0].point, strict=True))
+        labels = {key: label(runs[key].iloc[0]) for key in comparison.keys}
+        own = rows[tuple(labels.values())]
         shown = [metric_of(name) for name in metrics]
         bounds = [_bound(runs, name) for name in metrics]
         warning = unfinished_warning(runs)

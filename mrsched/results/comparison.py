@@ -1,4 +1,4 @@
-"""Each policy against a baseline, paired by seed. Every table of comparisons is made from this."""
+"""Compares each policy with a baseline, paired by seed. Every comparison table comes from here."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any, Literal
@@ -8,9 +8,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from mrsched.errors import InputError, suggest
+from mrsched.inputs.scenario.scenario import Tables
 from mrsched.results.intervals import Paired, interval, paired
 
-Finding = Literal[
+_Verdict = Literal[
     "baseline", "lower", "higher", "no detectable difference", "one seed", "unfinished jobs",
     "no pairs",
 ]  # fmt: skip
@@ -21,20 +22,23 @@ _COLUMNS = (
     "verdict",
 )  # fmt: skip
 PART_KEYS = ("experiment", "part")  # these name a scenario; the other keys are swept in one
+_RUN_KEYS = ("policy", "seed", "backend")
 _NOTHING = (np.nan,) * 3
 
 
+def _is_label(column: str) -> bool:
+    """Return whether a column names a run. A swept key is the dotted path of a setting."""
+    return column in (*_RUN_KEYS, *PART_KEYS) or column.partition(".")[0] in Tables.model_fields
+
+
 def point_keys(summary: pd.DataFrame) -> list[str]:
-    """The columns that tell one point from another: those of its part, and the swept keys."""
-    columns = list(summary.columns)
-    if "backend" not in columns:
-        return []
-    between = columns[columns.index("seed") + 1 : columns.index("backend")]
-    return [key for key in between if pd.notna(summary[key].to_numpy()).any()]
+    """Return the columns that tell one point from another: its part, and the swept keys."""
+    keys = [name for name in summary.columns if _is_label(name) and name not in _RUN_KEYS]
+    return [key for key in keys if pd.notna(summary[key].to_numpy()).any()]
 
 
 def points(table: pd.DataFrame, keys: Sequence[str]) -> list[NDArray[np.intp]]:
-    """The positions of each point's rows, in the table's order."""
+    """Return the positions of each point's rows, in the table's order."""
     codes = [pd.factorize(table[key].to_numpy())[0].tolist() for key in keys]
     groups: dict[tuple[int, ...], list[int]] = {}
     for row, *point in zip(range(len(table)), *codes, strict=True):
@@ -43,16 +47,14 @@ def points(table: pd.DataFrame, keys: Sequence[str]) -> list[NDArray[np.intp]]:
 
 
 def part_rows(table: pd.DataFrame) -> list[NDArray[np.intp]]:
-    """The positions of each scenario's rows."""
+    """Return the positions of each scenario's rows."""
     return points(table, [key for key in PART_KEYS if key in table])
 
 
 def metric_names(summary: pd.DataFrame) -> list[str]:
-    """The summary's columns of numbers that some run has a value for."""
-    if summary.empty:
-        return []
-    measured = summary.loc[:, "backend":].select_dtypes("number")
-    return [name for name in measured.columns if measured[name].notna().any()]
+    """Return the summary's numeric columns, other than labels, that some run has a value for."""
+    numbers = summary.select_dtypes("number")
+    return [name for name in numbers.columns if not _is_label(name) and numbers[name].notna().any()]
 
 
 def require_metric(summary: pd.DataFrame, metric: str) -> None:
@@ -61,7 +63,7 @@ def require_metric(summary: pd.DataFrame, metric: str) -> None:
 
 
 def with_baseline(summary: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
-    """The summary, with one policy of each part marked in `is_baseline`.
+    """Return the summary with one policy of each part marked in `is_baseline`.
 
     A part that lacks `baseline` keeps its own, or else takes its first policy.
     """
@@ -77,7 +79,7 @@ def with_baseline(summary: pd.DataFrame, baseline: str | None) -> pd.DataFrame:
     return summary.assign(is_baseline=marks)
 
 
-def _finding(found: Paired, unfinished: bool) -> Finding:
+def _verdict(found: Paired, unfinished: bool) -> _Verdict:
     if unfinished:
         return "unfinished jobs"
     if found.pairs < 2:
@@ -91,41 +93,47 @@ def _point_rows(
     policies: NDArray[Any],
     seeds: NDArray[Any],
     values: NDArray[np.float64],
+    unfinished_jobs: NDArray[np.float64],
     metrics: Sequence[str],
     baseline: str,
 ) -> Iterator[tuple[Any, ...]]:
-    """`values` has a column for each metric, and a last one for the unfinished jobs."""
+    """Yield the comparison's rows for one point. `values` has a column for each metric."""
     distinct, places = np.unique(seeds, return_inverse=True)
 
-    def over_seeds(policy: str) -> NDArray[np.float64]:
-        table = np.full((len(distinct), values.shape[1]), np.nan)
-        table[places[policies == policy]] = values[policies == policy]
+    def over_seeds(by_run: NDArray[np.float64], policy: str) -> NDArray[np.float64]:
+        table = np.full((len(distinct), *by_run.shape[1:]), np.nan)
+        table[places[policies == policy]] = by_run[policies == policy]
         return table.T
 
-    reference = over_seeds(baseline)
+    reference, left_by_baseline = (
+        over_seeds(values, baseline),
+        over_seeds(unfinished_jobs, baseline),
+    )
     for policy in dict.fromkeys(policies):
-        own = over_seeds(policy)
-        unfinished = bool((own[-1] + reference[-1] > 0).any())
-        for metric, sample, other in zip(metrics, own, reference, strict=False):
+        unfinished = bool((over_seeds(unfinished_jobs, policy) + left_by_baseline > 0).any())
+        for metric, sample, other in zip(
+            metrics, over_seeds(values, policy), reference, strict=True
+        ):
             known = sample[np.isfinite(sample)]
             head = (policy, metric, len(known), *interval(known), baseline)
             if policy == baseline:
                 yield (*head, len(known), *_NOTHING, *_NOTHING, "baseline")
                 continue
             found = paired(sample, other)
-            verdict = _finding(found, unfinished and metric != "unfinished")
+            verdict = _verdict(found, unfinished and metric != "unfinished")
             yield (*head, found.pairs, *found.difference, *found.change, verdict)
 
 
 def compare(
     summary: pd.DataFrame, baseline: str | None = None, metrics: Sequence[str] | None = None
 ) -> pd.DataFrame:
-    """A row for each point, policy and metric: its mean, and its difference from the baseline."""
+    """Return each point's, policy's and metric's mean, and its difference from the baseline."""
     summary, keys = with_baseline(summary, baseline), point_keys(summary)
     if summary.empty:
         return pd.DataFrame(columns=_COLUMNS)
     metrics = metric_names(summary) if metrics is None else metrics
-    values = summary[[*metrics, "unfinished"]].to_numpy(float, na_value=np.nan)
+    values = summary[list(metrics)].to_numpy(float, na_value=np.nan)
+    unfinished = summary["unfinished"].to_numpy(float)
     policies, seeds = summary["policy"].to_numpy(object), summary["seed"].to_numpy()
     marked, baselines = summary["is_baseline"].to_numpy(), policies.copy()
     for rows in part_rows(summary):
@@ -134,7 +142,9 @@ def compare(
     sources: list[int] = []
     for rows in points(summary, keys):
         against = baselines[rows[0]]
-        found += _point_rows(policies[rows], seeds[rows], values[rows], metrics, against)
+        found += _point_rows(
+            policies[rows], seeds[rows], values[rows], unfinished[rows], metrics, against
+        )
         sources += [rows[0]] * (len(found) - len(sources))
     labels = summary[keys].iloc[sources].reset_index(drop=True)
     return pd.concat([labels, pd.DataFrame(found, columns=_COLUMNS)], axis=1)

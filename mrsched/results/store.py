@@ -79,7 +79,8 @@ class Store:
                 Idle(*(idle[key] for key in Idle._fields)),
                 record["timings"],
                 record["notes"],
-                *map(Rows, paths.values()),
+                jobs=Rows(paths["jobs"]),
+                attempts=Rows(paths["attempts"]),
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None

@@ -89,9 +89,9 @@ def test_rounding_is_not_a_difference(capsys):
 
 def test_each_point_is_compared_apart_and_each_part_has_its_own_baseline():
     tables = [
-        summary_of(labels={"part": "x", "n": 1}, a=[10], b=[11]),
-        summary_of(labels={"part": "x", "n": 2}, a=[10], b=[15]),
-        summary_of(labels={"part": "y", "n": None}, c=[4], a=[1]),
+        summary_of(labels={"part": "x", "cluster.nodes": 1}, a=[10], b=[11]),
+        summary_of(labels={"part": "x", "cluster.nodes": 2}, a=[10], b=[15]),
+        summary_of(labels={"part": "y", "cluster.nodes": None}, c=[4], a=[1]),
     ]
     found = response(pd.concat(tables, ignore_index=True), "b").loc["a"]
     assert found[["baseline", "difference"]].to_numpy().tolist() == [
@@ -110,3 +110,17 @@ def test_results_compare_with_the_scenario_s_baseline_or_another():
         assert table.loc[(policy, "mean_response_s"), "change"] == approx(change)
     with pytest.raises(mrsched.InputError, match="did you mean 'fifo'"):
         results.compare("fifi")
+
+
+def test_the_order_of_the_summary_s_columns_does_not_matter(capsys):
+    jobs = job("long", stage("s", 30)), job("short", stage("s", 10))
+    sweep = {"cluster.speed": [1, 2], "warmup_s": [0]}
+    summary = mrsched.run(scenario_of(*jobs, policies=["fifo", "shortest"], sweep=sweep)).summary
+    table = compare(summary[sorted(summary.columns, reverse=True)])
+    assert set(table["metric"]).isdisjoint({"seed", *sweep})
+    own = table.query("policy == 'shortest' and metric == 'mean_response_s'")
+    assert own[["cluster.speed", "warmup_s", "difference"]].to_numpy().tolist() == [
+        [1, 0, -10],
+        [2, 0, -5],
+    ]
+    assert printed(summary[sorted(summary.columns)], capsys) == printed(summary, capsys)
