@@ -22,7 +22,7 @@ class PolicyError(MrschedError):
 
 
 class Source(str):
-    """A document's name in messages. It looks for a value's line only when that is at fault."""
+    """A document's name, for messages. It looks up a value's line only when there is an error."""
 
     _line_of: Callable[[Steps, object], int | None] | None
 
@@ -38,17 +38,17 @@ class Source(str):
         return name if isinstance(name, Source) else cls(name)
 
     def at(self, *steps: str | int, value: object = None) -> str:
-        """The name and the line. No line if `value` did not come from the file, but from --set."""
+        """Return the name and the line, or only the name if `value` came from --set."""
         line = self._line_of(steps, value) if self._line_of else None
         return f"{self}, line {line}" if line else str(self)
 
     def error(self, cause: str, *steps: str | int, value: object = None) -> InputError:
-        """An error that names the line and the place."""
+        """Return an error that names the line and the place."""
         return InputError(f"{self.at(*steps, value=value)}: {labelled(steps, cause)}")
 
 
 def labelled(steps: Steps, cause: str) -> str:
-    """The cause, after a place such as `jobs[2].id`."""
+    """Return the cause, preceded by a place such as `jobs[2].id`."""
     place = "".join(f"[{step}]" if isinstance(step, int) else f".{step}" for step in steps)
     return f"{place.removeprefix('.')}: {cause}" if place else cause
 
@@ -58,7 +58,7 @@ def line_error(path: object, line: int, cause: object) -> InputError:
 
 
 def suggest(word: str, known: Iterable[str]) -> str:
-    """The end of a message about an unknown name: the nearest known one, or else all of them."""
+    """Return a hint for an unknown name: the nearest known one, or else a list of them."""
     names = sorted(known)
     by_folded = {name.casefold()[:100]: name for name in names[:_MOST_COMPARED]}
     if nearest := difflib.get_close_matches(word.casefold()[:100], by_folded, n=1):

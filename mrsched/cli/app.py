@@ -22,7 +22,7 @@ app = typer.Typer(
 
 
 def _register(command: Callable[..., None], **settings: bool) -> None:
-    first_line = (command.__doc__ or "").partition("\n")[0]  # stated, it is not cut short
+    first_line = (command.__doc__ or "").partition("\n")[0]  # or Typer would cut it short
     app.command(short_help=first_line, context_settings=settings)(command)
 
 
@@ -48,7 +48,7 @@ def _options(
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
-    """Exits with 0 on success, 2 on bad input and 1 on any other failure."""
+    """Run a command, and exit with 0 on success, 2 on bad input and 1 on any other failure."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
         app(arguments, prog_name="mrsched")

@@ -29,7 +29,8 @@ def inspect(
         if isinstance(value, dict):
             value = [f"{name}: {entry}" for name, entry in value.items()]
         if isinstance(value, list):
-            print(*([f"{key}:", *value] if value else ()), sep="\n  ", end="\n" if value else "")
+            if value:
+                print(f"{key}:", *value, sep="\n  ")
         else:
             print(f"{key}: {round(value, 6) if isinstance(value, float) else value}")
 

@@ -50,7 +50,7 @@ def out_folder(out: Path | None, name: str) -> Path:
 
 
 def spark_overrides(master: str | None, confs: list[str] | None) -> dict[str, Any]:
-    """`--master` and `--conf`, as overrides of a scenario."""
+    """Return `--master` and `--conf` as overrides of a scenario."""
     found = {f"spark.conf.{key}": value for key, value in spark_properties(confs).items()}
     return ({"spark.master": master} if master else {}) | found
 
@@ -66,7 +66,7 @@ def spark_properties(confs: list[str] | None) -> dict[str, str]:
 
 
 def overrides(pairs: list[str] | None) -> dict[str, Any]:
-    """The values of `--set`: TOML, or else plain text. Files are relative to the shell's folder."""
+    """Parse `--set` values as TOML, or else as text. Files are relative to the current folder."""
     found = {}
     for pair in pairs or ():
         key, equals, text = (part.strip() for part in pair.partition("="))

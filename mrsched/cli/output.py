@@ -1,4 +1,4 @@
-"""Printing results: tables on stdout, assumptions and warnings on stderr."""
+"""Prints results: tables on stdout, assumptions and warnings on stderr."""
 
 import sys
 from collections.abc import Iterable, Sequence
@@ -10,12 +10,13 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
-from mrsched.report.tables import BRIEF, Comparison, Sheet, claims_sheet, worth_showing
+from mrsched.report.metrics import Shown, default_metrics
+from mrsched.report.tables import Comparison, TextTable, claims_table
 from mrsched.results.claims import Claim
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], labels: int = 1) -> None:
-    """The first `labels` columns are set left. Cells are plain text, and are never cut short."""
+    """Print cells as plain text, never cut short, with the first `labels` columns aligned left."""
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, show_edge=False)
     for place, title in enumerate(header):
         table.add_column(
@@ -26,24 +27,24 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[Any]], labels: in
     Console(width=None if sys.stdout.isatty() else 240).print(table)
 
 
-def print_sheet(sheet: Sheet) -> None:
-    if sheet.title:
-        print(f"{sheet.title}:")
-    print_table(sheet.header, sheet.rows, sheet.labels)
+def print_text_table(table: TextTable) -> None:
+    if table.title:
+        print(f"{table.title}:")
+    print_table(table.header, table.rows, table.labels)
 
 
 def print_summary(summary: pd.DataFrame, metrics: Sequence[str] = ()) -> None:
-    """Each policy's means over the seeds, and its change from the baseline."""
-    comparison = Comparison(summary, metrics or worth_showing(summary, BRIEF))
-    for sheet in comparison.sheets(brief=not metrics):
-        print_sheet(sheet)
+    """Print each policy's means over the seeds, and its change from the baseline."""
+    comparison = Comparison(summary, metrics or default_metrics(summary, Shown.IN_TERMINAL))
+    for table in comparison.tables(brief=not metrics):
+        print_text_table(table)
         print()
     for caveat in comparison.caveats:
         print(caveat)
 
 
 def print_claims(claims: Sequence[Claim]) -> None:
-    print_sheet(claims_sheet(claims))
+    print_text_table(claims_table(claims))
 
 
 def print_notes(notes: Iterable[str]) -> None:

@@ -43,13 +43,13 @@ def policies(
     from mrsched.cli.authoring.listing import describe, every_policy
 
     if name is None:
-        described, faults = every_policy()
+        described, errors = every_policy()
         for one in described:
             defaults = ", ".join(f"{setting.name}={setting.default}" for setting in one.settings)
             _print_policy(one, {"settings": defaults})
         print("Join an order to a placement with +, and give settings after a colon:")
         print("  shortest+delay:wait_s=3")
-        output.print_notes(faults)
+        output.print_notes(errors)
         return
     for one in describe(name):
         _print_policy(one, {"alone": one.alone, "settings": "" if one.settings else "none"})
@@ -83,7 +83,7 @@ def check(
 ) -> None:
     """Try a policy on random workloads for legality, stalls and determinism."""
     from mrsched.cli.authoring import check as search
-    from mrsched.cli.authoring import evidence
+    from mrsched.cli.authoring import failing_case
     from mrsched.cli.authoring.cases import random_cases
     from mrsched.execution.progress import progress
     from mrsched.policies.catalog import find_policy
@@ -92,26 +92,25 @@ def check(
         raise InputError(f"--limit-s {limit_s:g}: it should be above 0, and at most 3600")
     find_policy(policy).make()
     folder = out_folder(out, "check")
-    evidence.vet_folder(folder)
+    failing_case.check_folder(folder)
     kinds = [kind.value for kind in dict.fromkeys(workload or WorkloadKind)]
     with progress("Checking", cases) as advance:
-        findings = search.check(policy, random_cases(kinds, cases), limit_s, advance)
-    if fault := findings.fault:
-        jobs = fault.case["workload"]["jobs"]
+        result = search.check(policy, random_cases(kinds, cases), limit_s, advance)
+    if defect := result.defect:
+        jobs = defect.case["workload"]["jobs"]
         tasks = sum(stage.get("tasks", 1) for job in jobs for stage in job["stages"])
-        print(f"Failed: {fault.message}")
-        print(
-            f"Shrunk to jobs: {len(jobs)}, tasks: {tasks}, nodes: {fault.case['cluster']['nodes']}."
-        )
-        print(*evidence.save(fault, policy, folder), sep="\n")
+        print(f"Failed: {defect.message}")
+        nodes = defect.case["cluster"]["nodes"]
+        print(f"Shrunk to jobs: {len(jobs)}, tasks: {tasks}, nodes: {nodes}.")
+        print(*failing_case.save(defect, policy, folder), sep="\n")
         raise typer.Exit(1)
-    if not findings.passed:
-        raise InputError(f"every scenario was refused: {findings.refusals[0]}")
-    counts = ", ".join(f"{count} {kind}" for kind, count in findings.passed.items())
-    print(f"Passed {findings.passed.total()} random scenarios ({counts}):")
+    if not result.passed:
+        raise InputError(f"every scenario was refused: {result.refusals[0]}")
+    counts = ", ".join(f"{count} {kind}" for kind, count in result.passed.items())
+    print(f"Passed {result.passed.total()} random scenarios ({counts}):")
     print("no illegal action, no stall, valid schedules, and the same schedule every time.")
-    if findings.refusals:
-        print(f"It refused {len(findings.refusals)} more: {findings.refusals[0]}")
+    if result.refusals:
+        print(f"It refused {len(result.refusals)} more: {result.refusals[0]}")
 
 
 COMMANDS = (new, policies, check)

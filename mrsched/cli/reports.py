@@ -32,25 +32,25 @@ def report(
     """Write a result's page, tables, figures and Perfetto trace, without running it again."""
     from mrsched.cli import output
     from mrsched.report.exports import Exports
-    from mrsched.report.page import Choices, write_page
+    from mrsched.report.page import ReportOptions, write_page
     from mrsched.results.comparison import part_rows, require_metric
     from mrsched.results.folder import Folder
     from mrsched.results.tables import load
 
     if not math.isfinite(from_s):
         raise InputError(f"--from-s {from_s}: give a time in seconds")
-    choices = Choices(baseline, list(dict.fromkeys(metrics or ())), where or (), from_s)
+    options = ReportOptions(baseline, list(dict.fromkeys(metrics or ())), where or (), from_s)
     with Folder.reopen(folder) as opened:
         results = load(folder)
-        summary = choices.runs(results)
-        for metric in choices.metrics:
+        summary = options.runs(results)
+        for metric in options.metrics:
             require_metric(summary, metric)
-        page = write_page(opened, results, choices)
-        exports = Exports(opened, results, choices)
+        page = write_page(opened, results, options)
+        exports = Exports(opened, results, options)
         exports.write()
     output.print_notes(exports.notes)
     if len(part_rows(summary)) == 1:
-        output.print_summary(summary, choices.metrics)
+        output.print_summary(summary, options.metrics)
     print(page, *exports.written, sep="\n")
 
 
@@ -70,8 +70,8 @@ def explain(
 
     results = load(folder)
     runs = select(results.summary, where or ())
-    sheet, remarks = explanation.explain(results, runs, job, all_stages)
-    output.print_sheet(sheet)
+    table, remarks = explanation.explain(results, runs, job, all_stages)
+    output.print_text_table(table)
     for remark in remarks:
         print(remark)
 

@@ -1,1 +1,1 @@
-"""What is made from a result folder for people to read: the page, tables, figures and a trace."""
+"""Presents results: the page, tables, figures and a trace."""

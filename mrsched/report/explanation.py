@@ -7,8 +7,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from mrsched.errors import InputError, suggest
-from mrsched.report.selection import cell_name, one_seed
-from mrsched.report.tables import Sheet
+from mrsched.report.selection import one_seed, trial_name
+from mrsched.report.tables import TextTable
 from mrsched.report.units import number
 from mrsched.results.comparison import point_keys, points
 from mrsched.results.run import as_frame
@@ -20,16 +20,16 @@ _MOST_STAGES = 12
 
 
 def _runs_with(results: Results, summary: pd.DataFrame, job: str) -> pd.DataFrame:
-    """A run of each policy, at the first point and seed that has the job."""
+    """Return a run of each policy, at the first point and seed that has the job."""
     known: set[str] = set()
     for rows in points(summary, point_keys(summary)):
         runs = summary.iloc[rows]
         while len(runs):
-            cell = one_seed(runs)
-            names = set(results.jobs_of(cell.index[0])["job"])
+            trial = one_seed(runs)
+            names = set(results.jobs_of(trial.index[0])["job"])
             if job in names:
-                return cell
-            known, runs = known or names, runs.drop(cell.index)
+                return trial
+            known, runs = known or names, runs.drop(trial.index)
     hint = suggest(job, known) if known else "they have no jobs at all"
     raise InputError(f"these runs have no job {job!r}; {hint}")
 
@@ -41,7 +41,7 @@ def _attempts(results: Results, row: int, job: str) -> pd.DataFrame:
 
 
 def _lines(table: pd.DataFrame, every_stage: bool) -> Iterator[tuple[str, "pd.Series[float]"]]:
-    """The stages, with the shortest of many put together, and then their sum."""
+    """Yield each stage's line and then the sum. Of many stages, the shortest share a line."""
     seconds = table[list(PARTS)]
     kept = table.index
     if not every_stage and len(table) > _MOST_STAGES:
@@ -55,8 +55,8 @@ def _lines(table: pd.DataFrame, every_stage: bool) -> Iterator[tuple[str, "pd.Se
 
 def explain(
     results: Results, summary: pd.DataFrame, job: str, every_stage: bool
-) -> tuple[Sheet, list[str]]:
-    """The table, and what else there is to say. `summary` holds the runs to choose from."""
+) -> tuple[TextTable, list[str]]:
+    """Return the table, and remarks on failures. `summary` holds the runs to choose from."""
     runs = _runs_with(results, summary, job)
     lines, remarks = [], []
     for row, policy in zip(runs.index, runs["policy"], strict=True):
@@ -84,5 +84,5 @@ def explain(
         ]
         for (policy, stage, own), total in zip(lines, totals, strict=True)
     ]
-    title = f"Seconds from the submission of {job} to its end ({cell_name(runs)})"
-    return Sheet(title, ["policy", "stage", *shown, "total", "mean devices"], rows, 2), remarks
+    title = f"Seconds from the submission of {job} to its end ({trial_name(runs)})"
+    return TextTable(title, ["policy", "stage", *shown, "total", "mean devices"], rows, 2), remarks

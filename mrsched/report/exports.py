@@ -6,10 +6,12 @@ from pathlib import Path
 import pandas as pd
 
 from mrsched.report import figures, markup, plots
-from mrsched.report.page import Choices
-from mrsched.report.selection import cell_name, first_cell, named, parts
-from mrsched.report.tables import FULL, Comparison, provenance, worth_showing
-from mrsched.report.timeline import Window
+from mrsched.report.caveats import provenance
+from mrsched.report.metrics import default_metrics
+from mrsched.report.page import ReportOptions
+from mrsched.report.selection import first_trial, labels_text, parts, trial_name
+from mrsched.report.tables import Comparison
+from mrsched.report.timeline import AttemptWindow
 from mrsched.report.trace import write_trace
 from mrsched.report.units import number
 from mrsched.results.comparison import PART_KEYS, compare
@@ -22,42 +24,44 @@ _MOST_SLICES = 500_000
 
 
 class Exports:
-    """`written` lists the files, and `notes` say what they leave out."""
+    """Writes the files. Afterwards `written` lists them, and `notes` say what they leave out."""
 
-    def __init__(self, folder: Folder, results: Results, choices: Choices) -> None:
-        self._folder, self._results, self._choices = folder, results, choices
+    def __init__(self, folder: Folder, results: Results, options: ReportOptions) -> None:
+        self._folder, self._results, self._options = folder, results, options
         self.written: list[Path] = []
         self.notes: list[str] = []
 
     def write(self) -> None:
         self._folder.drop([n for n in self._folder.manifest["files"] if n.startswith(_FOLDER)])
-        summary = self._choices.runs(self._results)
+        summary = self._options.runs(self._results)
         if summary.empty:
             return
         first, *others = parts(summary)
         if others:
-            self.notes.append(f"the figures show {named(first, PART_KEYS)}; --where picks another")
+            self.notes.append(
+                f"the figures show {labels_text(first, PART_KEYS)}; --where picks another"
+            )
         self._tables(summary)
         self._figures(first)
-        write_trace(self._traced(first_cell(first)), self._path("trace.json.gz"))
+        write_trace(self._traced(first_trial(first)), self._path("trace.json.gz"))
 
     def _path(self, name: str) -> Path:
         self.written.append(self._folder.claim(_FOLDER + name))
         return self.written[-1]
 
     def _tables(self, summary: pd.DataFrame) -> None:
-        asked = self._choices.metrics
-        comparison = Comparison(summary, asked or worth_showing(summary, FULL))
+        asked = self._options.metrics
+        comparison = Comparison(summary, asked or default_metrics(summary))
         notes = [provenance(summary), *comparison.caveats]
         for name, text in (
             ("comparison.csv", csv_text(compare(summary, metrics=asked or None))),
-            ("comparison.md", markup.markdown(comparison.sheets(), notes)),
-            ("comparison.tex", markup.latex(comparison.sheets(brief=not asked), notes)),
+            ("comparison.md", markup.markdown(comparison.tables(), notes)),
+            ("comparison.tex", markup.latex(comparison.tables(brief=not asked), notes)),
         ):
             self._path(name).write_text(text, "utf-8", newline="")
 
     def _figures(self, summary: pd.DataFrame) -> None:
-        metric = next(iter(self._choices.metrics), "mean_response_s")
+        metric = next(iter(self._options.metrics), "mean_response_s")
         if summary[metric].isna().all():
             self.notes.append(f"there are no figures, since these runs have no {metric}")
             return
@@ -70,9 +74,9 @@ class Exports:
                 figures.save(figure, self._path(f"{kind}.{suffix}"))
 
     def _traced(self, runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
-        self.notes.append(f"the trace shows {cell_name(runs)}; --where picks others")
+        self.notes.append(f"the trace shows {trial_name(runs)}; --where picks others")
         for row, policy in zip(runs.index, runs["policy"], strict=True):
-            window = Window(self._choices.from_s, _MOST_SLICES // len(runs))
+            window = AttemptWindow(self._options.from_s, _MOST_SLICES // len(runs))
             for batch in self._results.runs[row].attempts.batches():
                 window.add(batch)
             yield policy, window.attempts()

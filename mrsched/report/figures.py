@@ -14,7 +14,7 @@ from matplotlib.collections import PolyCollection
 from matplotlib.figure import Figure
 from matplotlib.patches import Patch
 
-from mrsched.report.lanes import lay_out
+from mrsched.report.gantt_layout import lay_out
 from mrsched.results.intervals import by_seed, interval
 
 # What `mrsched.study` offers of this module.
@@ -23,7 +23,7 @@ __all__ = [
     "lines", "panels", "plain",
 ]  # fmt: skip
 
-# Okabe and Ito's palette. Markers and hatches repeat its message for print in grey.
+# Okabe and Ito's palette. Markers and hatches tell series apart when printed in grey.
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F0E442", "#000000")
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "h")
 _HATCHES = ("", "///", "...", "xxx", "\\\\\\")
@@ -33,7 +33,7 @@ GRID = "#E5E5E5"
 
 class _Figure(Figure):
     def _repr_png_(self) -> bytes:
-        """A notebook shows a plain Figure only once pyplot is in use."""
+        """Render for a notebook, which shows a plain Figure only once pyplot is in use."""
         image = io.BytesIO()
         self.savefig(image, format="png", dpi=110)
         return image.getvalue()
@@ -44,7 +44,7 @@ def colour(place: int) -> str:
 
 
 def plain(name: object) -> str:
-    """A user's name as a label. Matplotlib would read `$x$` as a formula, and hide `_x`."""
+    """Escape a name for use as a label. Matplotlib would read `$x$` as a formula, and hide `_x`."""
     text = str(name).replace("$", r"\$")
     return f" {text}" if text.startswith("_") else text
 
@@ -52,7 +52,7 @@ def plain(name: object) -> str:
 def panels(
     rows: int = 1, columns: int = 1, size: tuple[float, float] = (5.2, 3.4), **shared: Any
 ) -> tuple[Figure, list[Axes]]:
-    """A figure and its axes, row by row. `size` is one panel's, in inches."""
+    """Return a figure and its axes, row by row. `size` is one panel's, in inches."""
     figure = _Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
     axes: list[Axes] = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
     for one in axes:
@@ -71,7 +71,7 @@ def _series(
 
 
 def bars(axes: Axes, summary: pd.DataFrame, x: str, metric: str, scale: float = 1.0) -> None:
-    """A bar for each policy at each value of column `x`, with its interval over seeds."""
+    """Draw a bar for each policy at each value of column `x`, with its interval over seeds."""
     xs, policies = list(summary[x].unique()), list(summary["policy"].unique())
     width = 0.8 / len(policies)
     for place, policy in enumerate(policies):
@@ -99,7 +99,7 @@ def lines(
     scale: float = 1.0,
     policies: Sequence[str] = (),
 ) -> None:
-    """A line for each policy over column `x`, with its interval over seeds.
+    """Draw a line for each policy over column `x`, with its interval over seeds.
 
     `policies` fixes their colours, for panels that do not all have the same ones.
     """
@@ -120,7 +120,7 @@ def lines(
 
 
 def legend(figure: Figure, most_columns: int = 6) -> None:
-    """One legend above all panels, with each label once."""
+    """Add one legend above all panels, with each label once."""
     entries: dict[str, Any] = {}
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
@@ -132,7 +132,7 @@ def legend(figure: Figure, most_columns: int = 6) -> None:
 
 
 def gantt(axes: Axes, attempts: pd.DataFrame, colour_by: str, colours: Mapping[Any, str]) -> None:
-    """One run's attempts, with a band for each node and a line in it for each device held."""
+    """Draw one run's attempts, with a band for each node and a lane in it for each device used."""
     layout = lay_out(attempts)
     nodes = list(dict.fromkeys(lane.node for lane in layout.lanes))
     counts = Counter(lane.node for lane in layout.lanes)
@@ -157,13 +157,13 @@ def gantt(axes: Axes, attempts: pd.DataFrame, colour_by: str, colours: Mapping[A
 
 
 def colour_legend(figure: Figure, colours: Mapping[str, str]) -> None:
-    """A legend of plain swatches above all panels, as a Gantt chart needs."""
+    """Add a legend of plain swatches above all panels, as a Gantt chart needs."""
     swatches = [Patch(color=fill, label=plain(label)) for label, fill in colours.items()]
     figure.legend(handles=swatches, loc="outside upper center", ncols=len(swatches), frameon=False)
 
 
 def caption(figure: Figure, text: str) -> None:
-    """Small print under all panels, to say how the figure was made."""
+    """Add small print under all panels, to say how the figure was made."""
     figure.supxlabel(text, fontsize=7, color="#555555", wrap=True)
 
 

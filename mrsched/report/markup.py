@@ -6,7 +6,8 @@ from html import escape
 
 import pandas as pd
 
-from mrsched.report.tables import FULL, Comparison, Sheet, worth_showing
+from mrsched.report.metrics import default_metrics
+from mrsched.report.tables import Comparison, TextTable
 
 _NOTEBOOK_ROWS = 60
 _PAGE_ROWS, _PAGE_LETTERS = 40, 115
@@ -46,9 +47,9 @@ def _latex(text: str) -> str:
     return re.sub(r"(?<=[-!?'`])\{\}(?![-'`])", "", escaped)
 
 
-def markdown(sheets: Iterable[Sheet], notes: Iterable[str]) -> str:
+def markdown(tables: Iterable[TextTable], notes: Iterable[str]) -> str:
     blocks = []
-    for title, header, rows, labels in sheets:
+    for title, header, rows, labels in tables:
         rule = [":--" if place < labels else "--:" for place in range(len(header))]
         lines = [map(_markdown, header), rule, *(map(_markdown, row) for row in rows)]
         blocks += [f"{_markdown(title)}:"] if title else []
@@ -56,9 +57,9 @@ def markdown(sheets: Iterable[Sheet], notes: Iterable[str]) -> str:
     return "\n\n".join([*blocks, *map(_markdown, notes)]) + "\n"
 
 
-def _page_sized(sheet: Sheet) -> Iterator[Sheet]:
-    """The table in pieces that can be read on paper, each with the label columns."""
-    title, header, rows, labels = sheet
+def _page_sized(table: TextTable) -> Iterator[TextTable]:
+    """Yield the table in pieces that fit a page, each with the label columns."""
+    title, header, rows, labels = table
     widths = [max(len(row[at]) for row in (header, *rows)) + 2 for at in range(len(header))]
     pieces: list[list[int]] = []
     for at in range(labels, len(header)):
@@ -68,13 +69,13 @@ def _page_sized(sheet: Sheet) -> Iterator[Sheet]:
     for columns in pieces:
         head, *body = ([row[at] for at in columns] for row in (header, *rows))
         for first in range(0, len(body), _PAGE_ROWS):
-            yield Sheet(title, head, body[first : first + _PAGE_ROWS], labels)
+            yield TextTable(title, head, body[first : first + _PAGE_ROWS], labels)
 
 
-def latex(sheets: Iterable[Sheet], notes: Sequence[str]) -> str:
-    """Floats. The notes are the caption of those that have no title."""
+def latex(tables: Iterable[TextTable], notes: Sequence[str]) -> str:
+    """Return the tables as LaTeX floats. The notes are the caption of a table without a title."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
-    for title, header, rows, labels in (piece for one in sheets for piece in _page_sized(one)):
+    for title, header, rows, labels in (piece for one in tables for piece in _page_sized(one)):
         head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
         lines += [
             r"\begin{table*}",
@@ -90,29 +91,29 @@ def latex(sheets: Iterable[Sheet], notes: Sequence[str]) -> str:
 
 
 def _html(text: str) -> str:
-    # A notebook typesets what stands between two dollar signs, unless a tag parts them.
+    # A notebook typesets what stands between two dollar signs, unless a tag separates them.
     return escape(text).replace("$", "<span>$</span>")
 
 
-def _html_table(sheet: Sheet) -> str:
+def _html_table(table: TextTable) -> str:
     def line(tag: str, cells: Sequence[str]) -> str:
-        sides = ["left"] * sheet.labels + ["right"] * (len(cells) - sheet.labels)
+        sides = ["left"] * table.labels + ["right"] * (len(cells) - table.labels)
         inner = (
             f'<{tag} style="text-align:{side}">{_html(cell)}</{tag}>'
             for cell, side in zip(cells, sides, strict=True)
         )
         return f"<tr>{''.join(inner)}</tr>"
 
-    body = "".join(line("td", row) for row in sheet.rows[:_NOTEBOOK_ROWS])
-    title = f"<p><b>{_html(sheet.title)}</b></p>" if sheet.title else ""
-    more = len(sheet.rows) - _NOTEBOOK_ROWS
+    body = "".join(line("td", row) for row in table.rows[:_NOTEBOOK_ROWS])
+    title = f"<p><b>{_html(table.title)}</b></p>" if table.title else ""
+    more = len(table.rows) - _NOTEBOOK_ROWS
     rest = f"<p>{more:,} more rows are in <code>.compare()</code>.</p>" if more > 0 else ""
-    head = line("th", sheet.header)
+    head = line("th", table.header)
     return f"{title}<table><thead>{head}</thead><tbody>{body}</tbody></table>{rest}"
 
 
 def notebook_html(summary: pd.DataFrame, notes: Iterable[str]) -> str:
-    comparison = Comparison(summary, worth_showing(summary, FULL))
-    tables = "".join(map(_html_table, comparison.sheets(brief=True)))
+    comparison = Comparison(summary, default_metrics(summary))
+    tables = "".join(map(_html_table, comparison.tables(brief=True)))
     items = "".join(f"<li>{_html(note)}</li>" for note in (*comparison.caveats, *notes))
     return f"<div>{tables}<ul>{items}</ul></div>"

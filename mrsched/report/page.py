@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
-from mrsched.report.details import Details
-from mrsched.report.findings import claim_rows, figure_images
+from mrsched.report.chart_data import ChartData
+from mrsched.report.experiment_files import claim_rows, figure_images
+from mrsched.report.sections import script_data, sections_of
 from mrsched.report.selection import select
 from mrsched.report.units import described
-from mrsched.report.views import chart_data, views_of
 from mrsched.results.comparison import with_baseline
 from mrsched.results.folder import Folder
 from mrsched.results.tables import Results, load
@@ -24,7 +24,7 @@ _ASSETS = Path(__file__).with_name("assets")
 _SCRIPTS = ("charts.js", "gantt.js", "page.js")
 
 
-class Choices(NamedTuple):
+class ReportOptions(NamedTuple):
     """The options of `mrsched report`."""
 
     baseline: str | None = None
@@ -61,20 +61,20 @@ def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 
 def write_page(
-    folder: Folder, results: Results | None = None, choices: Choices | None = None
+    folder: Folder, results: Results | None = None, options: ReportOptions | None = None
 ) -> Path:
-    results, choices = results or load(folder.root), choices or Choices()
-    summary = choices.runs(results)
-    views, omitted = views_of(summary, choices.metrics)
-    scenarios = {own[0].part: results.scenarios.get(own[0].part, {}) for own in views}
+    results, options = results or load(folder.root), options or ReportOptions()
+    summary = options.runs(results)
+    sections, omitted = sections_of(summary, options.metrics)
+    scenarios = {own[0].part: results.scenarios.get(own[0].part, {}) for own in sections}
     text = _template().render(
         name=folder.root.resolve().name,
-        where=choices.where,
+        where=options.where,
         runs=len(summary),
         policies=summary["policy"].nunique(),
         seeds=summary["seed"].nunique(),
         backends=set(summary["backend"]),
-        views=[view for own in views for view in own],
+        sections=[section for own in sections for section in own],
         omitted=omitted,
         notes=results.notes,
         failures=results.failures,
@@ -82,7 +82,7 @@ def write_page(
         figures=list(figure_images(folder)),
         scenarios={p: list(_settings(s)) for p, s in scenarios.items()},
         manifest=folder.manifest,
-        data=chart_data(views, Details(results, choices.from_s)),
+        data=script_data(sections, ChartData(results, options.from_s)),
         style=(_ASSETS / "page.css").read_text("utf-8"),
         scripts=[(_ASSETS / name).read_text("utf-8") for name in _SCRIPTS],
     )

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal, Protocol, get_args
+from typing import Literal, get_args
 
 import numpy as np
 import pandas as pd
@@ -14,12 +14,13 @@ from matplotlib.figure import Figure
 
 from mrsched.errors import InputError, suggest
 from mrsched.report import figures
-from mrsched.report.tables import provenance
-from mrsched.report.units import described, label, metric_of
+from mrsched.report.caveats import provenance
+from mrsched.report.metrics import metric_of
+from mrsched.report.units import described, label
 from mrsched.results.comparison import PART_KEYS, point_keys, points, require_metric
 from mrsched.results.distribution import response_cdf
 from mrsched.results.intervals import interval
-from mrsched.results.metrics import Measured
+from mrsched.results.tables import Results
 
 Kind = Literal["cdf", "bars", "lines"]
 
@@ -27,20 +28,11 @@ _MOST_PANELS = 12
 _SUFFIXES = (".pdf", ".png", ".svg")
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
 _LETTER_IN = 0.08
-_WIDE_RANGE = 50  # from here on, an axis is logarithmic
-
-
-class Source(Protocol):
-    """The part of `Results` that figures need."""
-
-    runs: list[Measured]
-
-    @property
-    def summary(self) -> pd.DataFrame: ...
+_WIDE_RANGE = 50  # an axis whose values span a greater ratio is logarithmic
 
 
 def swept_keys(summary: pd.DataFrame) -> list[str]:
-    """The keys that a line can run along, the best first: numbers, and many of them."""
+    """Return the keys that can be a line's x axis: numeric ones first, then by most values."""
     keys = [
         key for key in point_keys(summary) if key not in PART_KEYS and summary[key].nunique() > 1
     ]
@@ -48,16 +40,16 @@ def swept_keys(summary: pd.DataFrame) -> list[str]:
     return sorted(keys, key=lambda key: (not is_number(summary[key]), -summary[key].nunique()))
 
 
-def _wide(values: Iterable[float]) -> bool:
+def _needs_log_axis(values: Iterable[float]) -> bool:
     found = list(values)
     return bool(found) and min(found) > 0 and max(found) / min(found) > _WIDE_RANGE
 
 
-def _cdf(source: Source, policies: Sequence[str], axes: Axes, runs: pd.DataFrame) -> None:
+def _cdf(results: Results, policies: Sequence[str], axes: Axes, runs: pd.DataFrame) -> None:
     ends: list[float] = []
     for policy, own in runs.groupby("policy", sort=False):
         place = policies.index(str(policy))
-        response_s, share = response_cdf(source.runs[row] for row in own.index)
+        response_s, share = response_cdf(results.runs[row] for row in own.index)
         axes.step(
             np.append(response_s[:1], response_s),
             np.append(share[:1] * 0, share),
@@ -69,7 +61,7 @@ def _cdf(source: Source, policies: Sequence[str], axes: Axes, runs: pd.DataFrame
         )
         ends += [*response_s[:1], *response_s[-1:]]
     axes.set(xlabel="Response (s)", ylabel="Share of finished jobs", ylim=(0, 1.02))
-    axes.set_xscale("log" if _wide(ends) else "linear")
+    axes.set_xscale("log" if _needs_log_axis(ends) else "linear")
 
 
 def _title(metric: str) -> str:
@@ -100,26 +92,24 @@ def _lines(metric: str, key: str, policies: Sequence[str], axes: Axes, runs: pd.
     runs = runs.dropna(subset=key)
     if pd.api.types.is_any_real_numeric_dtype(runs[key]):
         runs = runs.sort_values(key, kind="stable")
-        axes.set_xscale("log" if _wide(runs[key]) else "linear")
+        axes.set_xscale("log" if _needs_log_axis(runs[key]) else "linear")
     else:
         runs = runs.assign(**{key: runs[key].map(label)})
     figures.lines(axes, runs, key, metric, metric_of(metric).scale, policies)
     axes.set(xlabel=figures.plain(key), ylabel=_title(metric))
 
 
-def draw(source: Source, summary: pd.DataFrame, kind: Kind, metric: str) -> Figure:
-    """A panel for each point. `summary` holds some of the source's rows, under their numbers."""
+def draw(results: Results, summary: pd.DataFrame, kind: Kind, metric: str) -> Figure:
+    """Draw a panel for each point. `summary` is some rows of the results' summary."""
     if kind not in get_args(Kind):
         raise InputError(f"there is no figure {kind!r}; {suggest(kind, get_args(Kind))}")
     require_metric(summary, "jobs" if kind == "cdf" else metric)
     keys, policies = point_keys(summary), list(summary["policy"].unique())
-    panel: Callable[[Axes, pd.DataFrame], None] = partial(_cdf, source, policies)
+    panel: Callable[[Axes, pd.DataFrame], None] = partial(_cdf, results, policies)
     size = (3.6, 2.8)
     if kind == "bars":
-        panel, size = (
-            partial(_bars, metric, policies),
-            (2.8 + _LETTER_IN * max(map(len, policies)), 1.1 + 0.26 * len(policies)),
-        )
+        panel = partial(_bars, metric, policies)
+        size = (2.8 + _LETTER_IN * max(map(len, policies)), 1.1 + 0.26 * len(policies))
     elif kind == "lines":
         if not (swept := swept_keys(summary)):
             raise InputError("lines: these runs sweep no setting; draw bars instead")
@@ -177,11 +167,11 @@ def _caption(summary: pd.DataFrame, kind: Kind, count: int) -> str:
     return " ".join(words)
 
 
-def plot(source: Source, kind: Kind, path: str | os.PathLike[str] | None, metric: str) -> Figure:
-    """Draw all of the source's runs, and save the figure if there is a path."""
+def plot(results: Results, kind: Kind, path: str | os.PathLike[str] | None, metric: str) -> Figure:
+    """Draw all the runs, and save the figure if there is a path."""
     if path is not None and Path(path).suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: a figure's name must end in {' or '.join(_SUFFIXES)}")
-    figure = draw(source, source.summary, kind, metric)
+    figure = draw(results, results.summary, kind, metric)
     if path is not None:
         figures.save(figure, Path(path))
     return figure

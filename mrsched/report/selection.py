@@ -1,4 +1,4 @@
-"""Choosing runs. A selection is some rows of the summary, still under their numbers."""
+"""Selects rows of the summary. They keep their index, which is their place in `Results.runs`."""
 
 from collections.abc import Sequence
 
@@ -23,7 +23,7 @@ def _matching(column: "pd.Series[str]", key: str, values: Sequence[str]) -> "pd.
 
 
 def select(summary: pd.DataFrame, where: Sequence[str]) -> pd.DataFrame:
-    """The runs that match every key of these `KEY=VALUE` pairs, each by any of its values."""
+    """Return the runs that match these `KEY=VALUE` pairs. A repeated key admits each value."""
     wanted: dict[str, list[str]] = {}
     keys = ["policy", "seed", *point_keys(summary)]
     for pair in where:
@@ -41,24 +41,24 @@ def select(summary: pd.DataFrame, where: Sequence[str]) -> pd.DataFrame:
 
 
 def parts(summary: pd.DataFrame) -> list[pd.DataFrame]:
-    """The runs of each scenario."""
+    """Return the runs of each scenario."""
     return [summary.iloc[rows] for rows in part_rows(summary)]
 
 
 def one_seed(runs: pd.DataFrame) -> pd.DataFrame:
-    """Of one point's runs, those of the first seed that most policies have."""
+    """Return one point's runs of one seed: the first that has the most policies."""
     return runs[runs["seed"] == runs["seed"].value_counts(sort=False).idxmax()]
 
 
-def first_cell(summary: pd.DataFrame) -> pd.DataFrame:
-    """A run of each policy on one workload: that of the first point, with one seed."""
+def first_trial(summary: pd.DataFrame) -> pd.DataFrame:
+    """Return each policy's run at the first point, with one seed."""
     return one_seed(summary.iloc[points(summary, point_keys(summary))[0]])
 
 
-def named(runs: pd.DataFrame, keys: Sequence[str]) -> str:
-    """The first run's values of those of `keys` that it has."""
+def labels_text(runs: pd.DataFrame, keys: Sequence[str]) -> str:
+    """Format the first run's values of `keys`, skipping those that it lacks."""
     return described({key: runs[key].iloc[0] for key in keys if key in runs})
 
 
-def cell_name(runs: pd.DataFrame) -> str:
-    return named(runs, [*point_keys(runs), "seed"])
+def trial_name(runs: pd.DataFrame) -> str:
+    return labels_text(runs, [*point_keys(runs), "seed"])

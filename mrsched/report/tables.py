@@ -1,33 +1,21 @@
-"""Comparisons and claims in words and rounded numbers, for the terminal, the page and exports."""
+"""Formats comparisons and claims as tables of text, for the terminal, the page and exports."""
 
 import math
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
-from mrsched.report.units import Metric, label, metric_of, number
+from mrsched.report.caveats import caveats
+from mrsched.report.metrics import Metric, Shown, metric_of
+from mrsched.report.units import label, number
 from mrsched.results.claims import Claim
-from mrsched.results.comparison import compare, metric_names, point_keys, points
+from mrsched.results.comparison import compare, point_keys
 from mrsched.results.intervals import Interval
 
-BRIEF = (
-    "mean_response_s", "p95_response_s", "makespan_s", "node_local", "load_cv", "energy_kwh",
-    "carbon_kg", "cost", "unfinished",
-)  # fmt: skip
-FULL = (
-    "mean_response_s", "p95_response_s", "p99_response_s", "mean_slowdown", "jain_slowdown",
-    "makespan_s", "node_local", "load_cv", "energy_kwh", "carbon_kg", "peak_power_kw", "cost",
-    "unfinished",
-)  # fmt: skip
-_MAIN = ("mean_response_s", "p95_response_s", "carbon_kg")
-_BACKENDS = {"sim": "Simulated.", "spark": "Run on Spark."}
-_SHOWN_AT_ZERO = ("mean_response_s", "makespan_s", "node_local")
 
-
-class Sheet(NamedTuple):
-    """A table of plain text. The first `labels` columns are set left."""
+class TextTable(NamedTuple):
+    """A table of plain text. The first `labels` columns are aligned left."""
 
     title: str
     header: list[str]
@@ -35,7 +23,7 @@ class Sheet(NamedTuple):
     labels: int = 1
 
 
-class Entry(NamedTuple):
+class MetricResult(NamedTuple):
     """One policy's metric. The intervals are in the units shown: a change is in percent."""
 
     mean: Interval
@@ -46,11 +34,11 @@ class Entry(NamedTuple):
     gain: int  # 1 if detectably better than the baseline, -1 if worse
 
 
-class Row(NamedTuple):
+class PolicyRow(NamedTuple):
     point: tuple[str, ...]
     policy: str
     baseline: str
-    entries: list[Entry]
+    results: list[MetricResult]
 
 
 def _spread(found: Interval, like: float) -> str:
@@ -65,14 +53,13 @@ def _change_text(found: Interval, unit: str) -> str:
     if not math.isfinite(found.mean):
         return "-"
     size = max(abs(found.mean), found.high - found.mean)
-    like = (
-        min(size * 100, 10.0) if unit else size
-    )  # a percentage gets one decimal, if that shows it
+    # A percentage gets one decimal, if that is enough to show it.
+    like = min(size * 100, 10.0) if unit else size
     spread = _spread(found, like)
     return f"{'+' if found.mean > 0 else ''}{number(found.mean, like)}{spread}{unit}"
 
 
-def _entry(row: Any, metric: Metric) -> Entry:
+def _metric_result(row: Any, metric: Metric) -> MetricResult:
     mean = Interval(row.mean, row.low, row.high).scaled(metric.scale)
     gap = Interval(row.difference, row.difference_low, row.difference_high).scaled(metric.scale)
     change = Interval(row.change, row.change_low, row.change_high).scaled(100)
@@ -84,28 +71,21 @@ def _entry(row: Any, metric: Metric) -> Entry:
         text = _change_text(gap, "")
     gain = {"lower": -1, "higher": 1}.get(row.verdict, 0) * metric.better
     mean_text = number(mean.mean) + _spread(mean, mean.mean)
-    return Entry(mean, change, mean_text, text, row.verdict, gain)
+    return MetricResult(mean, change, mean_text, text, row.verdict, gain)
 
 
-def _in_words(entry: Entry) -> str:
-    if entry.verdict in ("lower", "higher", "one seed"):
-        return entry.change_text
-    if entry.verdict == "unfinished jobs":
-        return f"not comparable ({entry.change_text})"
-    if entry.verdict == "no detectable difference":
-        return f"{entry.verdict} ({entry.change_text})"
+def _in_words(result: MetricResult) -> str:
+    if result.verdict in ("lower", "higher", "one seed"):
+        return result.change_text
+    if result.verdict == "unfinished jobs":
+        return f"not comparable ({result.change_text})"
+    if result.verdict == "no detectable difference":
+        return f"{result.verdict} ({result.change_text})"
     return "-"
 
 
-def worth_showing(summary: pd.DataFrame, metrics: Iterable[str]) -> list[str]:
-    """Without the metrics that do not apply to these runs."""
-    known = metric_names(summary)
-    shown = [n for n in metrics if n in known and (n in _SHOWN_AT_ZERO or summary[n].any())]
-    return shown or ["jobs"]
-
-
 class Comparison:
-    """A row for each point and policy, with an entry for each of `metrics`."""
+    """A row for each point and policy, with a result for each of `metrics`."""
 
     def __init__(self, summary: pd.DataFrame, metrics: Sequence[str]) -> None:
         self.keys, self.metrics = point_keys(summary), list(metrics)
@@ -113,79 +93,37 @@ class Comparison:
         table = compare(summary, metrics=metrics)
         self._paired = bool((table["pairs"] > 1).any())
         points_of = (tuple(map(label, values)) for values in table[self.keys].to_numpy(object))
-        rows: dict[tuple[tuple[str, ...], str], Row] = {}
+        rows: dict[tuple[tuple[str, ...], str], PolicyRow] = {}
         found: Any
         for point, found in zip(points_of, table.drop(columns=self.keys).itertuples(), strict=True):
             row = rows.setdefault(
-                (point, found.policy), Row(point, found.policy, found.baseline, [])
+                (point, found.policy), PolicyRow(point, found.policy, found.baseline, [])
             )
-            row.entries.append(_entry(found, metric_of(found.metric)))
+            row.results.append(_metric_result(found, metric_of(found.metric)))
         self.rows = list(rows.values())
 
-    def _sheet(self, title: str, metrics: Iterable[str], rows: list[list[str]]) -> Sheet:
-        return Sheet(title, [*self.keys, "policy", *metrics], rows, len(self.keys) + 1)
+    def _table(self, title: str, metrics: Iterable[str], rows: list[list[str]]) -> TextTable:
+        return TextTable(title, [*self.keys, "policy", *metrics], rows, len(self.keys) + 1)
 
-    def sheets(self, brief: bool = False) -> list[Sheet]:
-        """The means, then the changes if there are any: with `brief`, of the main metrics only."""
-        rows = [[*r.point, r.policy, *(one.mean_text for one in r.entries)] for r in self.rows]
-        means = self._sheet("", (metric_of(name).title for name in self.metrics), rows)
-        shown = [at for at, name in enumerate(self.metrics) if name in _MAIN or not brief]
+    def tables(self, brief: bool = False) -> list[TextTable]:
+        """Return a table of means, and one of changes if any. `brief` keeps the main changes."""
+        rows = [[*r.point, r.policy, *(one.mean_text for one in r.results)] for r in self.rows]
+        means = self._table("", (metric_of(name).title for name in self.metrics), rows)
+        level = Shown.WITH_CHANGE if brief else Shown.ON_REQUEST
+        shown = [at for at, name in enumerate(self.metrics) if metric_of(name).shown >= level]
         rows = [
-            [*row.point, row.policy, *(_in_words(row.entries[at]) for at in shown)]
+            [*row.point, row.policy, *(_in_words(row.results[at]) for at in shown)]
             for row in self.rows
             if shown and row.policy != row.baseline
         ]
         baselines = " or ".join(dict.fromkeys(row.baseline for row in self.rows))
         how = "paired by seed, with 95% intervals" if self._paired else "in one seed"
         titles = (metric_of(self.metrics[at]).title.split(" (")[0] for at in shown)
-        changes = self._sheet(f"Change from {baselines}, {how}", titles, rows)
-        return [sheet for sheet in (means, changes) if sheet.rows]
+        changes = self._table(f"Change from {baselines}, {how}", titles, rows)
+        return [table for table in (means, changes) if table.rows]
 
 
-def provenance(summary: pd.DataFrame) -> str:
-    return " ".join(_BACKENDS[name] for name in summary["backend"].unique())
-
-
-def _about_seeds(summary: pd.DataFrame) -> Iterator[str]:
-    groups = points(summary, [*point_keys(summary), "policy"])
-    fewest, most = min(map(len, groups)), max(map(len, groups))
-    if most > 1:
-        seeds = most if fewest == most else f"{fewest} to {most}"
-        yield f"Means of {seeds} seeds, with 95% intervals where they differ."
-        times = np.column_stack([summary["mean_response_s"], summary["makespan_s"]])
-        if all((np.ptp(times[rows], axis=0) < 1e-9).all() for rows in groups):
-            yield "Every seed gave the same times, so they say nothing about other workloads."
-    if fewest == 1 and summary["policy"].nunique() > 1:
-        yield "With one seed there is no interval, and a difference may be chance."
-
-
-def _policies_with(summary: pd.DataFrame, column: str) -> str:
-    marked = summary[column].to_numpy(bool)
-    return ", ".join(dict.fromkeys(summary["policy"].to_numpy()[marked])) if marked.any() else ""
-
-
-def unfinished_warning(summary: pd.DataFrame) -> str | None:
-    if not (short := _policies_with(summary, "unfinished")):
-        return None
-    return (
-        f"Warning: jobs were left unfinished under {short}. Responses count only "
-        "the jobs that finished, and less work was done, so the means are not comparable."
-    )
-
-
-def caveats(summary: pd.DataFrame) -> list[str]:
-    """What a reader must know before trusting a table of these runs."""
-    if summary.empty:
-        return ["There are no finished runs."]
-    found = list(_about_seeds(summary))
-    if warning := unfinished_warning(summary):
-        found.append(warning)
-    if readers := _policies_with(summary, "reads_estimates"):
-        found.append(f"Given estimates of task lengths: {readers}.")
-    return found
-
-
-def claims_sheet(claims: Iterable[Claim]) -> Sheet:
+def claims_table(claims: Iterable[Claim]) -> TextTable:
     rows = [
         [
             one.claim,
@@ -196,4 +134,4 @@ def claims_sheet(claims: Iterable[Claim]) -> Sheet:
         ]
         for one in claims
     ]
-    return Sheet("", ["claim", "paper or target", "measured", "95% interval", "verdict"], rows)
+    return TextTable("", ["claim", "paper or target", "measured", "95% interval", "verdict"], rows)

@@ -11,7 +11,7 @@ from mrsched.results.energy import mean_power_kw
 from mrsched.results.run import as_frame
 
 
-class Load:
+class Usage:
     """The mean devices held and kilowatts drawn between each two of `edges_s`."""
 
     def __init__(self, edges_s: NDArray[np.float64]) -> None:
@@ -25,7 +25,7 @@ class Load:
         self.devices += mean_power_kw(rows.assign(power_w=rows["width"] * 1e3), self._edges_s)
 
 
-class Window:
+class AttemptWindow:
     """The earliest attempts that run at or after `from_s`, up to `most` devices held in all.
 
     It has every attempt that begins before `until_s`.
@@ -54,7 +54,7 @@ class Window:
         self._kept, self._count = [rows.slice(0, count)], self._most
 
     def attempts(self) -> pd.DataFrame:
-        """In order of starting. Without any, it has no columns either."""
+        """Return the attempts in order of starting. If there are none, it has no columns either."""
         if not self._kept:
             return pd.DataFrame()
         self._trim()

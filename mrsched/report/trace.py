@@ -13,7 +13,7 @@ from typing import Any
 
 import pandas as pd
 
-from mrsched.report.lanes import lay_out
+from mrsched.report.gantt_layout import lay_out
 
 _DETAILS = ["job", "stage", "task", "attempt", "locality", "outcome", "width", "power_w"]
 
@@ -49,7 +49,7 @@ def _events(policy: str, attempts: pd.DataFrame, ids: Iterator[int]) -> Iterator
 
 
 def write_trace(runs: Iterable[tuple[str, pd.DataFrame]], path: Path) -> None:
-    """`runs` are each policy's attempts. The file is gzipped."""
+    """Write a gzipped trace of `runs`, which are pairs of a policy and its attempts."""
     ids, separator = count(1), ""
     with gzip.open(path, "wt", compresslevel=4, encoding="utf-8") as file:
         file.write('{"displayTimeUnit": "ms", "traceEvents": [')

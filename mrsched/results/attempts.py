@@ -1,4 +1,4 @@
-"""From the tracker's attempt records to the attempts table, a batch at a time."""
+"""Turns the tracker's attempt records into the attempts table, a batch at a time."""
 
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 
 from mrsched.model.cluster import Cluster
 from mrsched.model.records import ATTEMPT_COLUMNS, AttemptRow
-from mrsched.results.rows import Rows, RowWriter
+from mrsched.results.batches import BatchedTable, BatchWriter
 
 BATCH_ROWS = 65_536
 
@@ -25,7 +25,7 @@ ExecutorsOf = Callable[[list[AttemptRow]], list[str]]
 _Lost = Mapping[tuple[str, str, int, int], float]
 
 
-class AttemptWriter(RowWriter):
+class AttemptWriter(BatchWriter):
     def __init__(
         self, cluster: Cluster, path: Path | None, executors_of: ExecutorsOf | None = None
     ) -> None:
@@ -47,13 +47,13 @@ class AttemptWriter(RowWriter):
         self.add(pa.table(columns))
 
 
-def with_lost_outputs(attempts: Rows, lost: _Lost) -> Rows:
-    """A finished attempt whose output was lost later counts as killed, as in Hadoop."""
+def with_lost_outputs(attempts: BatchedTable, lost: _Lost) -> BatchedTable:
+    """Return the table with attempts whose output was lost marked as killed, as in Hadoop."""
     if not lost:
         return attempts
     path = attempts.source if isinstance(attempts.source, Path) else None
     jobs = pa.array({key[0] for key in lost}, pa.string())
-    with RowWriter(path and path.with_suffix(".marked")) as writer:
+    with BatchWriter(path and path.with_suffix(".marked")) as writer:
         for batch in attempts.batches():
             maybe = pc.and_(pc.is_in(batch["job"], jobs), pc.equal(batch["outcome"], "done"))
             keys = batch.select(_ATTEMPT_KEY).filter(maybe).to_pydict().values()

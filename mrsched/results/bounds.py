@@ -15,10 +15,9 @@ from mrsched.model.cluster import Cluster
 from mrsched.model.profile import RIGID
 from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec, StageSpec
+from mrsched.results.energy import J_PER_KWH
 
-_J_PER_KWH = 1000 * HOUR_S
-
-_Pool = frozenset[str]  # the device kinds that can run a stage
+_Kinds = frozenset[str]  # the device kinds that can run a stage
 
 
 class Bounds(NamedTuple):
@@ -32,8 +31,8 @@ class Bounds(NamedTuple):
     cost: float
 
 
-class _Unit(NamedTuple):
-    """The least that one second of a task's work can take, each at its own best width and cap."""
+class _Least(NamedTuple):
+    """The least that some work can take. Each figure is at its own best width and power cap."""
 
     time_s: float
     demand_s: float  # seconds of a device of speed 1
@@ -43,7 +42,7 @@ class _Unit(NamedTuple):
 
 class _Need(NamedTuple):
     ideal_s: float
-    demand_s: dict[_Pool, float]
+    demand_s: dict[_Kinds, float]
     energy_j: float
     cost: float
 
@@ -60,17 +59,18 @@ class _Relaxation:
                     self._fastest[kind] = max(speed, self._fastest.get(kind, 0.0))
                     self._total_speed[kind] = count * speed + self._total_speed.get(kind, 0.0)
         self.every_kind = frozenset(self._fastest)
-        self._units: dict[tuple[int, int, str], _Unit] = {}
+        self._per_second_cache: dict[tuple[int, int, str], _Least] = {}
 
-    def drain_s(self, demand_s: dict[_Pool, float], pool: _Pool) -> float:
-        """The time for a pool's devices, taken as one, to do the work that only they can do."""
-        within_s = sum(amount for own, amount in demand_s.items() if own <= pool)
-        return within_s / sum(self._total_speed[kind] for kind in sorted(pool))
+    def drain_s(self, demand_s: dict[_Kinds, float], kinds: _Kinds) -> float:
+        """Return how long devices of these kinds, taken as one, need for work only they can do."""
+        within_s = sum(amount for own, amount in demand_s.items() if own <= kinds)
+        return within_s / sum(self._total_speed[kind] for kind in sorted(kinds))
 
-    def _unit(self, stage: StageSpec, kind: str) -> _Unit:
+    def _per_second(self, stage: StageSpec, kind: str) -> _Least:
+        """Return the least that one second of the stage's work takes on a kind of device."""
         profile, device = stage.profile or RIGID, self._cluster.kinds[kind]
         key = (id(profile), stage.width, kind)
-        if key not in self._units:
+        if key not in self._per_second_cache:
             least, most = profile.widths(stage.width)
             options = []
             for width in range(least, min(most, sum(self._cluster.slots)) + 1):
@@ -82,49 +82,50 @@ class _Relaxation:
                     price = device.price_per_h / HOUR_S
                     held_s = time_s * width
                     options.append((time_s, nominal_s * width, held_s * watts, held_s * price))
-            self._units[key] = _Unit(*map(min, zip(*options, strict=True)))
-        return self._units[key]
+            self._per_second_cache[key] = _Least(*map(min, zip(*options, strict=True)))
+        return self._per_second_cache[key]
 
-    def _stage(self, stage: StageSpec) -> tuple[_Pool, _Unit]:
-        """Where a stage can run. `time_s` is its longest task's; the rest are for all its tasks."""
-        work, pool = (
-            stage.work_s,
-            self.every_kind.intersection(stage.work_by_kind or self.every_kind),
-        )
+    def _stage(self, stage: StageSpec) -> tuple[_Kinds, _Least]:
+        """Return the kinds of device that can run a stage, and the least that it takes.
+
+        `time_s` is for its longest task, and the other figures are for all its tasks.
+        """
+        work = stage.work_s
+        kinds = self.every_kind.intersection(stage.work_by_kind or self.every_kind)
         if isinstance(work, (int, float)):
-            sizes = dict.fromkeys(pool, (work, work * stage.tasks))
+            sizes = dict.fromkeys(kinds, (work, work * stage.tasks))
         elif isinstance(work, Sequence):
-            sizes = dict.fromkeys(pool, (max(work), sum(work)))
+            sizes = dict.fromkeys(kinds, (max(work), sum(work)))
         else:
-            sizes = {kind: (work[kind], work[kind] * stage.tasks) for kind in pool}
+            sizes = {kind: (work[kind], work[kind] * stage.tasks) for kind in kinds}
         options = []
         for kind, (longest_s, total_s) in sizes.items():
-            time_s, *rest = self._unit(stage, kind)
+            time_s, *rest = self._per_second(stage, kind)
             options.append((time_s * longest_s, *(amount * total_s for amount in rest)))
-        return pool, _Unit(*map(min, zip(*options, strict=True)))
+        return kinds, _Least(*map(min, zip(*options, strict=True)))
 
     def need(self, job: JobSpec) -> _Need:
-        """A job takes at least its critical path, and at least the time to drain its work."""
+        """Return a job's least needs. It takes its critical path, or its work's time if longer."""
         stages = {stage.id: stage for stage in job.stages}
-        demand_s: dict[_Pool, float] = {}
+        demand_s: dict[_Kinds, float] = {}
         ends_s: dict[str, float] = {}
         energy_j = cost = 0.0
         for name in TopologicalSorter({s.id: s.after for s in job.stages}).static_order():
             stage = stages[name]
-            pool, least = self._stage(stage)
-            length_s = max(least.time_s, self.drain_s({pool: least.demand_s}, pool))
+            kinds, least = self._stage(stage)
+            length_s = max(least.time_s, self.drain_s({kinds: least.demand_s}, kinds))
             if stage.slow_start == 1 or not stage.after:  # else it can launch while it waits
                 length_s += self._cluster.launch_s
             ends_s[name] = max((ends_s[parent] for parent in stage.after), default=0.0) + length_s
-            demand_s[pool] = demand_s.get(pool, 0.0) + least.demand_s
+            demand_s[kinds] = demand_s.get(kinds, 0.0) + least.demand_s
             energy_j += least.energy_j
             cost += least.cost
-        drains_s = (self.drain_s(demand_s, pool) for pool in {*demand_s, self.every_kind})
+        drains_s = (self.drain_s(demand_s, kinds) for kinds in {*demand_s, self.every_kind})
         return _Need(max(*ends_s.values(), *drains_s), demand_s, energy_j, cost)
 
 
 def _shortest_first(jobs: Iterable[tuple[float, float]]) -> tuple[float, float]:
-    """The total response and the last finish of (arrival, length) jobs on one server.
+    """Return the total response and the last finish of (arrival, length) jobs on one server.
 
     Shortest remaining time first makes both as small as they can be.
     """
@@ -143,7 +144,7 @@ def _shortest_first(jobs: Iterable[tuple[float, float]]) -> tuple[float, float]:
 
 
 def _cleanest_g_per_kwh(intensity: Intensity | None) -> float:
-    """The least intensity from time 0 on, the part that repeats after the series included."""
+    """Return the least intensity from time 0 on, counting the day repeated after the series."""
     if intensity is None:
         return math.nan
     from_s = min(0.0, intensity.end_s - 24 * HOUR_S)
@@ -152,7 +153,7 @@ def _cleanest_g_per_kwh(intensity: Intensity | None) -> float:
 
 
 def lower_bounds(setup: Setup) -> Bounds:
-    """They depend on the workload, the cluster and the grid alone, so policies can share them."""
+    """Return the bounds, which depend only on the workload, the cluster and the grid."""
     jobs = setup.workload.jobs
     if not jobs:
         return Bounds({}, math.nan, math.nan, 0.0, 0 * _cleanest_g_per_kwh(setup.intensity), 0.0)
@@ -160,16 +161,16 @@ def lower_bounds(setup: Setup) -> Bounds:
     needs = [(job.submit_s, relaxed.need(job)) for job in jobs]
     total_s = sum(need.ideal_s for _, need in needs)
     end_s = max(submit_s + need.ideal_s for submit_s, need in needs)
-    for pool in {relaxed.every_kind}.union(*(need.demand_s for _, need in needs)):
+    for kinds in {relaxed.every_kind}.union(*(need.demand_s for _, need in needs)):
         queued, others_s = [], 0.0
         for submit_s, need in needs:
-            if length_s := relaxed.drain_s(need.demand_s, pool):
+            if length_s := relaxed.drain_s(need.demand_s, kinds):
                 queued.append((submit_s, length_s))
             else:
                 others_s += need.ideal_s
         queued_s, drained_s = _shortest_first(queued)
         total_s, end_s = max(total_s, queued_s + others_s), max(end_s, drained_s)
-    energy_kwh = sum(need.energy_j for _, need in needs) / _J_PER_KWH
+    energy_kwh = sum(need.energy_j for _, need in needs) / J_PER_KWH
     return Bounds(
         ideal_s={job.id: need.ideal_s for job, (_, need) in zip(jobs, needs, strict=True)},
         mean_response_s=total_s / len(jobs),

@@ -1,4 +1,4 @@
-"""Verdicts on a paper's claims and on our own targets."""
+"""Verdicts on a paper's claims and on the project's own targets."""
 
 from typing import Literal, NamedTuple
 
@@ -33,5 +33,5 @@ def figure_claim(text: str, paper: float, measured: Interval, what: str) -> Clai
 
 
 def target_claim(text: str, target: float | str, measured: Interval, met: bool, rule: str) -> Claim:
-    """Record a target of our own."""
+    """Record whether a target that is not a paper's was met."""
     return Claim(text, target, *measured, "met" if met else "missed", rule)

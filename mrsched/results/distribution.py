@@ -18,9 +18,9 @@ def _responses_s(run: Measured) -> NDArray[np.float64]:
 
 
 def response_cdf(runs: Iterable[Measured]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Responses in order, and the share of the finished jobs that took no longer than each.
+    """Return responses in order, and the share of finished jobs that took no longer than each.
 
-    Warm-up jobs are left out. Of many jobs a few hundred are kept, more densely in the tail.
+    Warm-up jobs are left out. The curve is thinned to a few hundred points, densest in the tail.
     """
     pooled = np.concatenate([_responses_s(run) for run in runs])
     pooled.sort()

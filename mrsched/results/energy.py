@@ -12,14 +12,14 @@ from numpy.typing import ArrayLike, NDArray
 from mrsched.model.carbon import HOUR_S
 from mrsched.model.setup import Setup
 
-_J_PER_KWH = 3.6e6
+J_PER_KWH = 3.6e6
 _LOST = pa.array(["failed", "killed"])
 
 _Floats = NDArray[np.float64]
 
 
 def mean_power_kw(attempts: pd.DataFrame, edges_s: ArrayLike) -> _Floats:
-    """The mean draw of one run's busy devices between each two of `edges_s`."""
+    """Return the mean draw of one run's busy devices between each two of `edges_s`."""
     draws_w = attempts["power_w"].to_numpy(float)
     times_s = np.concatenate([attempts["finish_s"], attempts["start_s"]]).astype(float)
     order = np.argsort(times_s, kind="stable")
@@ -32,7 +32,7 @@ def mean_power_kw(attempts: pd.DataFrame, edges_s: ArrayLike) -> _Floats:
 
 
 class Idle(NamedTuple):
-    """Idle draw in parts, since the window that it is counted over depends on other runs.
+    """The parts of a run's idle draw, which is counted until the trial's longest run ends.
 
     `all_*` is the idle draw of every device until `end_s`, and `busy_*` that of the busy ones.
     """
@@ -44,7 +44,7 @@ class Idle(NamedTuple):
     busy_kg: float
 
     def columns(self, longest: "Idle") -> dict[str, float]:
-        """Counted until the end of `longest`, a run on the same cluster."""
+        """Return the idle draw until the end of `longest`, a run on the same cluster."""
         return {
             "idle_energy_kwh": float(np.maximum(longest.all_kwh - self.busy_kwh, 0.0)),
             "idle_carbon_kg": float(np.maximum(longest.all_kg - self.busy_kg, 0.0)),
@@ -52,7 +52,7 @@ class Idle(NamedTuple):
 
 
 class EnergyMeter:
-    """Give it a run's batches of attempts from the last to the first."""
+    """Sums a run's energy, carbon and cost. Add its batches of attempts from last to first."""
 
     def __init__(self, setup: Setup) -> None:
         self._cluster, self._intensity = setup.cluster, setup.intensity
@@ -61,13 +61,12 @@ class EnergyMeter:
         self._running = np.empty((3, 0))  # start_s, finish_s and power_w
         self.end_s = 0.0
 
-    def _use(self, watts: _Floats, from_s: _Floats, until_s: _Floats) -> tuple[float, float]:
-        """In kWh and kg."""
-        kwh = float(np.sum(watts * (until_s - from_s))) / _J_PER_KWH
+    def _kwh_and_kg(self, watts: _Floats, from_s: _Floats, until_s: _Floats) -> tuple[float, float]:
+        kwh = float(np.sum(watts * (until_s - from_s))) / J_PER_KWH
         if self._intensity is None:
             return kwh, np.nan
         areas = self._intensity.integral(until_s) - self._intensity.integral(from_s)
-        return kwh, float(np.sum(watts * areas)) / _J_PER_KWH / 1000
+        return kwh, float(np.sum(watts * areas)) / J_PER_KWH / 1000
 
     def add(self, batch: pa.Table) -> None:
         start_s, finish_s, overhead_s, power_w, width = (
@@ -87,10 +86,10 @@ class EnergyMeter:
             "productive_device_h": productive_h.sum(),
             "wasted_device_h": wasted_h.sum(),
         }
-        found["energy_kwh"], found["carbon_kg"] = self._use(power_w, start_s, finish_s)
-        wasted = self._use(power_w, start_s, useful_from_s)
+        found["energy_kwh"], found["carbon_kg"] = self._kwh_and_kg(power_w, start_s, finish_s)
+        wasted = self._kwh_and_kg(power_w, start_s, useful_from_s)
         found["wasted_energy_kwh"], found["wasted_carbon_kg"] = wasted
-        found["busy_kwh"], found["busy_kg"] = self._use(width * idle_w, start_s, finish_s)
+        found["busy_kwh"], found["busy_kg"] = self._kwh_and_kg(width * idle_w, start_s, finish_s)
         for name, amount in found.items():
             self._sums[name] += float(amount)
         if len(batch):
@@ -98,7 +97,10 @@ class EnergyMeter:
             self._raise_peak(start_s, finish_s, power_w)
 
     def _raise_peak(self, start_s: _Floats, finish_s: _Floats, power_w: _Floats) -> None:
-        """A peak ends with a finish. Of the later batches, only attempts running by then count."""
+        """Update the peak from the power just before each finish, where any peak must end.
+
+        `_running` holds the attempts of later batches that had started by then.
+        """
         rows = np.hstack([np.array([start_s, finish_s, power_w]), self._running])
 
         def before_each_finish_w(times_s: _Floats) -> _Floats:
@@ -121,9 +123,9 @@ class EnergyMeter:
         }
 
     def idle(self) -> Idle:
-        """A node draws power from time 0, or from its joining."""
+        """Return the idle draw. A node draws power from time 0, or from when it joins."""
         nodes, kinds = self._cluster.nodes, self._cluster.kinds
         idle_w = [sum(n * kinds[kind].idle_w for kind, n in node.devices.items()) for node in nodes]
         joins_s = np.minimum([node.joins_s for node in nodes], self.end_s)
-        every = self._use(np.array(idle_w), joins_s, np.full(len(nodes), self.end_s))
+        every = self._kwh_and_kg(np.array(idle_w), joins_s, np.full(len(nodes), self.end_s))
         return Idle(self.end_s, *every, self._sums["busy_kwh"], self._sums["busy_kg"])

@@ -18,7 +18,7 @@ _LOCK = ".mrsched-lock"
 
 
 class Folder:
-    """It is locked against other writers until `close`, or the end of the process."""
+    """Tracks the files of a result. It is locked against other writers until `close`."""
 
     def __init__(self, root: Path) -> None:
         self.root, self.store = root, Store(root)
@@ -46,7 +46,7 @@ class Folder:
     @classmethod
     @contextmanager
     def reopen(cls, root: Path) -> Iterator["Folder"]:
-        """Add files to the result in `root`."""
+        """Open the result in `root`, to add files to it."""
         read_manifest(root)
         folder = cls(root)
         with folder._opening():
@@ -70,6 +70,7 @@ class Folder:
         self._held.close()
 
     def _check(self, inputs: Iterable[Path], wanted: Iterable[str]) -> None:
+        """Refuse to delete an input with the old result, or to overwrite the user's files."""
         root = self.root
         if (root / MANIFEST).exists():
             self._files = dict.fromkeys(read_manifest(root)["files"])
@@ -88,7 +89,7 @@ class Folder:
             )
 
     def claim(self, name: str) -> Path:
-        """The path at which to write a file of this result."""
+        """Add a file to this result, and return the path at which to write it."""
         path = self.root / name
         if name not in self._files:
             self._refuse_clash(name)
@@ -98,7 +99,7 @@ class Folder:
         return path
 
     def drop(self, names: Iterable[str]) -> None:
-        """Remove those of these files that are ours."""
+        """Remove these files, if they belong to this result."""
         ours = [name for name in names if name in self._files]
         for name in ours:
             (self.root / name).unlink(missing_ok=True)

@@ -13,7 +13,7 @@ _ROUNDING = 1e-11
 
 
 class Interval(NamedTuple):
-    """`low` and `high` are NaN when there is a single value."""
+    """A mean and its 95% interval. `low` and `high` are NaN when there is a single value."""
 
     mean: float
     low: float
@@ -31,7 +31,7 @@ class Paired(NamedTuple):
 
 
 def interval(values: Iterable[float]) -> Interval:
-    """The mean of independent values, and its interval."""
+    """Return the mean of independent values, and its 95% interval."""
     sample = np.fromiter(values, float)
     count = len(sample)
     if count < 2:
@@ -43,7 +43,7 @@ def interval(values: Iterable[float]) -> Interval:
 
 
 def by_seed(summary: pd.DataFrame, metric: str, policy: str) -> "pd.Series[float]":
-    """A policy's metric for each seed, averaged over whatever else the table varies."""
+    """Return a policy's metric for each seed, averaged over whatever else the table varies."""
     return summary[summary["policy"] == policy].groupby("seed")[metric].mean()
 
 
@@ -63,10 +63,10 @@ def _against(summary: pd.DataFrame, metric: str, policy: str, baseline: str) -> 
 
 
 def difference(summary: pd.DataFrame, metric: str, policy: str, baseline: str) -> Interval:
-    """The policy's metric less the baseline's, paired by seed."""
+    """Return the policy's metric minus the baseline's, paired by seed."""
     return _against(summary, metric, policy, baseline).difference
 
 
 def change(summary: pd.DataFrame, metric: str, policy: str, baseline: str) -> Interval:
-    """The paired difference as a share of the baseline's mean: -0.05 is 5% less."""
+    """Return the paired difference as a share of the baseline's mean: -0.05 is 5% less."""
     return _against(summary, metric, policy, baseline).change

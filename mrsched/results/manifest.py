@@ -14,20 +14,22 @@ from mrsched.errors import InputError
 FORMAT = "mrsched-results/1"
 MANIFEST = "manifest.json"
 _PACKAGES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib", "pymdptoolbox", "pyspark")
-_SHAPE = {"files": list, "indexes": list, "notes": list, "failures": list}
+_LISTS = ("files", "indexes", "notes", "failures")
 
 
 class Entry(NamedTuple):
-    """A row of the summary. Several may show one run."""
+    """A line of an index, which becomes a row of the summary. Several may refer to one run."""
 
     run: str  # its id in the store
-    cell: str  # the rows with one cell share the window for idle draw
+    cell: str  # identifies the trial, whose runs share the window for idle draw
     labels: dict[str, Any]
     is_baseline: bool
     reused: bool = False
 
 
 class Failure(NamedTuple):
+    """A run that raised an error, and so has no row in the tables."""
+
     labels: dict[str, Any]
     cause: str
     bad_input: bool
@@ -44,7 +46,7 @@ def versions() -> dict[str, str]:
 
 def new_manifest() -> dict[str, Any]:
     head = {"format": FORMAT, "complete": False, "versions": versions(), "inputs": {}}
-    return head | {key: kind() for key, kind in _SHAPE.items()}
+    return head | {key: [] for key in _LISTS}
 
 
 def _read(path: Path) -> Any:
@@ -64,8 +66,8 @@ def read_manifest(root: Path) -> dict[str, Any]:
     found = manifest.get("format") if isinstance(manifest, dict) else None
     if found != FORMAT:
         raise InputError(f"{path}: format: this mrsched reads {FORMAT!r}, not {found!r}")
-    for key, kind in _SHAPE.items():
-        if not isinstance(manifest.get(key), kind):
+    for key in _LISTS:
+        if not isinstance(manifest.get(key), list):
             raise InputError(f"{path}: {key}: the list is missing")
     inside = root.resolve()
     for name in manifest["files"] + manifest["indexes"] + list(manifest.get("experiments", ())):

@@ -1,4 +1,4 @@
-"""What is measured of one run: its jobs table, and its row of the summary."""
+"""Computes a run's metrics: its jobs table, and its row of the summary."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from mrsched.model.carbon import HOUR_S
 from mrsched.model.cluster import Cluster
 from mrsched.model.setup import Setup
+from mrsched.results.batches import BatchedTable
 from mrsched.results.bounds import Bounds, lower_bounds
 from mrsched.results.energy import EnergyMeter, Idle
-from mrsched.results.rows import Rows
 from mrsched.results.run import Run
 
 _BOUNDED = ("mean_response_s", "makespan_s", "energy_kwh", "carbon_kg", "cost")
@@ -29,12 +29,12 @@ class Measured:
     idle: Idle
     timings: dict[str, float]
     notes: list[str]
-    jobs: Rows
-    attempts: Rows
+    jobs: BatchedTable
+    attempts: BatchedTable
 
 
 def bounds_after_warmup(setup: Setup, warmup_s: float) -> Bounds:
-    """The bound on mean response is for the jobs that the mean is taken over."""
+    """Return the lower bounds, with that on mean response taken over the jobs after warm-up."""
     bounds = lower_bounds(setup)
     counted = [job for job in setup.workload.jobs if job.submit_s >= warmup_s]
     if len(counted) == len(setup.workload.jobs):
@@ -44,7 +44,10 @@ def bounds_after_warmup(setup: Setup, warmup_s: float) -> Bounds:
 
 
 def measure(run: Run, bounds: Bounds) -> Measured:
-    """Reads the attempts once, in bounded memory."""
+    """Compute a run's metrics, reading its attempts once and in bounded memory.
+
+    Each key of `summary` becomes a column. Every numeric one is compared and can be reported.
+    """
     cluster, records = run.setup.cluster, run.records
     placement, energy = _PlacementMeter(cluster), EnergyMeter(run.setup)
     for batch in run.attempt_rows.batches(last_first=True):
@@ -63,7 +66,7 @@ def measure(run: Run, bounds: Bounds) -> Measured:
     summary["reads_estimates"] = run.reads_estimates
     timings = {"decisions": records.decisions, "decision_s": records.decision_s}
     notes = list(_notes(run, summary, energy.end_s))
-    return Measured(summary, energy.idle(), timings, notes, Rows([jobs]), run.attempt_rows)
+    return Measured(summary, energy.idle(), timings, notes, BatchedTable([jobs]), run.attempt_rows)
 
 
 def _jobs(run: Run, bounds: Bounds) -> pa.Table:
@@ -139,7 +142,7 @@ class _PlacementMeter:
 
 
 def _notes(run: Run, summary: dict[str, Any], end_s: float) -> Iterator[str]:
-    """Warnings that only the finished run can give."""
+    """Yield the warnings that only the finished run can give."""
     grid = run.setup.intensity
     if grid is not None and grid.source is not None and end_s > grid.end_s:
         yield (

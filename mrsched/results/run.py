@@ -11,7 +11,7 @@ import pyarrow as pa
 from mrsched.model.records import JobRow, Records
 from mrsched.model.setup import Setup
 from mrsched.results.attempts import AttemptWriter, with_lost_outputs
-from mrsched.results.rows import Rows
+from mrsched.results.batches import BatchedTable
 
 _TYPES = {"job": pa.string(), "queue": pa.string(), "tasks": pa.int64(), "failure": pa.string()}
 _JOB = pa.struct([(name, _TYPES.get(name, pa.float64())) for name in JobRow._fields])
@@ -26,19 +26,19 @@ class Run:
     setup: Setup
     records: Records
     warmup_s: float = 0.0
-    drained: Rows | None = None  # the attempts, if they were taken out of `records`
+    drained: BatchedTable | None = None  # the attempts, if they were taken out of `records`
     obeys_queues: bool = False
 
     @cached_property
     def job_rows(self) -> pa.Table:
-        """In order of arrival. A failed job has no finish, and a cause in `failure`."""
+        """The jobs in order of arrival. A failed job has no finish, and a cause in `failure`."""
         place = {job.id: place for place, job in enumerate(self.setup.workload.jobs)}
         rows = sorted(self.records.jobs, key=lambda row: (row.submit_s, place[row.job]))
         return pa.table(pa.array(rows, _JOB).flatten(), JobRow._fields)
 
     @cached_property
-    def attempt_rows(self) -> Rows:
-        """In order of finish."""
+    def attempt_rows(self) -> BatchedTable:
+        """The attempts in order of finish."""
         rows = self.drained
         if rows is None:
             with AttemptWriter(self.setup.cluster, None) as writer:

@@ -10,7 +10,7 @@ _FORMULA = re.compile(r"\s*[=+\-@]")
 _NUMBER = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?")
 
 
-def _inert(cell: Any) -> Any:
+def _escaped(cell: Any) -> Any:
     if not isinstance(cell, str):
         return cell
     text = re.sub(r"\r\n?", "\n", cell)  # a bare CR would not be quoted, and would begin a row
@@ -18,11 +18,11 @@ def _inert(cell: Any) -> Any:
 
 
 def csv_text(frame: pd.DataFrame) -> str:
-    """Text that begins like a formula gets an apostrophe before it. Numbers stay numbers."""
-    safe = frame.rename(columns=_inert)
+    """Return the table as CSV, with an apostrophe before any text that begins like a formula."""
+    safe = frame.rename(columns=_escaped)
     for place, (_, column) in enumerate(frame.items()):
         if not pd.api.types.is_numeric_dtype(column):
-            safe.isetitem(place, pd.array([_inert(cell) for cell in column], object))
+            safe.isetitem(place, pd.array([_escaped(cell) for cell in column], object))
 
     return safe.to_csv(index=False, lineterminator="\n")
 
@@ -31,6 +31,6 @@ def write_csv(frame: pd.DataFrame, path: Path) -> None:
     path.write_text(csv_text(frame), encoding="utf-8", newline="")
 
 
-def restored(cell: str) -> str:
-    """A cell as it was before it was written."""
+def unescaped(cell: str) -> str:
+    """Return a cell as it was before `csv_text` wrote it."""
     return cell[1:] if cell.startswith("'") and _FORMULA.match(cell, 1) else cell

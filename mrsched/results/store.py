@@ -1,7 +1,7 @@
 """The finished runs of a result folder: three files each, under the run's id.
 
-An id is `SETTINGS-VERSION`: a hash of what was asked for, and one of the code and the files that
-answered. Several processes may add runs at once.
+An id is `SETTINGS-VERSION`: a hash of the run's settings, and a hash of the code and the input
+files that it ran with. Several processes may add runs at once.
 """
 
 import json
@@ -13,13 +13,13 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from mrsched.results.batches import BatchedTable
 from mrsched.results.energy import Idle
 from mrsched.results.metrics import Measured
-from mrsched.results.rows import Rows
 
 RUNS = "runs"
 _SCRATCH = ".mrsched-scratch"
-REAL = "spark"  # in place of SETTINGS: a measurement on Spark, which is never used again
+REAL = "spark"  # in place of SETTINGS: a run on Spark, which is never reused
 
 _ID = re.compile(rf"([0-9a-f]{{16}}|{REAL})-[0-9a-f]{{16}}")
 _FILE = re.compile(rf"(?P<id>{_ID.pattern})\.(json|jobs\.parquet|attempts\.parquet)")
@@ -43,11 +43,14 @@ class Store:
         return self.root / RUNS / f"{run}.{suffix}"
 
     def draft(self, run: str, suffix: str) -> Path:
-        """Where to write a file of the run until it is whole."""
+        """Return the path at which to write a file of the run until it is complete."""
         return self.scratch / f"{run}.{os.getpid()}.{suffix}"
 
     def put(self, run: str, measured: Measured) -> Measured:
-        """Returns the run with its tables on disk. It counts as kept once its JSON file exists."""
+        """Store a run, and return it with its tables on disk.
+
+        The JSON file is written last, and marks the run as complete.
+        """
         paths = {name: self._path(run, f"{name}.parquet") for name in _TABLES}
         self._path(run, "json").unlink(missing_ok=True)
         for name, path in paths.items():
@@ -62,10 +65,15 @@ class Store:
         draft = self.draft(run, "json")
         draft.write_text(json.dumps(record) + "\n", encoding="utf-8")
         draft.replace(self._path(run, "json"))
-        return replace(measured, jobs=Rows(paths["jobs"]), attempts=Rows(paths["attempts"]))
+        return replace(
+            measured, jobs=BatchedTable(paths["jobs"]), attempts=BatchedTable(paths["attempts"])
+        )
 
     def get(self, run: str, with_tables: bool = False) -> Measured | None:
-        """None if it is not here whole. Its tables are checked only `with_tables`."""
+        """Return a stored run, or None if it is missing or damaged.
+
+        The sizes of its Parquet files are checked only if `with_tables`.
+        """
         if not _ID.fullmatch(str(run)):
             return None
         paths = {name: self._path(run, f"{name}.parquet") for name in _TABLES}
@@ -79,19 +87,19 @@ class Store:
                 Idle(*(idle[key] for key in Idle._fields)),
                 record["timings"],
                 record["notes"],
-                jobs=Rows(paths["jobs"]),
-                attempts=Rows(paths["attempts"]),
+                jobs=BatchedTable(paths["jobs"]),
+                attempts=BatchedTable(paths["attempts"]),
             )
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
-    def _remove(self, doomed: Callable[[str], bool]) -> None:
+    def _remove(self, unwanted: Callable[[str], bool]) -> None:
         for path in (self.root / RUNS).glob("*"):
-            if (found := _FILE.fullmatch(path.name)) and doomed(found["id"]):
+            if (found := _FILE.fullmatch(path.name)) and unwanted(found["id"]):
                 path.unlink(missing_ok=True)
 
     def prepare(self, fresh: bool) -> None:
-        """Remove the runs that will not be used again: those on Spark, or with `fresh`, all."""
+        """Remove the runs that will not be reused: those on Spark, or with `fresh`, all."""
         self._remove(lambda run: fresh or run.startswith(REAL))
         (self.root / RUNS).mkdir(exist_ok=True)
 

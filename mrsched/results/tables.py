@@ -11,19 +11,19 @@ from typing import TYPE_CHECKING, Any, Literal
 import pandas as pd
 import pyarrow as pa
 
-from mrsched.errors import InputError, MrschedError
+from mrsched.errors import MrschedError
 from mrsched.results.energy import Idle
-from mrsched.results.manifest import Entry, Failure, read_index, read_manifest
+from mrsched.results.loading import read_results
+from mrsched.results.manifest import Entry, Failure
 from mrsched.results.metrics import Measured, bounds_after_warmup, measure
 from mrsched.results.run import Run, as_frame
-from mrsched.results.store import RUNS, Store
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 
 class Results:
-    """Each table is built when it is first used.
+    """The tables of a set of runs. Each is built when it is first used.
 
     `notes` are the assumptions behind the tables, `failures` the runs that they lack, and
     `scenarios` the settings with every default filled in, by part (None for a lone scenario).
@@ -44,7 +44,7 @@ class Results:
         self.scenarios = dict(scenarios or {})
 
     def _labelled(self, rows: list[dict[str, Any]]) -> pd.DataFrame:
-        """A row for each run, behind the columns that name it."""
+        """Return a table of these rows, one for each run, with the run's labels in front."""
         labels = [entry.labels for entry in self._entries]
         names = dict.fromkeys(["policy", "seed", *chain(*labels), *chain(*rows)])
         return pd.DataFrame(list(map(or_, labels, rows)), columns=list(names))
@@ -83,20 +83,20 @@ class Results:
 
     @cached_property
     def timings(self) -> pd.DataFrame:
-        """What each run cost to compute. No other table varies from one time to the next."""
+        """What each run cost to compute. No other table of a simulation varies between repeats."""
         pairs = zip(self._entries, self.runs, strict=True)
         return self._labelled([run.timings | {"reused": entry.reused} for entry, run in pairs])
 
     def jobs_of(self, row: int) -> pd.DataFrame:
-        """The jobs of the run in this row of the summary. No other run is read."""
+        """Return the jobs of the run in this row of the summary, and read no other run."""
         return as_frame(self.runs[row].jobs.whole())
 
     def attempts_of(self, row: int, columns: Sequence[str] | None = None) -> pd.DataFrame:
-        """The attempts of the run in this row of the summary. No other run is read."""
+        """Return the attempts of the run in this row of the summary, and read no other run."""
         return as_frame(self.runs[row].attempts.whole(columns))
 
     def compare(self, baseline: str | None = None) -> pd.DataFrame:
-        """Means over the seeds, and paired differences from a baseline, with 95% intervals."""
+        """Return means and paired differences from a baseline, with 95% intervals over seeds."""
         from mrsched.results.comparison import compare
 
         return compare(self.summary, baseline)
@@ -120,7 +120,7 @@ class Results:
 
 
 def results_of(runs: Sequence[Run], notes: Sequence[str] = ()) -> Results:
-    """The tables of runs that `run_once` made. The first run's policy is the baseline."""
+    """Return the tables of runs that `run_once` made. The first run's policy is the baseline."""
     rows = []
     for one in runs:
         labels = {"policy": one.policy, "seed": one.setup.seed, **one.point}
@@ -130,7 +130,7 @@ def results_of(runs: Sequence[Run], notes: Sequence[str] = ()) -> Results:
 
 
 def fail_if_real_jobs_did(results: Results) -> None:
-    """A simulated failure is a result. A failure on Spark is an error."""
+    """Raise an error if a job failed on Spark. In the simulator, a failed job is just a result."""
     if any(run.summary["backend"] == "spark" and run.summary["unfinished"] for run in results.runs):
         failed = results.jobs.dropna(subset="failure")
         first = failed.iloc[0]
@@ -140,39 +140,4 @@ def fail_if_real_jobs_did(results: Results) -> None:
 
 def load(folder: str | os.PathLike[str]) -> Results:
     """Open the result folder of any command. One that was cut short has the runs that finished."""
-    root = Path(folder)
-    manifest = read_manifest(root)
-    if "experiments" not in manifest:
-        return _stored(root, manifest)
-    names = manifest["experiments"]
-    return _gathered({name: _stored(root / name, read_manifest(root / name)) for name in names})
-
-
-def _gathered(experiments: Mapping[str, Results]) -> Results:
-    rows, notes, failures = [], [], []
-    scenarios: dict[str | None, Any] = {}
-    for name, results in experiments.items():
-        for entry, run in zip(results._entries, results.runs, strict=True):
-            labels = {"policy": None, "seed": None, "experiment": name} | entry.labels
-            rows.append((entry._replace(cell=f"{name}/{entry.cell}", labels=labels), run))
-        notes += results.notes
-        failures += results.failures
-        scenarios |= {f"{name}/{part}": one for part, one in results.scenarios.items()}
-    return Results(rows, notes, failures, scenarios)
-
-
-def _stored(root: Path, manifest: dict[str, Any]) -> Results:
-    store = Store(root)
-    entries = [entry for index in manifest["indexes"] for entry in read_index(root / index)]
-    found = {run: store.get(run) for run in {entry.run for entry in entries}}
-    rows = [(entry, run) for entry in entries if (run := found[entry.run])]
-    notes = manifest["notes"]
-    if len(rows) < len(entries) and manifest.get("complete"):
-        run_id = next(entry.run for entry in entries if not found[entry.run])
-        raise InputError(f"{root / RUNS / str(run_id)}.json: it is missing or damaged")
-    if not manifest.get("complete"):
-        count = f"{len(rows):,} of its {len(entries):,} runs"
-        notes = [*notes, f"the command that wrote this result did not complete; {count} are here"]
-    failures = [Failure(*map(failure.get, Failure._fields)) for failure in manifest["failures"]]
-    scenarios = {None: manifest["scenario"]} if "scenario" in manifest else manifest.get("parts")
-    return Results(rows, notes, failures, scenarios)
+    return Results(*read_results(Path(folder)))

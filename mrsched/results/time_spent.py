@@ -15,7 +15,7 @@ _TASK = ["stage", "task"]
 
 
 def _losses(rows: pd.DataFrame) -> NDArray[np.object_]:
-    """For each row, the part that all of its time is lost to, or an empty string."""
+    """Return for each row the part that all its time counts under if it was wasted, else ""."""
     outcome = rows["outcome"].to_numpy(object)
     done = rows[(outcome == "done") | rows["output_lost_s"].notna()]
     ends = [*_TASK, "finish_s"]
@@ -26,7 +26,7 @@ def _losses(rows: pd.DataFrame) -> NDArray[np.object_]:
 
 
 def _resumed(rows: pd.DataFrame) -> NDArray[np.bool_]:
-    """Whether a row is of the attempt that follows a preempted one."""
+    """Return for each row whether its attempt resumes a preempted one."""
     names = [*_TASK, "attempt"]
     stopped = rows.loc[rows["outcome"] == "preempted", names]
     following = pd.MultiIndex.from_frame(stopped.assign(attempt=stopped["attempt"] + 1))
@@ -34,9 +34,10 @@ def _resumed(rows: pd.DataFrame) -> NDArray[np.bool_]:
 
 
 def time_spent(attempts: pd.DataFrame, submit_s: float) -> pd.DataFrame:
-    """Seconds by stage, in order of starting, and by part. `attempts` are one job's, in one run.
+    """Return a row of seconds for each stage, in order of starting, with a column for each part.
 
-    `devices` is the mean number that a stage held, from its first start to its last end.
+    `attempts` are one job's, in one run. The column `devices` is the mean number that a stage
+    held, from its first start to its last end.
     """
     rows = attempts.astype({"stage": object}).sort_values("start_s", kind="stable")
     start_s, finish_s, overhead_s, width = (

@@ -18,10 +18,10 @@ from matplotlib import rc_context
 from pytest import approx
 
 import mrsched
-from mrsched.report.lanes import lay_out
+from mrsched.report.gantt_layout import lay_out
 from mrsched.report.markup import latex
-from mrsched.report.tables import Sheet
-from mrsched.results.spreadsheet import csv_text, restored
+from mrsched.report.tables import TextTable
+from mrsched.results.spreadsheet import csv_text, unescaped
 from tests.helpers import job, scenario_of, stage
 
 
@@ -36,7 +36,7 @@ def test_formulas_are_disarmed_and_numbers_are_not():
     assert header == ["'=name", "value"] and {value for _, value in rows} == {"-1.5"}
     written = [text for text, _ in rows]
     assert written == ["'=1+1", "'+a", "'-a", "'@a", "' \t=a", *texts[5:8], "a\n=1"]
-    assert list(map(restored, written[:8])) == texts[:8]
+    assert list(map(unescaped, written[:8])) == texts[:8]
 
 
 @pytest.mark.parametrize("name", ["summary.csv", "report/comparison.csv"])
@@ -68,7 +68,7 @@ def test_names_in_latex(awkward):
 
 def test_a_large_table_is_cut_into_floats_and_loses_no_cell():
     rows = [[f"p{row}", *(f"cell {row} {column} " * 3 for column in range(6))] for row in range(50)]
-    text = latex([Sheet("", list("pabcdef"), rows)], [])
+    text = latex([TextTable("", list("pabcdef"), rows)], [])
     assert text.count(r"\begin{table*}") == 2 * 2
     assert all(text.count(f"& {cell} ") == 1 for row in rows for cell in row[1:])
 

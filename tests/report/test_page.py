@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from pytest import approx
 
 import mrsched
-from mrsched.report import details, views
+from mrsched.report import chart_data, sections
 from tests.helpers import job, scenario_of, stage
 
 _NAMES = ("chromium", "chromium-browser", "google-chrome")
@@ -102,14 +102,14 @@ def test_a_hundred_thousand_attempts_can_be_zoomed_to_one(visit, tmp_path):
     expect(shown).to_contain_text(" 200 boxes")
     page.click("#zoom-reset")
     expect(shown).to_contain_text("100,000 boxes")
-    (run,) = page.evaluate("view.timelines.runs")
+    (run,) = page.evaluate("point.timelines.runs")
     assert run["use"] == approx([100] * 160) and run["power"] == approx([100 * 0.25] * 160)
 
 
 def test_names_stay_text_and_the_chooser_switches_points(visit, awkward):
     folder, names, policies = awkward
     page = visit(folder)
-    expect(page.locator(".view:visible .policy")).to_have_text(policies)
+    expect(page.locator(".point:visible .policy")).to_have_text(policies)
     expect(page.locator("#cdf .legend > span")).to_have_text(policies)
     expect(page.locator("#gantt .legend > span")).to_have_count(len(names))
     for place, name in enumerate(names):
@@ -117,10 +117,10 @@ def test_names_stay_text_and_the_chooser_switches_points(visit, awkward):
         expect(page.locator("#tip")).to_contain_text(f"{name} / {name}")
     assert (page.locator("script").count(), page.locator("img").count()) == (4, 0)
     # Five jobs of 10 s in a row have a mean response of 30 s, or 33 s with 1 s to launch each.
-    expect(page.locator(".view:visible td").first).to_have_text("30.0")
-    expect(page.locator(".view:visible tfoot td").first).to_have_text("30.0")
+    expect(page.locator(".point:visible td").first).to_have_text("30.0")
+    expect(page.locator(".point:visible tfoot td").first).to_have_text("30.0")
     page.select_option("#chooser select", "1")
-    expect(page.locator(".view:visible td").first).to_have_text("33.0")
+    expect(page.locator(".point:visible td").first).to_have_text("33.0")
     expect(page.locator("#gantt-range")).to_contain_text("0 to 55 s")
     page.set_viewport_size({"width": 380, "height": 700})
     page.wait_for_function("() => document.documentElement.scrollWidth <= 380")
@@ -136,15 +136,15 @@ def test_an_experiment_shows_its_claims_figures_and_parts(visit, command, tmp_pa
     )
     assert page.locator("#figures img").evaluate("image => image.naturalWidth") > 0
     page.select_option("#chooser select", "long")
-    expect(page.locator(".view:visible td").first).to_have_text("60.0")
+    expect(page.locator(".point:visible td").first).to_have_text("60.0")
 
 
 def test_the_page_says_what_it_left_out_and_that_command_shows_it(
     visit, command, tmp_path, monkeypatch
 ):
-    small = partial(details.Allowance, job_tables=1, attempt_tables=1, boxes=6000)
-    monkeypatch.setattr(details, "Allowance", small)
-    monkeypatch.setattr(views, "_MOST_ROWS", 2)
+    small = partial(chart_data.Budget, job_tables=1, attempt_tables=1, boxes=6000)
+    monkeypatch.setattr(chart_data, "Budget", small)
+    monkeypatch.setattr(sections, "_MOST_ROWS", 2)
     work = job("j", stage("map", 1, tasks=7000))
     mrsched.run(scenario_of(work, sweep={"cluster.launch_s": [0, 1, 2]}), tmp_path)
     page = visit(tmp_path)
@@ -174,7 +174,7 @@ def test_failed_runs_unfinished_jobs_and_no_jobs(visit, tmp_path):
         mrsched.run(doomed, tmp_path / "out")
     page = visit(tmp_path / "out")
     expect(page.locator("#failures")).to_contain_text("<b>no luck")
-    expect(page.locator(".view .warning")).to_contain_text("unfinished under fifo")
+    expect(page.locator(".point .warning")).to_contain_text("unfinished under fifo")
     expect(page.locator("#cdf")).to_contain_text("No job finished")
     mrsched.run(scenario_of(), tmp_path / "out")
     page.reload()

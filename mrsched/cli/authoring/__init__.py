@@ -1,1 +1,1 @@
-"""For a policy's author: starter files, a list of the policies, and a search for faults."""
+"""For a policy's author: starter files, a list of the policies, and a search for defects."""

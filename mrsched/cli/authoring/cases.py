@@ -10,14 +10,14 @@ _HOUR_S = 3600
 
 
 def random_cases(workloads: Sequence[str], count: int) -> Iterator[tuple[str, Case]]:
-    """The kinds of workload in turn. A case is the same whatever other kinds are asked for."""
+    """Yield cases of each kind of workload in turn. A case does not depend on the other kinds."""
     for place in range(count):
         number, turn = divmod(place, len(workloads))
         yield workloads[turn], _case(workloads[turn], number)
 
 
 def _case(workload: str, number: int) -> Case:
-    """The first of each kind are plain. Heartbeats and networks come next, and then faults."""
+    """Return a case. Heartbeats and networks vary from number 2, and faults from number 4."""
     draws = Random(f"{workload} {number}")
     nodes = draws.choice([1, 2, 3, 4, 6]) if number else 4
     stages_of, devices, unit_s = {

@@ -33,21 +33,21 @@ class Description(NamedTuple):
 
 
 def every_policy() -> tuple[list[Description], list[str]]:
-    """The built-in policies and the plug-ins that work, and what is wrong with the others."""
-    described, faults = [], []
+    """Describe the built-in policies and the plug-ins, and list the errors of broken plug-ins."""
+    described, errors = [], []
     for name in {**BUILT_IN, **plugins()}:
-        if fault := name_error(name):
-            faults.append(fault)
-        if name in BUILT_IN or not fault:
+        if error := name_error(name):
+            errors.append(error)
+        if name in BUILT_IN or not error:
             try:
                 described += describe(name)
             except InputError as error:
-                faults.append(str(error))
-    return described, faults
+                errors.append(str(error))
+    return described, errors
 
 
 def describe(name: str) -> list[Description]:
-    """One description, or one for each half of `order+placement`."""
+    """Describe a policy, or each half of `order+placement`."""
     return [_description(found) for found in find_classes(name)]
 
 

@@ -12,14 +12,14 @@ from mrsched.cli.authoring.cases import Case
 from mrsched.errors import MrschedError
 
 
-class Outcome(NamedTuple):
-    sort: str  # passed, refused (by the policy), invalid (the scenario), or a sort of fault
+class CaseResult(NamedTuple):
+    kind: str  # passed, refused (by the policy), invalid (the scenario), or a kind of defect
     message: str
     schedule: Sequence[str] = ()
 
 
 class Sandbox:
-    """It keeps a faulty policy from harming the check. It is no defence against a hostile one."""
+    """Runs a policy in another process, where a crash or a hang is harmless. It is not secure."""
 
     def __init__(self, policy: str, hash_seed: int) -> None:
         settings = {
@@ -28,7 +28,7 @@ class Sandbox:
             "OMP_NUM_THREADS": "1",  # a process with several threads cannot be forked safely
         }
         self._process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "mrsched.cli.authoring.trial", policy],
+            [sys.executable, "-P", "-m", "mrsched.cli.authoring.sandbox_server", policy],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             text=True,
@@ -43,12 +43,12 @@ class Sandbox:
         with suppress(BrokenPipeError):
             self._process.communicate()
 
-    def run(self, cases: Sequence[Case], limit_s: float) -> Outcome:
-        """Run the cases in turn, in a new process. The outcome is that of the last."""
+    def run(self, cases: Sequence[Case], limit_s: float) -> CaseResult:
+        """Run the cases in turn, in a new process, and return the result of the last."""
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
         with suppress(BrokenPipeError):
             print(json.dumps([cases, limit_s]), file=requests, flush=True)
         if not (line := answers.readline()):
             raise MrschedError("the process that tries the policy has ended unexpectedly")
-        return Outcome(*json.loads(line))
+        return CaseResult(*json.loads(line))

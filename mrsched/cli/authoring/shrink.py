@@ -1,4 +1,4 @@
-"""Making a failing scenario as small as it can be while it still fails."""
+"""Makes a failing scenario as small as it can be while it still fails."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -11,7 +11,10 @@ _COUNTS = ("nodes", "width")
 
 
 def shrink(case: Case, still_fails: Callable[[Case], bool]) -> Case:
-    """`still_fails` is also asked about scenarios that are not valid, and should answer no."""
+    """Return the smallest case found that still fails.
+
+    `still_fails` is also asked about scenarios that are not valid, and should answer no.
+    """
     tried: set[str] = set()
     while True:
         for smaller in _smaller(case):
@@ -25,13 +28,13 @@ def shrink(case: Case, still_fails: Callable[[Case], bool]) -> Case:
 
 
 def _smaller(case: Case) -> Iterator[Case]:
-    """One step each, the greatest steps first."""
+    """Yield the cases that are one step smaller, with the greatest steps first."""
     jobs = case["workload"]["jobs"]
     for fewer in _fewer(jobs):
         yield case | {"workload": {"jobs": fewer}}
-    yield from _plainer(case)
+    yield from _simpler(case)
     for table in ("faults", "cluster"):
-        yield from (case | {table: plainer} for plainer in _plainer(case.get(table, {})))
+        yield from (case | {table: simpler} for simpler in _simpler(case.get(table, {})))
     for place, job in enumerate(jobs):
         for smaller in _smaller_jobs(job):
             yield case | {"workload": {"jobs": _replaced(jobs, place, smaller)}}
@@ -42,7 +45,7 @@ def _smaller_jobs(job: Case) -> Iterator[Case]:
     for fewer in _fewer(stages):
         ids = {stage["id"] for stage in fewer}
         yield job | {"stages": [_with_parents_among(stage, ids) for stage in fewer]}
-    yield from _plainer(job)
+    yield from _simpler(job)
     for place, stage in enumerate(stages):
         for smaller in _smaller_stages(stage):
             yield job | {"stages": _replaced(stages, place, smaller)}
@@ -56,12 +59,12 @@ def _smaller_stages(stage: Case) -> Iterator[Case]:
         return
     if isinstance(work_s, dict):
         yield stage | {"work_s": max(work_s.values())}
-    yield from _plainer(stage)
+    yield from _simpler(stage)
     yield from (stage | {"tasks": count} for count in _lower(stage.get("tasks", 1)))
 
 
-def _plainer(table: Case) -> Iterator[Case]:
-    """With one key left to its default, or one count lowered."""
+def _simpler(table: Case) -> Iterator[Case]:
+    """Yield the table with one key left to its default, or with one count lowered."""
     for key, value in table.items():
         if key not in _KEPT:
             yield {other: kept for other, kept in table.items() if other != key}

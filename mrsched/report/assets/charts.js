@@ -49,13 +49,13 @@ function withTip(target, textAt) {
   target.addEventListener("pointerleave", (event) => showTip(event, ""));
 }
 
-function figure(value, digits = 4) {
+function formatNumber(value, digits = 4) {
   const whole = Math.abs(value) >= 10 ** digits;
   return value.toLocaleString("en", whole ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits });
 }
 
 function withInterval([mean, low, high]) {
-  return low === null ? figure(mean) : `${figure(mean)} (${figure(low)} to ${figure(high)})`;
+  return low === null ? formatNumber(mean) : `${formatNumber(mean)} (${formatNumber(low)} to ${formatNumber(high)})`;
 }
 
 function shortened(text, most) {
@@ -107,7 +107,7 @@ function horizontalAxis(svg, x, top, bottom, title, names) {
   const room = Math.floor((x(last) - x(first)) / Math.max(1, x.ticks.length - 1) / 6.5) || 30;
   for (const tick of x.ticks) {
     shape(svg, "line", { class: "grid", x1: x(tick), x2: x(tick), y1: top, y2: bottom });
-    const text = names ? shortened(names[tick], Math.max(4, room)) : figure(tick, 8);
+    const text = names ? shortened(names[tick], Math.max(4, room)) : formatNumber(tick, 8);
     shape(svg, "text", { x: x(tick), y: bottom + 15, "text-anchor": "middle" }, text);
   }
   shape(svg, "text", { x: "54%", y: bottom + 32, "text-anchor": "middle" }, title);
@@ -137,7 +137,7 @@ function lineChart(host, series, { xTitle, yTitle, yRange = [0], mayLog = false,
   const svg = shape(host, "svg", { width, height: bottom + 40, role: "img", "aria-label": `${yTitle} by ${xTitle}` });
   for (const tick of y.ticks) {
     shape(svg, "line", { class: "grid", x1: left, x2: width - 18, y1: y(tick), y2: y(tick) });
-    shape(svg, "text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, figure(tick, 8));
+    shape(svg, "text", { x: left - 6, y: y(tick) + 4, "text-anchor": "end" }, formatNumber(tick, 8));
   }
   shape(svg, "text", { transform: `translate(10 ${bottom / 2}) rotate(-90)`, "text-anchor": "middle" }, yTitle);
   horizontalAxis(svg, x, top, bottom, xTitle, names);
@@ -165,13 +165,13 @@ function lineChart(host, series, { xTitle, yTitle, yRange = [0], mayLog = false,
     const lines = series.map((one) => {
       const n = one.intervals ? one.x.indexOf(at) : Math.max(0, one.x.findLastIndex((other) => other <= at));
       if (n < 0) return `${one.name}: -`;
-      return `${one.name}: ${one.intervals ? withInterval(one.intervals[n]) : figure(one.y[n])}`;
+      return `${one.name}: ${one.intervals ? withInterval(one.intervals[n]) : formatNumber(one.y[n])}`;
     });
-    return [`${xTitle}: ${names ? names[at] : figure(at)}`, ...lines].join("\n");
+    return [`${xTitle}: ${names ? names[at] : formatNumber(at)}`, ...lines].join("\n");
   });
 }
 
-// A row for each name. `draw(group, row, x, middle)` fills it, and returns its tip.
+// Draws a row for each name. `draw(group, row, x, middle)` fills it, and returns its tip.
 function rowChart(host, rows, values, title, draw) {
   const [width, step] = [Math.max(NARROWEST, host.clientWidth), 27];
   const letters = Math.min(Math.floor(width / 18), Math.max(...rows.map((row) => row.name.length)));

@@ -7,7 +7,7 @@ const MANY_COLOURS = [...COLOURS.slice(0, 7), "#6A51A3", "#8C564B", "#17808A", "
 const ARRAYS = { "<f8": Float64Array, "<f4": Float32Array, "<u4": Uint32Array };
 const [AXIS_HEIGHT, SHORTEST_VIEW_S, MOST_LABELS] = [38, 1e-3, 600];
 
-// The columns that report/gantt.py packed.
+// Returns the columns that report/gantt_data.py packed.
 async function unpack({ packed, columns, count }) {
   const text = atob(packed);
   const bytes = new Uint8Array(text.length).map((_, at) => text.charCodeAt(at));
@@ -21,14 +21,14 @@ async function unpack({ packed, columns, count }) {
   return boxes;
 }
 
-// A colour mixed with white, as one item of a Uint32Array over ImageData.
+// Returns a colour mixed with white, as one item of a Uint32Array over ImageData.
 function pixel(colour, strength = 1) {
   const channels = [1, 3, 5].map((at) => 255 - (255 - parseInt(colour.slice(at, at + 2), 16)) * strength);
   return new Uint32Array(new Uint8Array([...channels, 255]).buffer)[0];
 }
 
 // A range within limits, which can be zoomed and moved.
-class Stretch {
+class ZoomRange {
   constructor(low, high, narrowest) {
     Object.assign(this, { low, high, narrowest: Math.min(narrowest, high - low) });
     this.reset();
@@ -47,7 +47,7 @@ class Stretch {
     this.to = this.from + size;
   }
 
-  // `share` is how far along the range the point that stays put lies.
+  // Zooms about the point that lies `share` of the way along the range.
   zoom(factor, share) {
     const size = Math.max(this.narrowest, Math.min(this.size / factor, this.high - this.low));
     this.show(this.from + share * (this.size - size), size);
@@ -60,7 +60,7 @@ class Stretch {
 
 class Gantt {
   constructor(host, onDraw) {
-    Object.assign(this, { host, onDraw, canvas: host.querySelector("canvas"), colourBy: "job", sought: "" });
+    Object.assign(this, { host, onDraw, canvas: host.querySelector("canvas"), colourBy: "job", search: "" });
     this.listen();
   }
 
@@ -74,8 +74,8 @@ class Gantt {
     const boxes = await unpack(run.gantt);
     if (this.run !== run) return;
     this.boxes = boxes;
-    if (this.time?.low !== limits[0] || this.time?.high !== limits[1]) this.time = new Stretch(...limits, SHORTEST_VIEW_S);
-    if (this.lanes?.high !== run.gantt.lanes.length) this.lanes = new Stretch(0, run.gantt.lanes.length, 4);
+    if (this.time?.low !== limits[0] || this.time?.high !== limits[1]) this.time = new ZoomRange(...limits, SHORTEST_VIEW_S);
+    if (this.lanes?.high !== run.gantt.lanes.length) this.lanes = new ZoomRange(0, run.gantt.lanes.length, 4);
     this.recolour();
   }
 
@@ -88,8 +88,8 @@ class Gantt {
     const order = [...own].sort(new Intl.Collator("en", { numeric: true }).compare);
     const colours = new Map(order.map((name, at) => [name, fixed?.[name] ?? MANY_COLOURS[at % MANY_COLOURS.length]]));
     [this.solid, this.pale] = [1, 0.42].map((strength) => Uint32Array.from(own, (name) => pixel(colours.get(name), strength)));
-    const exact = names.job.includes(this.sought);
-    this.found = names.job.map((name) => (exact ? name === this.sought : name.includes(this.sought)));
+    const exact = names.job.includes(this.search);
+    this.found = names.job.map((name) => (exact ? name === this.search : name.includes(this.search)));
     const entries = own.length > MANY_COLOURS.length ? [] : order.map((name) => [swatch(colours.get(name)), name]);
     this.host.querySelector(".legend").replaceWith(legend(entries));
     this.draw();
@@ -108,7 +108,7 @@ class Gantt {
     this.drawSoon();
   }
 
-  // How far across and down the boxes' area the pointer is, from 0 to 1.
+  // Returns how far across and down the boxes' area the pointer is, from 0 to 1.
   shares(event) {
     const { left, top } = this.canvas.getBoundingClientRect();
     return [(event.clientX - left - this.left) / this.width, (event.clientY - top) / this.height];
@@ -128,14 +128,14 @@ class Gantt {
     });
     on("pointerdown", (event) => {
       this.canvas.setPointerCapture(event.pointerId);
-      this.held = this.shares(event);
+      this.dragFrom = this.shares(event);
     });
-    on("lostpointercapture", () => (this.held = null));
+    on("lostpointercapture", () => (this.dragFrom = null));
     on("pointermove", (event) => {
-      if (!this.held) return;
+      if (!this.dragFrom) return;
       const now = this.shares(event);
-      [this.time, this.lanes].forEach((range, axis) => range.move(this.held[axis] - now[axis]));
-      this.held = now;
+      [this.time, this.lanes].forEach((range, axis) => range.move(this.dragFrom[axis] - now[axis]));
+      this.dragFrom = now;
       this.drawSoon();
     });
     on("dblclick", () => this.reset());
@@ -145,7 +145,7 @@ class Gantt {
       this.time.move(step ?? 0);
       this.zoom(factor ?? 1);
     });
-    withTip(this.canvas, (event) => (this.boxes && !this.held ? this.describe(...this.shares(event)) : ""));
+    withTip(this.canvas, (event) => (this.boxes && !this.dragFrom ? this.describe(...this.shares(event)) : ""));
   }
 
   describe(across, down) {
@@ -162,8 +162,8 @@ class Gantt {
       `${names.job[b.job[n]]} / ${names.stage[b.stage[n]]}`,
       `task ${b.task[n]}, attempt ${b.attempt[n]}: ${names.outcome[b.outcome[n]]}`,
       `${lanes[lane][0]}, ${lanes[lane][1]}${locality === "none" ? "" : `, locality: ${locality}`}`,
-      `from ${figure(b.start[n], 7)} s for ${figure(b.length[n])} s`,
-      `${figure(b.overhead[n])} s of it launching and reading`,
+      `from ${formatNumber(b.start[n], 7)} s for ${formatNumber(b.length[n])} s`,
+      `${formatNumber(b.overhead[n])} s of it launching and reading`,
     ].join("\n");
   }
 
@@ -204,10 +204,10 @@ class Gantt {
     const [fromS, perS, fromLane, perLane] = [this.time.from, width / this.time.size, this.lanes.from, height / this.lanes.size];
     const [dimmed, labels] = [pixel("#dde1e6"), []];
     let shown = 0;
-    // The jobs that were sought come last, so that no other covers them.
-    for (const sought of this.sought ? [false, true] : [true]) {
+    // The jobs that match the search are painted last, so that no other covers them.
+    for (const matching of this.search ? [false, true] : [true]) {
       for (let n = 0; n < start.length; n++) {
-        if (this.found[job[n]] !== sought) continue;
+        if (this.found[job[n]] !== matching) continue;
         const [x0, y0] = [(start[n] - fromS) * perS, (lane[n] - fromLane) * perLane];
         const [x1, y1] = [x0 + length[n] * perS, y0 + span[n] * perLane];
         if (x1 < 0 || x0 > width || y1 <= 0 || y0 >= height) continue;
@@ -216,12 +216,12 @@ class Gantt {
         const right = Math.max(left + 1, Math.min(width, Math.round(x1) - (x1 - x0 > 4)));
         const bottom = Math.max(top + 1, Math.min(height, Math.round(y1) - (perLane > 4)));
         const ready = Math.max(left, Math.min(right, Math.round(x0 + overhead[n] * perS)));
-        const [pale, solid] = sought ? [this.pale[colour[n]], this.solid[colour[n]]] : [dimmed, dimmed];
+        const [pale, solid] = matching ? [this.pale[colour[n]], this.solid[colour[n]]] : [dimmed, dimmed];
         for (let row = top * width; row < bottom * width; row += width) {
           for (let at = left; at < right; at++) pixels[row + at] = at < ready ? pale : solid;
         }
         const letters = Math.floor(((right - ready) / ratio - 6) / 6.6);
-        if (sought && letters >= 2 && bottom - top >= 12 * ratio && labels.length < MOST_LABELS) {
+        if (matching && letters >= 2 && bottom - top >= 12 * ratio && labels.length < MOST_LABELS) {
           const name = this.run.gantt.names.job[job[n]];
           if (letters >= Math.min(name.length, 12)) labels.push([shortened(name, letters), ready / ratio + 4, (top + bottom) / 2 / ratio + 1]);
         }
@@ -264,7 +264,7 @@ class Gantt {
     context.fillStyle = "#5d6877";
     for (const tick of roundTicks(time.from / unit.seconds, time.to / unit.seconds, width / 90)) {
       context.fillRect(x(tick * unit.seconds), height, 1, 4);
-      context.fillText(figure(tick, 12), x(tick * unit.seconds), height + 13);
+      context.fillText(formatNumber(tick, 12), x(tick * unit.seconds), height + 13);
     }
     context.fillText(`time (${unit.name})`, left + width / 2, height + 30);
   }

@@ -1,4 +1,4 @@
-"""The page's views, one for each point of each part, between which its chooser switches."""
+"""The page's comparison, as a section for each point of each part. The chooser shows one."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,17 +9,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrsched.report.details import Details, rounded
+from mrsched.report.caveats import caveats, unfinished_warning
+from mrsched.report.chart_data import ChartData, rounded
+from mrsched.report.metrics import Metric, default_metrics, metric_of
 from mrsched.report.selection import parts
-from mrsched.report.tables import (
-    FULL,
-    Comparison,
-    Row,
-    caveats,
-    unfinished_warning,
-    worth_showing,
-)
-from mrsched.report.units import Metric, label, metric_of, number
+from mrsched.report.tables import Comparison, PolicyRow
+from mrsched.report.units import label, number
 from mrsched.results.comparison import PART_KEYS, point_keys, points
 from mrsched.results.intervals import Interval
 
@@ -27,45 +22,47 @@ _MOST_ROWS = 1_500  # of all the comparison tables together
 
 
 @dataclass(frozen=True)
-class View:
+class Section:
     labels: dict[str, str]
     part: str | None
     metrics: list[Metric]
-    rows: list[Row]
+    rows: list[PolicyRow]
     bounds: list[str]  # for each metric; empty where there is none
     warning: str | None
     caveats: list[str]
     runs: pd.DataFrame
 
 
-def _in_turn(groups: Sequence[Sequence[Any]]) -> Iterator[Any]:
-    """The first of each group, then the second of each, so that a limit spares every group."""
+def _round_robin(groups: Sequence[Sequence[Any]]) -> Iterator[Any]:
+    """Yield the first of each group, then the second of each, so that a limit is shared fairly."""
     return (one for turn in zip_longest(*groups) for one in turn if one is not None)
 
 
-def views_of(summary: pd.DataFrame, metrics: Sequence[str]) -> tuple[list[list[View]], int]:
-    """Each part's views, and the number of points that there was no room for."""
+def sections_of(summary: pd.DataFrame, metrics: Sequence[str]) -> tuple[list[list[Section]], int]:
+    """Return each part's sections, and the number of points that there was no room for."""
     tables = parts(summary)
     found = [[(at, rows) for rows in points(t, point_keys(t))] for at, t in enumerate(tables)]
     widest = max((table["policy"].nunique() for table in tables), default=1)
-    chosen = sorted(islice(_in_turn(found), max(1, _MOST_ROWS // widest)), key=lambda one: one[0])
-    views = [
-        list(_part_views(tables[at], [rows for _, rows in own], metrics))
+    chosen = sorted(
+        islice(_round_robin(found), max(1, _MOST_ROWS // widest)), key=lambda one: one[0]
+    )
+    sections = [
+        list(_part_sections(tables[at], [rows for _, rows in own], metrics))
         for at, own in groupby(chosen, lambda one: one[0])
     ]
-    return views, sum(map(len, found)) - len(chosen)
+    return sections, sum(map(len, found)) - len(chosen)
 
 
 def _bound(runs: pd.DataFrame, metric: str) -> str:
-    """The mean over the seeds of what no policy can beat, if every run has such a bound."""
+    """Return the metric's lower bound, averaged over the seeds, or "" unless every run has one."""
     mean = runs[f"bound_{metric}"].to_numpy(float).mean() if f"bound_{metric}" in runs else 0.0
     return number(mean) if mean > 0 else ""
 
 
-def _part_views(table: pd.DataFrame, kept: list[Any], asked: Sequence[str]) -> Iterator[View]:
-    metrics = list(asked) or worth_showing(table, FULL)
+def _part_sections(table: pd.DataFrame, kept: list[Any], asked: Sequence[str]) -> Iterator[Section]:
+    metrics = list(asked) or default_metrics(table)
     comparison = Comparison(table.iloc[np.concatenate(kept)], metrics)
-    rows: dict[tuple[str, ...], list[Row]] = {}
+    rows: dict[tuple[str, ...], list[PolicyRow]] = {}
     for row in comparison.rows:
         rows.setdefault(row.point, []).append(row)
     for positions in kept:
@@ -77,7 +74,7 @@ def _part_views(table: pd.DataFrame, kept: list[Any], asked: Sequence[str]) -> I
         warning = unfinished_warning(runs)
         others = [caveat for caveat in caveats(runs) if caveat != warning]
         part = "/".join(labels[key] for key in PART_KEYS if key in labels)
-        yield View(labels, part or None, shown, own, bounds, warning, others, runs)
+        yield Section(labels, part or None, shown, own, bounds, warning, others, runs)
 
 
 def _numbers(found: Interval) -> list[float | None]:
@@ -85,7 +82,7 @@ def _numbers(found: Interval) -> list[float | None]:
 
 
 def _locality(runs: pd.DataFrame) -> list[Any]:
-    """Each policy's percentages of node-local and rack-local tasks."""
+    """Return each policy's percentages of node-local and rack-local tasks."""
     shares = np.column_stack([runs["node_local"], runs["rack_local"]])
     policies, known = runs["policy"].to_numpy(), ~np.isnan(shares[:, 0])
     return [
@@ -94,26 +91,28 @@ def _locality(runs: pd.DataFrame) -> list[Any]:
     ]
 
 
-def chart_data(views: Sequence[Sequence[View]], details: Details) -> list[Mapping[str, Any]]:
-    """What the scripts draw, for each view of each part in order."""
+def script_data(
+    sections: Sequence[Sequence[Section]], charts: ChartData
+) -> list[Mapping[str, Any]]:
+    """Return what the scripts draw, for each section of each part in order."""
     data = {
-        id(view): {
-            "part": view.part,
-            "labels": list(view.labels.items()),
-            "metrics": [metric._asdict() for metric in view.metrics],
-            "baseline": view.rows[0].baseline,
+        id(section): {
+            "part": section.part,
+            "labels": list(section.labels.items()),
+            "metrics": [{"title": m.title, "is_share": m.is_share} for m in section.metrics],
+            "baseline": section.rows[0].baseline,
             "rows": [
                 {
                     "policy": row.policy,
-                    "means": [_numbers(entry.mean) for entry in row.entries],
-                    "changes": [_numbers(entry.change) for entry in row.entries],
+                    "means": [_numbers(result.mean) for result in row.results],
+                    "changes": [_numbers(result.change) for result in row.results],
                 }
-                for row in view.rows
+                for row in section.rows
             ],
-            "locality": _locality(view.runs),
-            "cdfs": details.cdfs(view.runs),
-            "timelines": details.timelines(view.runs),
+            "locality": _locality(section.runs),
+            "cdfs": charts.cdfs(section.runs),
+            "timelines": charts.timelines(section.runs),
         }
-        for view in _in_turn(views)
+        for section in _round_robin(sections)
     }
-    return [data[id(view)] for part in views for view in part]
+    return [data[id(section)] for part in sections for section in part]

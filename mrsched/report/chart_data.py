@@ -1,4 +1,4 @@
-"""The charts that need a point's jobs or attempts, within limits on a page's time and size."""
+"""Data for the charts that need jobs or attempts, within limits on the page's time and size."""
 
 import math
 from dataclasses import dataclass
@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from mrsched.report.gantt import pack
+from mrsched.report.gantt_data import pack
 from mrsched.report.selection import one_seed
-from mrsched.report.timeline import Load, Window
+from mrsched.report.timeline import AttemptWindow, Usage
 from mrsched.results.distribution import response_cdf
 from mrsched.results.tables import Results
 
@@ -20,8 +20,8 @@ _FEWEST_BOXES = 5_000  # a Gantt chart that must be cut shorter than this is lef
 
 
 @dataclass
-class Allowance:
-    """What a page may still read and hold."""
+class Budget:
+    """How much more the page may read and hold."""
 
     job_tables: int = 800
     jobs: int = 3_000_000
@@ -34,17 +34,20 @@ def rounded(values: NDArray[np.float64]) -> list[float]:
     return [float(f"{value:.6g}") for value in values.tolist()]
 
 
-class Details:
-    """Points that are asked for first are served first."""
+class ChartData:
+    """Shares one budget among the points, first come first served."""
 
     def __init__(self, results: Results, from_s: float) -> None:
         self._results, self._from_s = results, from_s
-        self._left, self._whole = Allowance(), Allowance()
+        self._left, self._full = Budget(), Budget()
 
     def cdfs(self, runs: pd.DataFrame) -> dict[str, Any] | None:
-        """Each policy's, over as many seeds as there is room for. The first point gets one."""
+        """Return each policy's response CDF at one point, or None if the budget is spent.
+
+        The first point is always served, with as many seeds as fit and at least one.
+        """
         left = self._left
-        first = left.job_tables == self._whole.job_tables
+        first = left.job_tables == self._full.job_tables
         if not first and (len(runs) > left.job_tables or runs["jobs"].sum() > left.jobs):
             return None
         jobs = runs.groupby("seed", sort=False)["jobs"]
@@ -60,9 +63,12 @@ class Details:
         return {"seeds": int(fits.sum()), "of": len(fits), "curves": curves}
 
     def timelines(self, runs: pd.DataFrame) -> dict[str, Any] | None:
-        """Use, power and attempts in one seed. The first point gets at least one policy's."""
+        """Return use, power and attempts in one seed of a point, or None if the budget is spent.
+
+        The first point is always served, with as many policies as fit and at least one.
+        """
         left = self._left
-        first = left.attempt_tables == self._whole.attempt_tables
+        first = left.attempt_tables == self._full.attempt_tables
         if not first and runs["policy"].nunique() > left.attempt_tables:
             return None
         runs = one_seed(runs)
@@ -93,13 +99,13 @@ class Details:
     def _timeline(
         self, row: int, slots: int, edges_s: NDArray[np.float64], most: int
     ) -> dict[str, Any]:
-        load, window = Load(edges_s), Window(self._from_s, most)
+        usage, window = Usage(edges_s), AttemptWindow(self._from_s, most)
         for batch in self._results.runs[row].attempts.batches():
-            load.add(batch)
+            usage.add(batch)
             window.add(batch)
         found: dict[str, Any] = {
-            "use": rounded((load.devices / slots * 100).round(6)),
-            "power": rounded(load.power_kw.round(9)),
+            "use": rounded((usage.devices / slots * 100).round(6)),
+            "power": rounded(usage.power_kw.round(9)),
             "attempts": int(self._results.summary["attempts"].iloc[row]),
         }
         attempts = window.attempts()

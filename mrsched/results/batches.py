@@ -11,12 +11,12 @@ import pyarrow.parquet as pq
 
 from mrsched.errors import InputError
 
-_REPEATING = ("job", "stage", "queue", "node", "device", "power_w", "locality", "outcome")
+_DICTIONARY_COLUMNS = ("job", "stage", "queue", "node", "device", "power_w", "locality", "outcome")
 
 
 @dataclass(frozen=True)
-class Rows:
-    """Arrow tables, or Parquet with a row group for each. There is always at least one."""
+class BatchedTable:
+    """A list of Arrow tables, or Parquet with a row group for each. It has at least one batch."""
 
     source: list[pa.Table] | Path | bytes
 
@@ -48,9 +48,9 @@ class Rows:
     def whole(self, columns: Sequence[str] | None = None) -> pa.Table:
         return pa.concat_tables(self.batches(columns))
 
-    def packed(self) -> "Rows":
-        """A file's rows in memory, still compressed."""
-        return Rows(self.source.read_bytes()) if isinstance(self.source, Path) else self
+    def packed(self) -> "BatchedTable":
+        """Return the table with its file, if it has one, read into memory but still compressed."""
+        return BatchedTable(self.source.read_bytes()) if isinstance(self.source, Path) else self
 
     def save(self, path: Path) -> None:
         """Put the rows into a Parquet file. If they are in a file already, it is moved."""
@@ -59,19 +59,19 @@ class Rows:
         elif isinstance(self.source, bytes):
             path.write_bytes(self.source)
         else:
-            with RowWriter(path) as writer:
+            with BatchWriter(path) as writer:
                 for table in self.source:
                     writer.add(table)
 
 
-class RowWriter:
+class BatchWriter:
     """Writes to `path`, or without one, to memory. Read `rows` after the `with` block."""
 
     def __init__(self, path: Path | None) -> None:
         self._path = path
         self._tables: list[pa.Table] = []
         self._file: Any = None
-        self.rows = Rows(path or self._tables)
+        self.rows = BatchedTable(path or self._tables)
 
     def __enter__(self) -> Self:
         return self
@@ -85,6 +85,6 @@ class RowWriter:
             self._tables.append(table)
             return
         self._file = self._file or pq.ParquetWriter(
-            self._path, table.schema, compression="zstd", use_dictionary=_REPEATING
+            self._path, table.schema, compression="zstd", use_dictionary=_DICTIONARY_COLUMNS
         )
         self._file.write_table(table, row_group_size=max(1, len(table)))

@@ -1,4 +1,4 @@
-"""Packing a run's attempts for the page's Gantt chart, which assets/gantt.js unpacks."""
+"""Packs a run's attempts for the page's Gantt chart, which assets/gantt.js unpacks."""
 
 import base64
 import zlib
@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrsched.report.lanes import lay_out
+from mrsched.report.gantt_layout import lay_out
 
 _NAMED = ("job", "stage", "locality", "outcome")
 
 
 def pack(attempts: pd.DataFrame) -> dict[str, Any]:
-    """Boxes as deflated columns of numbers. An attempt's neighbouring lanes make one box."""
+    """Return the boxes as compressed columns. An attempt's neighbouring lanes make one box."""
     lanes, row, lane = lay_out(attempts)
     firsts = np.flatnonzero(np.append(True, (np.diff(row) != 0) | (np.diff(lane) != 1)))
     row = row[firsts]

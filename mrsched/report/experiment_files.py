@@ -8,11 +8,11 @@ from contextlib import suppress
 from typing import Any
 
 from mrsched.errors import InputError
-from mrsched.report.tables import claims_sheet
+from mrsched.report.tables import claims_table
 from mrsched.results.claims import Claim
 from mrsched.results.folder import Folder
 from mrsched.results.manifest import read_manifest
-from mrsched.results.spreadsheet import restored
+from mrsched.results.spreadsheet import unescaped
 
 _MOST_FIGURE_BYTES = 15_000_000
 
@@ -27,20 +27,20 @@ def _claim(row: dict[str, str]) -> Claim:
 
 
 def claim_rows(folder: Folder) -> list[tuple[str | None, list[str], str]]:
-    """For each claim: its experiment if there are several, its cells, and its rule."""
+    """Return each claim's experiment (if there are several), its formatted cells, and its rule."""
     path = folder.root / "claims.csv"
     if path.name not in folder.manifest["files"] or not path.exists():
         return []
     try:
         with path.open(encoding="utf-8-sig", newline="") as file:
             reader = csv.DictReader(file, restkey="", restval="")
-            rows = [{key: restored(cell) for key, cell in row.items() if key} for row in reader]
+            rows = [{key: unescaped(cell) for key, cell in row.items() if key} for row in reader]
         claims = [_claim(row) for row in rows]
     except (KeyError, ValueError, csv.Error) as error:
         raise InputError(f"{path}: this is not a table of claims: {error}") from None
     return [
         (row.get("experiment"), cells, row["rule"])
-        for row, cells in zip(rows, claims_sheet(claims).rows, strict=True)
+        for row, cells in zip(rows, claims_table(claims).rows, strict=True)
     ]
 
 
@@ -55,7 +55,7 @@ def _figure_names(folder: Folder) -> Iterator[str]:
 
 
 def figure_images(folder: Folder) -> Iterator[tuple[str, str | None]]:
-    """Each figure's name and, while there is room, its bytes in Base64."""
+    """Yield each figure's name and, while there is room, its bytes in Base64."""
     room = _MOST_FIGURE_BYTES
     for name in _figure_names(folder):
         if (path := folder.root / name).is_file():

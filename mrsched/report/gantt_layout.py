@@ -1,4 +1,4 @@
-"""Laying one run's attempts out on lanes, one for each device, as every timeline needs.
+"""Lays one run's attempts out on lanes, one for each device, for Gantt charts and traces.
 
 Records name a node and a kind of device, not the device, so an attempt takes the first free lanes.
 """
@@ -16,7 +16,7 @@ from mrsched.model.cluster import SAME_INSTANT_S
 _NEEDED = ("node", "device", "width", "start_s", "finish_s")
 
 
-class Lane(NamedTuple):
+class DeviceLane(NamedTuple):
     node: str
     device: str
     number: int
@@ -28,35 +28,35 @@ class Layout(NamedTuple):
     The boxes of a lane come in order of time.
     """
 
-    lanes: list[Lane]
+    lanes: list[DeviceLane]
     row: NDArray[np.int64]
     lane: NDArray[np.int64]
 
 
-def _natural(name: str) -> list[str]:
-    """A key under which n2 comes before n10."""
+def _natural_order(name: str) -> list[str]:
+    """Return a sort key under which n2 comes before n10."""
     return [piece.zfill(20) if piece.isdigit() else piece for piece in re.split(r"(\d+)", name)]
 
 
 def lay_out(attempts: pd.DataFrame) -> Layout:
     order = np.lexsort((attempts["finish_s"], attempts["start_s"]))
     columns = [attempts[name].to_numpy()[order].tolist() for name in _NEEDED]
-    pools: dict[tuple[str, str], list[tuple[int, int, float, float]]] = {}
+    by_device: dict[tuple[str, str], list[tuple[int, int, float, float]]] = {}
     for row, node, device, width, start_s, finish_s in zip(order.tolist(), *columns, strict=True):
-        pools.setdefault((node, device), []).append((row, width, start_s, finish_s))
-    lanes: list[Lane] = []
+        by_device.setdefault((node, device), []).append((row, width, start_s, finish_s))
+    lanes: list[DeviceLane] = []
     rows, places = [], []
-    for node, device in sorted(pools, key=lambda pool: (_natural(pool[0]), pool)):
+    for node, device in sorted(by_device, key=lambda key: (_natural_order(key[0]), key)):
         first = len(lanes)
         free: list[int] = []
         busy: list[tuple[float, int]] = []
-        for row, width, start_s, finish_s in pools[node, device]:
+        for row, width, start_s, finish_s in by_device[node, device]:
             while busy and busy[0][0] <= start_s + SAME_INSTANT_S:
                 heappush(free, heappop(busy)[1])
             for _ in range(width):
                 if not free:
                     free.append(len(lanes))
-                    lanes.append(Lane(node, device, len(lanes) - first))
+                    lanes.append(DeviceLane(node, device, len(lanes) - first))
                 place = heappop(free)
                 heappush(busy, (finish_s, place))
                 rows.append(row)

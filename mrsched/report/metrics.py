@@ -1,0 +1,66 @@
+"""The metrics' titles, and which of them the tables show unless others are asked for."""
+
+from enum import IntEnum
+from typing import NamedTuple
+
+import pandas as pd
+
+from mrsched.results.comparison import metric_names
+
+
+class Shown(IntEnum):
+    """Where a metric is shown. Each level includes those below it."""
+
+    ON_REQUEST = 0
+    IN_REPORTS = 1
+    IN_TERMINAL = 2
+    WITH_CHANGE = 3  # even brief tables give its change from the baseline
+
+
+class Metric(NamedTuple):
+    title: str
+    shown: Shown = Shown.ON_REQUEST
+    better: int = -1  # -1 if less is better, 1 if more is, and 0 if that depends
+    is_share: bool = False
+    shown_at_zero: bool = False  # otherwise it is left out if it is 0 in every run
+
+    @property
+    def scale(self) -> int:
+        return 100 if self.is_share else 1
+
+
+_METRICS = {
+    "mean_response_s": Metric("mean response (s)", Shown.WITH_CHANGE, shown_at_zero=True),
+    "p50_response_s": Metric("median response (s)"),
+    "p95_response_s": Metric("p95 response (s)", Shown.WITH_CHANGE),
+    "p99_response_s": Metric("p99 response (s)", Shown.IN_REPORTS),
+    "max_response_s": Metric("longest response (s)"),
+    "mean_slowdown": Metric("mean slowdown", Shown.IN_REPORTS),
+    "jain_slowdown": Metric("Jain's index", Shown.IN_REPORTS, better=1),
+    "makespan_s": Metric("makespan (s)", Shown.IN_TERMINAL, shown_at_zero=True),
+    "node_local": Metric(
+        "node-local (%)", Shown.IN_TERMINAL, better=1, is_share=True, shown_at_zero=True
+    ),
+    "rack_local": Metric("rack-local (%)", better=0, is_share=True),
+    "load_cv": Metric("load CV", Shown.IN_TERMINAL),
+    "energy_kwh": Metric("energy (kWh)", Shown.IN_TERMINAL),
+    "carbon_kg": Metric("carbon (kg)", Shown.WITH_CHANGE),
+    "peak_power_kw": Metric("peak power (kW)", Shown.IN_REPORTS),
+    "cost": Metric("cost", Shown.IN_TERMINAL),
+    "unfinished": Metric("unfinished jobs", Shown.IN_TERMINAL),
+}
+
+
+def metric_of(name: str) -> Metric:
+    """Return how to show a column of the summary. One that is not listed goes by its name."""
+    return _METRICS.get(name, Metric(name, better=0))
+
+
+def default_metrics(summary: pd.DataFrame, level: Shown = Shown.IN_REPORTS) -> list[str]:
+    """Return the metrics of this level or above that apply to these runs."""
+    known = metric_names(summary)
+    return [
+        name
+        for name, metric in _METRICS.items()
+        if metric.shown >= level and name in known and (metric.shown_at_zero or summary[name].any())
+    ] or ["jobs"]
