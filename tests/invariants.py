@@ -84,7 +84,7 @@ def _check_ramp_up(tracker, slow_starts):
 
 
 def _check_queues(tracker):
-    queues = tracker.queues.visible
+    queues = tracker.setup.queues
     for queue in (*queues.pools, None):
         name = queue and queue.name
         jobs = [job for job in tracker.jobs if name in _path(queues, job)]

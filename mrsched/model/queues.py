@@ -30,7 +30,7 @@ class Queue:
     fair_share_timeout_s: float = math.inf
     fair_share_threshold: float = 0.5
     preemptable: bool = True
-    declared: bool = True  # False if it was made for the first job submitted to it
+    declared: bool = True  # False if it exists only because a job names it
 
     @property
     def is_limited(self) -> bool:

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import NamedTuple
 
@@ -86,35 +86,25 @@ class _Share(NamedTuple):
 
 
 class QueueTracker:
-    """Keeps each queue's totals. `visible` leaves out what only later jobs will bring."""
+    """Keeps each queue's totals."""
 
     def __init__(self, queues: Queues) -> None:
-        self._all = queues
-        self._by_name = {queue.name: queue for queue in queues.pools}
-        self._leaf_of: dict[str | None, str] = {}
-        self.visible = replace(queues, pools=(), leaf_of=MappingProxyType(self._leaf_of))
+        self._queues = queues
         self._totals: dict[str | None, _Totals] = {None: _Totals(queues.root, None)}
-        self._create([queue for queue in queues.pools if queue.declared])
+        for queue in queues.pools:
+            self._totals[queue.name] = _Totals(queue, self._totals[queue.parent])
         self._paths: dict[JobState, list[_Totals]] = {}
         self._shares: dict[JobState, _Share] = {}
         self._held_back: dict[JobState, None] = {}  # by a limit on running jobs
         self._to_try: dict[JobState, None] = {}
         self._jobs_by_user: Counter[str | None] = Counter()
 
-    def _create(self, queues: list[Queue]) -> None:
-        for queue in queues:
-            self._totals[queue.name] = _Totals(queue, self._totals[queue.parent])
-        self.visible = replace(self.visible, pools=(*self.visible.pools, *queues))
-
     def usage(self, name: str | None) -> QueueUsage:
         return QueueUsage(self._totals[name])
 
     def submit(self, job: JobState) -> None:
-        """Put a job into its queue. As in YARN, an undeclared queue is made for its first job."""
-        leaf = self._leaf_of[job.spec.queue] = self._all.leaf_of[job.spec.queue]
-        if leaf not in self._totals:
-            self._create([self._by_name[leaf]])
-        self._paths[job] = path = self._totals[leaf].path()
+        """Put a job into its queue, where it waits to be admitted."""
+        self._paths[job] = path = self._totals[self._queues.leaf_of[job.spec.queue]].path()
         self._shares[job] = _Share()
         job.limited_by = tuple(totals.queue for totals in path if totals.queue.is_limited)
         job.admitted = False
@@ -133,7 +123,7 @@ class QueueTracker:
         return admitted
 
     def _may_run(self, job: JobState) -> bool:
-        user, limits = job.spec.user, self._all.user_max_jobs
+        user, limits = job.spec.user, self._queues.user_max_jobs
         limit = math.inf if user is None else limits.get(user, limits.get("*", math.inf))
         return self._jobs_by_user[user] < limit and all(
             totals.jobs < totals.queue.max_jobs for totals in self._paths[job]

@@ -40,8 +40,8 @@ class View:
 
     @property
     def queues(self) -> Queues:
-        """The tree of queues. An undeclared queue appears when its first job does."""
-        return self._tracker.queues.visible
+        """The tree of queues. It is fixed, so it has the undeclared ones from the start."""
+        return self._tracker.setup.queues
 
     def usage(self, queue: str | None = None) -> QueueUsage:
         """Return what one of `queues.pools`, or else the root, holds and asks for.

@@ -33,7 +33,10 @@ def properties(handle):
 def read_everything(view):
     """Ask the view all that it can tell, but for the policy's own random numbers."""
     nodes = range(len(view.cluster.nodes))
-    seen = [view.now, view.queues, view.offer_count, view.load_levels(), view.idle_devices()]
+    seen = [view.now, view.offer_count, view.load_levels(), view.idle_devices()]
+    seen += [
+        (one, view.queues.early_room.get(one.name)) for one in view.queues.pools if one.declared
+    ]
     seen += [list(view.offers()), list(view.offers(view.jobs)), view.waiting_jobs]
     seen += [list(view.ordered(lambda job: job.remaining_s)), view.changed(object)]
     seen += map(properties, [view.usage(), *view.running, *view.finished])
