@@ -1,4 +1,7 @@
-"""A file's bytes, whether it is plain or packed with gzip or one of Spark's codecs."""
+"""Reads a file's bytes, whether it is plain or compressed with gzip or one of Spark's codecs.
+
+Spark frames its lz4 and snappy blocks as its Java libraries do, so those frames are parsed here.
+"""
 
 import gzip
 import math
@@ -7,11 +10,12 @@ import struct
 import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
+from io import BufferedIOBase
 from pathlib import Path
-from typing import IO
+from typing import BinaryIO
 
 from mrsched.errors import InputError
-from mrsched.inputs.limits import MAX_PACKING_RATIO, MAX_UNPACKED_BYTES
+from mrsched.inputs.limits import MAX_COMPRESSION_RATIO, MAX_DECOMPRESSED_BYTES
 
 _CHUNK = 1 << 18
 _LARGEST_BLOCK = 1 << 25
@@ -20,8 +24,9 @@ _LZ4 = b"LZ4Block"
 _LZ4_HEADER = struct.Struct("<8sBiiI")  # lz4-java's: magic, method, stored and full size, checksum
 _LZ4_STORED = 0x10
 _SNAPPY = b"\x82SNAPPY\0"  # snappy-java's, followed by two version numbers
+_TAR = slice(257, 262)  # where a tar archive has its magic
 
-_UNREAD = {
+_UNSUPPORTED = {
     b"ZV\0": "lzf is not read; have Spark log in zstd, lz4, snappy or plain text",
     b"ZV\1": "lzf is not read; have Spark log in zstd, lz4, snappy or plain text",
     b"PK\3\4": "this is a zip archive or a workbook; unpack it, or save the sheet as CSV",
@@ -34,38 +39,32 @@ _UNREAD = {
 
 
 class DamagedError(Exception):
-    """Packed data is faulty. Whoever counts the lines turns this into an InputError."""
+    """Compressed data is corrupt. The caller knows the line, and raises the InputError."""
 
 
-def _plain(file: IO[bytes]) -> Iterator[bytes]:
+def _plain(file: BinaryIO) -> Iterator[bytes]:
     return iter(partial(file.read, _CHUNK), b"")
 
 
-def _gzip(file: IO[bytes]) -> Iterator[bytes]:
+def _streamed(stream: BufferedIOBase, *errors: type[Exception]) -> Iterator[bytes]:
     try:
-        with gzip.GzipFile(fileobj=file) as stream:
-            yield from iter(partial(stream.read1, _CHUNK), b"")
-    except (zlib.error, gzip.BadGzipFile):
+        # Unlike read, read1 hands over what precedes a cut before it raises.
+        yield from iter(partial(stream.read1, _CHUNK), b"")
+    except errors:
         raise DamagedError from None
 
 
-def _zstd(file: IO[bytes]) -> Iterator[bytes]:
-    import zstandard
-
-    decoder, frame = zstandard.ZstdDecompressor(), None
-    try:
-        while data := file.read(1024):  # this much can unpack to 32 MB
-            while data:
-                frame = frame or decoder.decompressobj()
-                yield frame.decompress(data)
-                data, frame = (frame.unused_data, None) if frame.eof else (b"", frame)
-    except zstandard.ZstdError:
-        raise DamagedError from None
-    if frame:
-        raise EOFError
+def _gzip(file: BinaryIO) -> Iterator[bytes]:
+    return _streamed(gzip.GzipFile(fileobj=file), zlib.error, gzip.BadGzipFile)
 
 
-def _exactly(file: IO[bytes], size: int) -> bytes:
+def _zstd(file: BinaryIO) -> Iterator[bytes]:
+    import pyzstd
+
+    return _streamed(pyzstd.ZstdFile(file), pyzstd.ZstdError)
+
+
+def _read_exactly(file: BinaryIO, size: int) -> bytes:
     if not 0 <= size <= _LARGEST_BLOCK:
         raise DamagedError
     if len(data := file.read(size)) < size:
@@ -73,16 +72,16 @@ def _exactly(file: IO[bytes], size: int) -> bytes:
     return data
 
 
-def _lz4(file: IO[bytes]) -> Iterator[bytes]:
+def _lz4(file: BinaryIO) -> Iterator[bytes]:
     from lz4 import block
 
     size = 0
     while first := file.read(1):
-        header = first + _exactly(file, _LZ4_HEADER.size - 1)
+        header = first + _read_exactly(file, _LZ4_HEADER.size - 1)
         magic, method, stored, size, _ = _LZ4_HEADER.unpack(header)
         if magic != _LZ4 or not stored <= size <= _LARGEST_BLOCK:
             raise DamagedError
-        data = _exactly(file, stored)
+        data = _read_exactly(file, stored)
         try:
             yield data if method & 0xF0 == _LZ4_STORED else block.decompress(data, size)
         except block.LZ4BlockError:
@@ -91,14 +90,14 @@ def _lz4(file: IO[bytes]) -> Iterator[bytes]:
         raise EOFError
 
 
-def _snappy(file: IO[bytes]) -> Iterator[bytes]:
+def _snappy(file: BinaryIO) -> Iterator[bytes]:
     import pyarrow
 
     while first := file.read(1):
-        if (length := first + _exactly(file, 3)) == _SNAPPY[:4]:
-            _exactly(file, 12)
+        if (length := first + _read_exactly(file, 3)) == _SNAPPY[:4]:
+            _read_exactly(file, 12)
             continue
-        data, size = _exactly(file, int.from_bytes(length)), 0
+        data, size = _read_exactly(file, int.from_bytes(length)), 0
         for place, byte in enumerate(data[:5]):  # a block begins with its full size, as a varint
             size |= (byte & 0x7F) << 7 * place
             if byte < 0x80:
@@ -111,7 +110,7 @@ def _snappy(file: IO[bytes]) -> Iterator[bytes]:
             raise DamagedError from None
 
 
-_CODECS: dict[bytes, Callable[[IO[bytes]], Iterator[bytes]]] = {
+_CODECS: dict[bytes, Callable[[BinaryIO], Iterator[bytes]]] = {
     b"\x1f\x8b": _gzip,
     b"\x28\xb5\x2f\xfd": _zstd,
     _LZ4: _lz4,
@@ -119,7 +118,7 @@ _CODECS: dict[bytes, Callable[[IO[bytes]], Iterator[bytes]]] = {
 }
 
 
-def _codec(path: Path) -> Callable[[IO[bytes]], Iterator[bytes]]:
+def _codec(path: Path) -> Callable[[BinaryIO], Iterator[bytes]]:
     try:
         if not stat.S_ISREG(path.stat().st_mode):
             kind = "a folder" if path.is_dir() else "a pipe or a device"
@@ -128,38 +127,42 @@ def _codec(path: Path) -> Callable[[IO[bytes]], Iterator[bytes]]:
             magic = file.read(8)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None
-    for start, cause in _UNREAD.items():
+    for start, cause in _UNSUPPORTED.items():
         if magic.startswith(start):
             raise InputError(f"{path}: {cause}")
     return next((codec for start, codec in _CODECS.items() if magic.startswith(start)), _plain)
 
 
 def is_packed(path: Path) -> bool:
+    """Return whether the file is compressed."""
     return _codec(path) is not _plain
 
 
 def chunks(path: Path) -> Iterator[bytes]:
-    """The unpacked bytes. Raises EOFError if packed data is cut short, or else DamagedError."""
+    """Yield the decompressed bytes. Raises EOFError at a cut, and DamagedError at corrupt data."""
     codec, size = _codec(path), 0
     with path.open("rb") as file:
         for chunk in codec(file):
+            if not size and chunk[_TAR] == b"ustar" and b"\0" in chunk[: _TAR.start]:
+                raise InputError(f"{path}: this is a tar archive; unpack it first")
             size += len(chunk)
-            if size > MAX_UNPACKED_BYTES and size > MAX_PACKING_RATIO * file.tell():
+            if size > MAX_DECOMPRESSED_BYTES and size > MAX_COMPRESSION_RATIO * file.tell():
                 raise InputError(
-                    f"{path}: it unpacks to more than the limit of {MAX_UNPACKED_BYTES:,} bytes "
-                    f"and {MAX_PACKING_RATIO} times its size; if that is meant, unpack it first"
+                    f"{path}: it unpacks to more than the limit of {MAX_DECOMPRESSED_BYTES:,} "
+                    f"bytes and {MAX_COMPRESSION_RATIO} times its size; "
+                    "if that is meant, unpack it first"
                 )
             yield chunk
 
 
-def check_size(path: Path, most_bytes: float = math.inf) -> None:
-    """Refuse a file that is too large. Unpacking alone is far quicker than parsing."""
+def check_size(path: Path, max_bytes: float = math.inf) -> None:
+    """Refuse a file that decompresses to too much, before the far slower parsing begins."""
     size = 0 if is_packed(path) else path.stat().st_size
     try:
         for chunk in () if size else chunks(path):
-            if (size := size + len(chunk)) > most_bytes:
+            if (size := size + len(chunk)) > max_bytes:
                 break
     except (EOFError, DamagedError):
         return  # the reading that follows can name the line
-    if size > most_bytes:
-        raise InputError(f"{path}: it holds more than the limit of {most_bytes:,} bytes")
+    if size > max_bytes:
+        raise InputError(f"{path}: it holds more than the limit of {max_bytes:,} bytes")

@@ -1,4 +1,4 @@
-"""Finding code by name: built-in classes, a user's file, and the files that ship with mrsched."""
+"""Finds code by name: built-in classes, a user's file, and the files that ship with mrsched."""
 
 import ast
 import hashlib
@@ -17,13 +17,13 @@ _imported: set[str] = set()  # the neighbours of every file loaded so far
 
 
 def resolve(reference: str) -> Any:
-    """The object named `module:name`."""
+    """Return the object named `module:name`."""
     module, name = reference.split(":")
     return getattr(import_module(module), name)
 
 
 def shipped(folder: str) -> Path:
-    """`jobs`, `datasets` or `experiments`: inside an installed package, beside a checkout's."""
+    """Return the folder `jobs`, `datasets` or `experiments`, in an install or a checkout."""
     return _PACKAGE / folder if (_PACKAGE / folder).is_dir() else _PACKAGE.parent / folder
 
 
@@ -59,7 +59,7 @@ def load_file(path: Path) -> ModuleType:
 
 
 def _forget(name: str) -> None:
-    """Have a user's module read again. A library of the same name stays as it is."""
+    """Drop a user's module from the import cache, but never a library of the same name."""
     file = getattr(sys.modules.get(name), "__file__", None)
     installed = {"site-packages", "dist-packages"} & set(Path(file or "").parts)
     if file and not installed and name.split(".")[0] not in sys.stdlib_module_names:
@@ -67,7 +67,7 @@ def _forget(name: str) -> None:
 
 
 def neighbours(path: Path) -> dict[str, Path]:
-    """The modules in a file's folder that it imports, directly or through each other."""
+    """Return the modules in a file's folder that it imports, directly or indirectly."""
     folder = path.resolve().parent
     found: dict[str, Path] = {}
     unread = [("", path)]
@@ -82,7 +82,7 @@ def neighbours(path: Path) -> dict[str, Path]:
 
 
 def _imports(package: str, file: Path) -> Iterator[str]:
-    """Every dotted name in the file's import statements that could be a module."""
+    """Yield every dotted name in the file's import statements that could be a module."""
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError, OSError):

@@ -1,4 +1,4 @@
-"""Checking what users write against a schema, with one clear message for the first fault."""
+"""Validates users' settings against a schema, with one clear message for the first error."""
 
 import inspect
 import math
@@ -41,7 +41,7 @@ Share = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=1, le=MAX_NUMBER)]
 Whole = Annotated[int, Field(ge=0, le=MAX_NUMBER)]
 
-_MOST_FAULTS = 100
+_MAX_ERRORS = 100
 
 _Model = TypeVar("_Model", bound=BaseModel)
 
@@ -62,63 +62,72 @@ class Settings(BaseModel):
 
 
 def validate(model: type[_Model], given: Any, source: str, table: str = "") -> _Model:
-    """`source` names the file, and `table` the place in it where `given` stands."""
+    """Return `given` as a model, or raise an InputError. It stands at `table` in `source`."""
     try:
         return model.model_validate(given)
     except ValidationError as error:
-        steps, cause, key, value = _first_fault(error, given)
+        steps, cause, key, value = _first_error(error, given)
     steps = (*filter(None, table.split(".")), *steps)
     where = Source.of(source).at(*steps, *key, value=value)
     raise InputError(f"{where}: {labelled(steps, cause)}")
 
 
-class _Fault(NamedTuple):
+class _Error(NamedTuple):
     steps: Steps
     cause: str
     key: Steps  # an unknown key, which has a line of its own
     value: object
 
 
-def _first_fault(error: ValidationError, given: Any) -> _Fault:
-    # A union fails once for each member. The member of the right type has the telling fault.
-    details = error.errors(include_url=False)[:_MOST_FAULTS]
-    faults = [(_explained(one, given), one["type"].endswith("_type")) for one in details]
-    first = faults[0][0].steps
-    return min((f for f in faults if f[0].steps[: len(first)] == first), key=lambda f: f[1])[0]
+def _first_error(error: ValidationError, given: Any) -> _Error:
+    # A union fails once for each member. The member of the right type has the useful error.
+    details = error.errors(include_url=False)[:_MAX_ERRORS]
+    errors = [(_explained(one, given), one["type"].endswith("_type")) for one in details]
+    first = errors[0][0].steps
+    return min((f for f in errors if f[0].steps[: len(first)] == first), key=lambda f: f[1])[0]
 
 
-def _explained(fault: ErrorDetails, given: Any) -> _Fault:
+def _explained(details: ErrorDetails, given: Any) -> _Error:
     steps: Steps = ()
     inside = given
-    for step in fault["loc"]:
+    for step in details["loc"]:
         if isinstance(inside, Mapping) and step in inside:
             steps, inside = (*steps, step), inside[step]
         elif isinstance(inside, (list, tuple)) and isinstance(step, int):
             steps, inside = (*steps, step), inside[step] if step < len(inside) else None
-    cause = fault["msg"].removeprefix("Value error, ")
+    cause = details["msg"].removeprefix("Value error, ")
     cause = cause[0].lower() + cause[1:]
-    if fault["type"] == "unknown_key" and isinstance(inside, Mapping):
-        key = next((one for one in inside if repr(one) == fault["ctx"]["key"]), "")
-        return _Fault(steps, cause, (key,), inside.get(key))
-    if fault["type"] == "missing":
-        cause = f"{fault['loc'][-1]!r} is missing"
-    elif fault["type"] in ("model_type", "dict_type"):
+    if details["type"] == "unknown_key" and isinstance(inside, Mapping):
+        key = next((one for one in inside if repr(one) == details["ctx"]["key"]), "")
+        return _Error(steps, cause, (key,), inside.get(key))
+    if details["type"] == "missing":
+        cause = f"{details['loc'][-1]!r} is missing"
+    elif details["type"] in ("model_type", "dict_type"):
         cause = f"this should be a table of keys and values, not {brief(inside)}"
-    elif fault["type"] == "recursion_loop":
+    elif details["type"] == "recursion_loop":
         steps, cause = steps[:2], "it is nested too deeply"
-    elif fault["type"] not in ("unknown_key", "value_error", "too_short"):
-        cause = f"{cause.replace('input should', 'it should')}, not {brief(fault['input'])}"
-    return _Fault(steps, cause, (), inside)
+    elif details["type"] not in ("unknown_key", "value_error", "too_short"):
+        cause = f"{cause.replace('input should', 'it should')}, not {brief(details['input'])}"
+    return _Error(steps, cause, (), inside)
 
 
 def brief(value: object) -> str:
-    """A value for a message, however long or deep it is."""
+    """Return a short repr of the value, for a message."""
     text = repr(value[:60]) if isinstance(value, str) else reprlib.repr(value)
     return text if len(text) <= 60 else text[:57] + "..."
 
 
+def flattened(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
+    """Return the values by dotted key. TOML nests a dotted key that is written without quotes."""
+    flat: dict[str, Any] = {}
+    for key, value in table.items():
+        name = f"{prefix}{key}"
+        flat |= flattened(value, f"{name}.") if isinstance(value, Mapping) else {name: value}
+    return flat
+
+
 def parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
-    """The arguments that can be given by name."""
+    """Return the parameters that can be given by name."""
     found = inspect.signature(function).parameters.items()
     return {n: p for n, p in found if p.kind in (p.POSITIONAL_OR_KEYWORD, p.KEYWORD_ONLY)}
 
@@ -139,7 +148,7 @@ def parse_arguments(
         try:
             arguments[name] = TypeAdapter(hints.get(name, guess)).validate_python(text)
         except ValidationError as error:
-            raise InputError(f"{source}: {name}: {_first_fault(error, text).cause}") from None
+            raise InputError(f"{source}: {name}: {_first_error(error, text).cause}") from None
         if arguments[name] != arguments[name]:
             raise InputError(f"{source}: {name}: it should be a number, not {text!r}")
     for name, parameter in known.items():

@@ -3,7 +3,7 @@
     python -m tests.inputs.fuzz FOLDER CPU_SECONDS FORMAT...
 
 FORMAT may also be `scenario`, `packed` or `model`. Anything but success or an InputError is a
-fault, and so is a hang. The first file of each kind of fault is kept in FOLDER.
+bug, and so is a hang. The first file of each kind of bug is kept in FOLDER.
 """
 
 import gzip
@@ -44,7 +44,7 @@ def fuzz(name, seconds, folder):
     (corpus := folder / f"corpus-{name}").mkdir(parents=True, exist_ok=True)
     for number, data in enumerate(seeds[name]):
         (corpus / f"seed{number}").write_bytes(data)
-    path, faults, counts = folder / f"current-{name}", set(), {"runs": 0, "accepted": 0}
+    path, bugs, counts = folder / f"current-{name}", set(), {"runs": 0, "accepted": 0}
     accepted = deque(seeds[name], 200)  # damage upon damage reaches further than the corpus does
     signal.signal(signal.SIGVTALRM, _hang)
     start_s = time.process_time()
@@ -63,15 +63,15 @@ def fuzz(name, seconds, folder):
                 accepted.append(data)
         except Exception as error:
             frame = traceback.extract_tb(error.__traceback__)[-1]
-            if (kind := (type(error), frame.filename, frame.lineno)) not in faults:
-                faults.add(kind)
-                kept = folder / f"fault-{name}-{os.getpid()}-{len(faults)}"
+            if (kind := (type(error), frame.filename, frame.lineno)) not in bugs:
+                bugs.add(kind)
+                kept = folder / f"bug-{name}-{os.getpid()}-{len(bugs)}"
                 kept.write_bytes(data)
                 print(kept, f"{error!r:.200}", *kind[1:], flush=True)
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         if (used_s := time.process_time() - start_s) > seconds:
-            print(f"{name}: {used_s:.0f} CPU s, {counts}, {len(faults)} faults", flush=True)
-            os._exit(bool(faults))  # libFuzzer can stop only by the wall clock
+            print(f"{name}: {used_s:.0f} CPU s, {counts}, {len(bugs)} bugs", flush=True)
+            os._exit(bool(bugs))  # libFuzzer can stop only by the wall clock
 
     def mutate(data, most, seed):
         draws = random.Random(seed)

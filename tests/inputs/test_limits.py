@@ -8,7 +8,7 @@ import pytest
 import mrsched
 from mrsched import InputError
 from mrsched.inputs import compression
-from mrsched.inputs.readers import json_text
+from mrsched.inputs.readers import json_stream
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.scenario.scenario import Scenario
 from tests.helpers import job, stage
@@ -30,21 +30,20 @@ def test_a_day_of_facebooks_size_is_within_the_limits():
 
 def test_a_large_file_passes_unless_it_is_packed_too_tightly(tmp_path, monkeypatch):
     path = written(tmp_path, "size.toml")  # 11 MB in 11 kB
-    monkeypatch.setattr(compression, "MAX_UNPACKED_BYTES", 10**6)
+    monkeypatch.setattr(compression, "MAX_DECOMPRESSED_BYTES", 10**6)
     with pytest.raises(InputError, match="unpacks to more"):
         compression.check_size(path)
-    monkeypatch.setattr(compression, "MAX_PACKING_RATIO", 10**4)
+    monkeypatch.setattr(compression, "MAX_COMPRESSION_RATIO", 10**4)
     assert sum(map(len, compression.chunks(path))) == 11 * 10**6
 
 
 def test_large_objects_count_one_by_one(tmp_path, monkeypatch):
     monkeypatch.setattr(compression, "_CHUNK", 16)
-    monkeypatch.setattr(json_text, "_LEAST_READ", 1)
-    monkeypatch.setattr(json_text, "_LARGE_OBJECT", 50)
-    monkeypatch.setattr(json_text, "MAX_DOCUMENT_BYTES", 1500)
+    monkeypatch.setattr(json_stream, "_BUFFER_CHARACTERS", 50)
+    monkeypatch.setattr(json_stream, "MAX_DOCUMENT_BYTES", 1500)
     objects = [{"first": list(range(size))} for size in range(80, 120)]
     (tmp_path / "file").write_text("".join(map(json.dumps, objects)))
-    assert [one for _, one in json_text.json_objects(tmp_path / "file")] == objects
+    assert [one for _, one in json_stream.json_objects(tmp_path / "file")] == objects
 
 
 def test_an_external_entity_is_not_read(tmp_path):

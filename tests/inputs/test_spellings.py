@@ -11,7 +11,8 @@ import zstandard
 
 from mrsched.inputs import compression
 from mrsched.inputs.readers.formats import reader_for
-from mrsched.inputs.readers.json_text import json_objects
+from mrsched.inputs.readers.json_stream import json_objects
+from mrsched.inputs.readers.text import read_text
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
 from tests.inputs.samples import SAMPLES, SCENARIO, STREAMS, TABLES
@@ -129,6 +130,35 @@ def test_a_character_may_come_late_or_lie_across_two_reads(tmp_path, monkeypatch
     for size in (4, 5, 7):
         monkeypatch.setattr(compression, "_CHUNK", size)
         assert content(tmp_path, SAVES[way](TABLES["gpu-jobs"])) == clean
+
+
+@pytest.mark.parametrize(
+    "encoding, name",
+    [("cp1252", name) for name in ("é", "Müller", "Søren Ø", "€5", "\u201cx\u201d", "ÉÀ")]
+    + [
+        (encoding, name)
+        for encoding in ("utf-8", "utf-16", "utf-16-le", "utf-16-be")
+        for name in ("u", "é", "€5", "CO₂", "张伟", "山田、太郎", "Иван", "😀")
+    ],
+)
+def test_one_name_among_many_digits_keeps_its_letters(tmp_path, encoding, name):
+    for rows in (0, 5, 30_000):  # the last is longer than one read
+        text = "BMW,n\n" + "4567,98765\n" * rows + f"1,{name}"
+        (tmp_path / "file").write_bytes(text.encode(encoding))
+        assert read_text(tmp_path / "file") == text
+
+
+@pytest.mark.parametrize("separator", ",;\t|")
+@pytest.mark.parametrize("date", ["13 Jun 2023", "13.06.2023"])
+def test_spaces_in_dates_and_decimal_commas_are_not_separators(tmp_path, separator, date):
+    rows = [[f"{date} 00:00:00", "200,5"], [f"{date} 01:00:00", "180,25"]]
+    assert content(tmp_path, joined([["time", "g"], *rows], separator))[1][1] == [200.5, 180.25]
+
+
+def test_an_unused_value_in_a_trace_is_not_checked(tmp_path):
+    odd = '"unused": [NaN, -9223372036854775808, "\\udc00"], "jobID"'
+    trace = STREAMS["rumen"]
+    assert content(tmp_path, trace.replace('"jobID"', odd)) == content(tmp_path, trace)
 
 
 def test_two_bare_columns_below_a_title(tmp_path):

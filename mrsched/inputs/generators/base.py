@@ -1,4 +1,4 @@
-"""What every generator provides."""
+"""The base class of workload generators."""
 
 from abc import abstractmethod
 
@@ -7,7 +7,7 @@ from mrsched.model.workload import Workload
 
 
 class Generator(Settings):
-    """Its fields are the settings that may stand beside `generator` in a scenario."""
+    """A synthetic workload. Its fields are the settings beside `generator` in a scenario."""
 
     @abstractmethod
     def generate(self, seed: int) -> Workload: ...

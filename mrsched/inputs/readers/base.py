@@ -1,4 +1,4 @@
-"""What every reader provides, and the checks that all workloads share."""
+"""The base classes of readers, and the checks that all workloads share."""
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
@@ -20,11 +20,11 @@ class Reader(Settings):
     @classmethod
     @abstractmethod
     def recognises(cls, path: Path, head: str) -> bool:
-        """Whether a file that begins with `head` is in this format."""
+        """Return whether a file that begins with `head` is in this format."""
 
     @abstractmethod
     def facts(self, path: Path) -> dict[str, Any]:
-        """What `mrsched inspect` prints. It includes `skipped`, a count."""
+        """Return what `mrsched inspect` prints, including the count `skipped`."""
 
 
 class WorkloadReader(Reader):
@@ -32,7 +32,7 @@ class WorkloadReader(Reader):
     def read(self, path: Path) -> Workload: ...
 
     def load(self, path: Path) -> Workload:
-        """`read`, and the check of the limits."""
+        """Read the workload, and check it against the limits."""
         with rare_collections():
             return within_limits(self.read(path), path)
 
@@ -41,7 +41,7 @@ class WorkloadReader(Reader):
 
 
 def within_limits(workload: Workload, source: object) -> Workload:
-    """The last check on every workload. Readers that can name a line make their own before it."""
+    """Return the workload, or refuse it as too large. A reader may check earlier, with a line."""
     tasks = 0
     for job in workload.jobs:
         latest_s = job.submit_s
@@ -52,8 +52,8 @@ def within_limits(workload: Workload, source: object) -> Workload:
         if not latest_s <= MAX_SECONDS:
             cause = f"a time of {latest_s:g} s is more than the limit of {MAX_SECONDS:g}"
             raise InputError(f"{source}: job {job.id!r}: {cause}; is it in another unit?")
-    if fault := too_large(len(workload.jobs), tasks):
-        raise InputError(f"{source}: {fault}")
+    if too_many := too_large(len(workload.jobs), tasks):
+        raise InputError(f"{source}: {too_many}")
     return workload
 
 
@@ -67,11 +67,11 @@ def _longest_s(stage: StageSpec) -> float:
         return work_s
     if isinstance(work_s, Mapping):
         return max(work_s.values())
-    return max(work_s) if isinstance(work_s, list) else work_s[0]  # SWIM's last map is no longer
+    return max(work_s) if isinstance(work_s, list) else work_s[0]  # SWIM's first map is longest
 
 
-def faulty_stage(stages: Sequence[StageSpec]) -> tuple[int, str] | None:
-    """Why the stages are not a DAG, after the place of one that is to blame."""
+def dag_error(stages: Sequence[StageSpec]) -> tuple[int, str] | None:
+    """Return the index of an offending stage and the cause, or None if the stages form a DAG."""
     if (cause := graph_error(stages)) is None:
         return None
     first: dict[str, int] = {}

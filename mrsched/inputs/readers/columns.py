@@ -1,4 +1,4 @@
-"""Finding a table's columns by any of their usual names."""
+"""Finds a table's columns by any of their usual names."""
 
 from collections.abc import Mapping, Sequence
 
@@ -15,7 +15,7 @@ def is_blank(cell: str) -> bool:
 
 
 def find_columns(keys: Sequence[str], names: Names) -> dict[str, int]:
-    """The place of each role that has a column. A role's earlier names win."""
+    """Return the column index of each role that is present. A role's earlier names win."""
     found = {}
     for role, known in names.items():
         if (name := next((name for name in known if name in keys), None)) is not None:
@@ -24,7 +24,7 @@ def find_columns(keys: Sequence[str], names: Names) -> dict[str, int]:
 
 
 def header_columns(table: Table, header: Row, names: Names) -> dict[str, int]:
-    """Like `find_columns`, but refuses a name that stands twice."""
+    """Return `find_columns` for a header, and refuse a name that it has twice."""
     keys = [column_key(cell) for cell in header.cells]
     found = find_columns(keys, names)
     for place in found.values():

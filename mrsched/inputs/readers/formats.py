@@ -1,4 +1,4 @@
-"""Telling a file's format."""
+"""Detects a file's format."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ READERS: tuple[type[Reader], ...] = (NativeReader, *hadoop.READERS, *dag.READERS
 
 
 def reader_for(path: Path, name: str | None = None) -> type[Reader]:
-    """The reader of that name, or else the first that recognises the file."""
+    """Return the reader of that name, or else the first that recognises the file."""
     by_name = {reader.name: reader for reader in READERS}
     if name is not None:
         if name not in by_name:

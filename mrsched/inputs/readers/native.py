@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 
 from mrsched.errors import Source, Steps
 from mrsched.inputs.limits import MAX_TASKS
-from mrsched.inputs.readers.base import WorkloadReader, faulty_stage, too_large
+from mrsched.inputs.readers.base import WorkloadReader, dag_error, too_large
 from mrsched.inputs.readers.json_text import NAMES, json_source, read_json
 from mrsched.inputs.settings import (
     Count,
@@ -66,7 +66,7 @@ class _Jobs(Settings):
 
 
 def native_workload(given: Any, source: str, table: str = "") -> Workload:
-    """The workload in `{"jobs": [...]}`, from a file or from a scenario's own table."""
+    """Return the workload in `{"jobs": [...]}`, from a file or from a scenario's own table."""
     jobs: dict[str, JobSpec] = {}
     source, tasks = Source.of(source), 0
     for place, job in enumerate(validate(_Jobs, given, source, table).jobs):
@@ -77,8 +77,8 @@ def native_workload(given: Any, source: str, table: str = "") -> Workload:
             raise source.error(f"an earlier job is also named {job.id!r}", *steps)
         if cause := too_large(place + 1, tasks):
             raise source.error(cause, *steps)
-        if fault := faulty_stage(stages):
-            raise source.error(fault[1], *steps, "stages", fault[0])
+        if error := dag_error(stages):
+            raise source.error(error[1], *steps, "stages", error[0])
         jobs[job.id] = JobSpec(job.id, job.submit_s, stages, job.queue, job.user, job.weight)
     return Workload(list(jobs.values()))
 

@@ -1,4 +1,4 @@
-"""Numbers as people write them: with a decimal point or comma, and with thousands set apart."""
+"""Parses numbers that have a decimal point or comma, and perhaps thousands separators."""
 
 import re
 from typing import Literal
@@ -17,7 +17,7 @@ _SWAP_MARKS = str.maketrans(".,", ",.")
 
 
 def readings(text: str) -> dict[Mark, float]:
-    """The value under each decimal mark that fits. 1,234 has two values, 1,5 one, a word none."""
+    """Return the value under each decimal mark that fits: two for 1,234, and one for 1,5."""
     if _LETTER.search(text):
         return {}
     text = _GAP.sub("", text.strip()).translate(_PLAIN_SIGNS)
@@ -32,9 +32,9 @@ def readings(text: str) -> dict[Mark, float]:
 def number(
     text: str, least: float = -MAX_NUMBER, most: float = MAX_NUMBER, mark: Mark | None = None
 ) -> float:
-    """A number within bounds, or a ValueError that says what it should be.
+    """Return a number within bounds, or raise a ValueError that says what it should be.
 
-    `mark` settles what could be read in two ways. Without it, a lone point is a decimal point.
+    `mark` is the decimal mark of an ambiguous number. Without it, a lone point is a decimal point.
     """
     if _PLAIN.fullmatch(text) and mark != "," and least <= (value := float(text)) <= most:
         return value

@@ -1,10 +1,11 @@
-"""Splitting delimited text into rows, whatever its separator."""
+"""Splits delimited text into rows, whatever its separator."""
 
 import csv
 import io
-from collections import Counter
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -14,8 +15,13 @@ from mrsched.inputs.compression import check_size
 from mrsched.inputs.limits import MAX_LINE_CHARACTERS
 from mrsched.inputs.readers.text import pieces
 
+# The earlier one wins a tie, as a comma may be a decimal mark. Dates and titles have spaces too,
+# so spaces separate cells only in a table that does best with no separator, "".
+_SEPARATORS = ("", "\t", ";", "|", ",")
+_SAMPLE_LINES = 100
 _HEADER_ROWS = 30  # how far down a header is looked for
 _NOT_ROWS = ("sep=", "SEP=", "```")  # Excel's first line, and the fence of pasted text
+_JSON_OR_XML = re.compile(r"\s*+((```|//|/\*).*+\s*+)?[{<]")  # perhaps below a fence or a comment
 
 
 class Row(NamedTuple):
@@ -23,19 +29,16 @@ class Row(NamedTuple):
     cells: list[str]
 
 
+@lru_cache(maxsize=4)  # every table reader asks about the same sample
 def separator_of(sample: str) -> str:
-    """The one that splits most lines into the same number of cells. Commas lose ties."""
-    lines = [line for line in sample.split("\n", 100)[:100] if line.strip()]
+    """Return the separator that CleverCSV scores highest on the sample's first lines."""
+    from clevercsv.consistency import ConsistencyDetector
+    from clevercsv.dialect import SimpleDialect
 
-    def agreeing_lines(separator: str) -> float:
-        rows = (
-            next(csv.reader([one], delimiter=separator, skipinitialspace=True)) for one in lines
-        )
-        widths = Counter(map(len, rows))
-        most = max((count for width, count in widths.items() if width > 1), default=0)
-        return most / 2 if separator == " " else most  # dates and titles have spaces too
-
-    return max("\t;|, ", key=agreeing_lines)
+    lines = "\n".join(sample.replace("\0", "").split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
+    dialects = [SimpleDialect(separator, '"', "") for separator in _SEPARATORS]
+    scores = ConsistencyDetector().compute_consistency_scores(lines, dialects)
+    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or " "
 
 
 def _split(lines: Iterable[str], separator: str, path: object) -> Iterator[Row]:
@@ -60,9 +63,9 @@ def _split(lines: Iterable[str], separator: str, path: object) -> Iterator[Row]:
 
 
 def first_rows(sample: str) -> list[Row]:
-    """The first rows of a file's beginning, for telling its format. None in JSON or XML."""
+    """Return the first rows of a sample, for detecting its format. JSON and XML have no rows."""
     rows: list[Row] = []
-    if not sample.lstrip().startswith(("{", "<")):
+    if not _JSON_OR_XML.match(sample):
         with suppress(InputError):  # reading will report it
             rows += islice(_split(io.StringIO(sample), separator_of(sample), ""), _HEADER_ROWS)
     return rows
@@ -77,12 +80,12 @@ def _whole_lines(path: Path) -> Iterator[io.StringIO]:
 
 
 def all_rows(path: Path, separator: str) -> Iterator[Row]:
-    """Stream the rows that are not empty."""
+    """Yield the rows that are not empty."""
     return _split(chain.from_iterable(_whole_lines(path)), separator, path)
 
 
-def open_line(path: Path, most_lines: int) -> int | None:
-    """The last line's number, if it has no line end. Refuses too many lines, or too long a one."""
+def check_lines(path: Path, max_lines: int) -> int | None:
+    """Refuse too many or too long lines. Return the last line's number if it has no line end."""
     check_size(path)
     line, length = 1, 0
     for whole in pieces(path):
@@ -92,6 +95,6 @@ def open_line(path: Path, most_lines: int) -> int | None:
                 cause = f"it is longer than the limit of {MAX_LINE_CHARACTERS:,} characters"
                 raise line_error(path, line, cause)
             length = len(piece) - piece.rindex("\n") - 1 if "\n" in piece else length + len(piece)
-            if (line := line + piece.count("\n")) - 1 > most_lines:
-                raise InputError(f"{path}: it has more than the limit of {most_lines:,} lines")
+            if (line := line + piece.count("\n")) - 1 > max_lines:
+                raise InputError(f"{path}: it has more than the limit of {max_lines:,} lines")
     return line if length else None

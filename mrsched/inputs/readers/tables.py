@@ -1,4 +1,4 @@
-"""Tables as spreadsheets save them: with titles, gaps, totals and decimal commas."""
+"""Reads tables as spreadsheets save them, with titles, gaps, totals and decimal commas."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ from pathlib import Path
 from mrsched.errors import InputError, line_error
 from mrsched.inputs.limits import MAX_NUMBER, MAX_TABLE_LINES
 from mrsched.inputs.readers.numbers import Mark, number, readings
-from mrsched.inputs.readers.rows import Row, all_rows, first_rows, open_line, separator_of
+from mrsched.inputs.readers.rows import Row, all_rows, check_lines, first_rows, separator_of
 from mrsched.inputs.readers.text import head
 from mrsched.inputs.settings import Settings
 
@@ -26,32 +26,34 @@ class TableSettings(Settings):
 
 
 def column_key(name: str) -> str:
-    """A header cell without its case, spacing and punctuation: `Submit Time` is `submit_time`."""
+    """Return a header cell in a normal form: `Submit Time` becomes `submit_time`."""
     return re.sub(r"[\W_]+", "_", unicodedata.normalize("NFKC", name).casefold()).strip("_")
 
 
 def find_header(sample: str, is_header: Callable[[list[str]], bool]) -> Row | None:
-    """The first row whose column keys pass the test. Its cells are as written."""
+    """Return the first row whose column keys pass the test, with its cells as written."""
     rows = first_rows(sample)
     return next((row for row in rows if is_header([column_key(c) for c in row.cells])), None)
 
 
-def _shape(row: Row) -> list[int]:
-    return [place for place, cell in enumerate(row.cells) if cell[:1].isdigit()]
+def _look_alike(row: Row, other: Row) -> bool:
+    """Return whether both rows have numbers, and in the same cells."""
+    numeric = [cell[:1].isdigit() for cell in row.cells]
+    return any(numeric) and numeric == [cell[:1].isdigit() for cell in other.cells]
 
 
 class Table:
     def __init__(
-        self, path: Path, decimal: Mark | None = None, most_lines: int = MAX_TABLE_LINES
+        self, path: Path, decimal: Mark | None = None, max_lines: int = MAX_TABLE_LINES
     ) -> None:
         self.path, self._decimal = path, decimal
-        self._open_line = open_line(path, most_lines)
+        self._unterminated_line = check_lines(path, max_lines)
         self.sample = head(path)
         self._separator = separator_of(self.sample)
         self._marks: dict[tuple[int, Mark], Mark] = {}  # by column and the mark written
 
     def rows(self, header: Row | None = None) -> Iterator[Row]:
-        """Stream the rows that are not empty. Below a header, short ones are padded to it."""
+        """Yield the rows that are not empty. Below a header, short ones are padded to it."""
         rows = all_rows(self.path, self._separator) if header is None else self._below(header)
         width = len(header.cells) if header else 0
         held, least_width = next(rows, None), width or None
@@ -69,14 +71,14 @@ class Table:
             yield row
 
     def _below(self, header: Row) -> Iterator[Row]:
-        """Titles, and the header's repeats in files that were joined, are not rows."""
+        """Yield the rows below the header, without its repeats in files that were joined."""
         rows, titles = all_rows(self.path, self._separator), []
         for row in rows:
             if row.line < header.line:
                 titles.append(row)
             elif row.line > header.line and row.cells != header.cells:
                 for title in titles:
-                    if _shape(title) == _shape(row) != [] and len(title.cells) == len(row.cells):
+                    if _look_alike(title, row):
                         raise self.error(title, f"it stands above the header, line {header.line}")
                 yield row
                 break
@@ -85,7 +87,7 @@ class Table:
     def _check_last(self, row: Row, usual_width: int) -> None:
         if column_key(row.cells[0]) in _TOTALS:
             raise self.error(row, "this is a row of totals; take it out")
-        if row.line == self._open_line and len(row.cells) < usual_width:
+        if row.line == self._unterminated_line and len(row.cells) < usual_width:
             cause = f"it has {len(row.cells)} cells of {usual_width}, and no line end"
             raise self.error(row, f"the file is cut short: {cause}")
 
@@ -93,7 +95,7 @@ class Table:
         return line_error(self.path, row.line, cause)
 
     def number(self, row: Row, column: int, name: str, least: float = -MAX_NUMBER) -> float:
-        """A finite number, or an InputError that calls the cell `name`."""
+        """Return a finite number, or raise an InputError that calls the cell `name`."""
         cell = row.cells[column] if column < len(row.cells) else ""
         if cell[-4:-3] != "." or self._marks.get((column, ".")) == ".":
             try:
@@ -101,15 +103,15 @@ class Table:
                     return value
             except ValueError:
                 pass
-        in_doubt = len(set(readings(cell).values())) > 1
+        ambiguous = len(set(readings(cell).values())) > 1
         try:
-            return number(cell, least, mark=self._mark(row, column, name) if in_doubt else ".")
+            return number(cell, least, mark=self._mark(row, column, name) if ambiguous else ".")
         except ValueError as error:
             raise self.error(row, f"{name} {error}") from None
 
     @cached_property
     def _marks_shown(self) -> dict[int, set[Mark]]:
-        """By column, the marks of the numbers that can be read in one way only."""
+        """Return, for each column, the decimal marks of its unambiguous numbers."""
         shown: dict[int, set[Mark]] = defaultdict(set)
         for row in islice(all_rows(self.path, self._separator), _MARK_ROWS):
             for column, cell in enumerate(row.cells):
@@ -118,7 +120,7 @@ class Table:
         return shown
 
     def _mark(self, row: Row, column: int, name: str) -> Mark:
-        """What the setting says, or else the column, the other columns, or the separator."""
+        """Return the decimal mark, by the setting, the column, all columns or the separator."""
         cell = row.cells[column]
         written: Mark = "," if "," in cell else "."
         if (column, written) in self._marks:

@@ -1,8 +1,9 @@
-"""A column of times, as seconds: plain numbers, or dates in any common spelling."""
+"""Converts a column of times to seconds, from plain numbers or from dates."""
 
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import UTC, datetime, tzinfo
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
@@ -24,12 +25,12 @@ _SHEET_EPOCH_DAYS = 25_569  # 1970 in a spreadsheet's count of days
 
 
 def unit_s(column: str) -> float | None:
-    """The unit that ends a column's name, as in `duration_h`."""
+    """Return the seconds in the unit that ends a column's name, as in `duration_h`."""
     return _UNIT_S.get(column_key(column).rpartition("_")[2])
 
 
 class TimeSettings(TableSettings):
-    """How to read dates that do not say: their time zone, and whether 01/02 is in February."""
+    """Settings for ambiguous dates: their time zone, and whether 01/02 is in February."""
 
     timezone: str = "UTC"
     day_first: bool | None = None
@@ -44,14 +45,14 @@ class TimeSettings(TableSettings):
         return name
 
     def seconds(self, table: Table, rows: Sequence[Row], column: int, name: str) -> list[float]:
-        """Dates count from 1970 in UTC. Numbers are seconds, unless `name` gives a unit."""
+        """Return a column in seconds: since 1970 for dates, and by `name`'s unit for numbers."""
         cells = [row.cells[column] for row in rows]
         if any(map(readings, cells[:2])) and not _are_dates(cells, name):
             return _numbers(table, rows, column, name)
         day_first, zone, moments = self._day_first(cells), _zone(self.timezone), []
         for row, cell in zip(rows, cells, strict=True):
             try:
-                moments.append(moment_of(cell, day_first))
+                moments.append(parse_date(cell, day_first))
             except ValueError as error:
                 raise table.error(row, f"{name} {error}") from None
         naive = [moment for moment in moments if moment.tzinfo is None]
@@ -70,7 +71,7 @@ class TimeSettings(TableSettings):
         return times_s[::-1] if backwards else times_s
 
     def _day_first(self, cells: Sequence[str]) -> bool | None:
-        """The setting, or else what the first date that can be read in one way only shows."""
+        """Return the setting, or else the order that the first unambiguous date shows."""
         if self.day_first is not None:
             return self.day_first
         shown = (_order_shown(at) for at in map(_DAY_AND_MONTH.match, cells) if at)
@@ -86,7 +87,7 @@ def _is_date_column(name: str) -> bool:
 
 
 def _are_dates(numbers: Sequence[str], name: str) -> bool:
-    """Whether they are all like 202306011200, or like 20230601 under a header that says so."""
+    """Return whether all are like 202306011200, or like 20230601 in a column of dates."""
     dated = _is_date_column(name)
     return all(at and (dated or at[2]) for at in map(_DIGITS_ONLY.fullmatch, numbers))
 
@@ -109,13 +110,11 @@ def _numbers(table: Table, rows: Sequence[Row], column: int, name: str) -> list[
     return values
 
 
-def moment_of(text: str, day_first: bool | None) -> datetime:
-    """A date in any common spelling, or a ValueError that says what it should be."""
-    try:
-        if not text.isdigit():
+def parse_date(text: str, day_first: bool | None) -> datetime:
+    """Return a date in any common spelling, or raise a ValueError that says what it should be."""
+    if not text.isdigit():
+        with suppress(ValueError):  # most traces use ISO 8601, at which dateutil is far slower
             return datetime.fromisoformat(text)
-    except ValueError:
-        pass
     if (date := _DAY_AND_MONTH.match(text)) and day_first is None:
         day_first = _order_shown(date)
         if day_first is None and int(date[1]) != int(date[3]):

@@ -1,4 +1,4 @@
-"""XML, with the line of each element. Entities are refused, and nothing is fetched."""
+"""Reads XML, and keeps the line of each element. Entities are refused, and nothing is fetched."""
 
 from pathlib import Path
 from xml.etree.ElementTree import Element, ParseError, TreeBuilder
@@ -15,7 +15,7 @@ _CUT_SHORT = ("no element found", "unclosed token", "unclosed CDATA section")
 
 
 class XmlFile:
-    """`root` has the namespaces taken off every tag."""
+    """A parsed file. The tags under `root` have no namespaces."""
 
     def __init__(self, path: Path) -> None:
         self.path = path
@@ -33,7 +33,7 @@ class XmlFile:
             cause = expat.ErrorString(error.code)
             cause = "it is cut short" if cause in _CUT_SHORT else cause
             line = error.position[0] + self._blank_lines
-            raise line_error(path, line, f"the XML is faulty: {cause}") from None
+            raise line_error(path, line, f"the XML is invalid: {cause}") from None
         except DefusedXmlException:
             cause = "XML entities are not expanded; write their text out"
             raise line_error(path, self._current_line(), cause) from None
@@ -57,7 +57,7 @@ class XmlFile:
         line: int = self._parser.parser.CurrentLineNumber
         return line + self._blank_lines
 
-    # The parser calls these two, and `data`.
+    # `start`, `end` and `data` are the parser's callbacks.
 
     def start(self, tag: str, attributes: dict[str, str]) -> None:
         self._lines[self._tree.start(tag.rpartition("}")[2], attributes)] = self._current_line()

@@ -23,13 +23,13 @@ class _File(Settings):
 
 
 def save_calibration(path: Path, settings: Mapping[str, Any], measured: str) -> None:
-    """`settings` has dotted keys. `measured` says on what."""
+    """Write a calibration file. `settings` has dotted keys; `measured` describes the cluster."""
     content = _File(format="mrsched-calibration/1", measured=measured, settings=dict(settings))
     path.write_text(json.dumps(content.model_dump(), indent=1) + "\n", encoding="utf-8")
 
 
 def calibrated(given: Mapping[str, Any], context: Context) -> dict[str, Any]:
-    """The dotted settings that a scenario's calibration replaces."""
+    """Return the dotted settings that a scenario's calibration replaces."""
     if given.get("calibration") is None:
         return {}
     table = validate(CalibrationSettings, given["calibration"], context.source, "calibration")

@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo
 
 from pydantic import ValidationInfo, field_validator, model_validator
 
-from mrsched.inputs.generators.gpu.grids import Region, synthetic_g_per_kwh
-from mrsched.inputs.readers.gpu.carbon import CarbonReader, stamp
-from mrsched.inputs.readers.times import moment_of
+from mrsched.inputs.generators.gpu.carbon_curves import Region, synthetic_g_per_kwh
+from mrsched.inputs.readers.gpu.carbon import CarbonReader, iso_time
+from mrsched.inputs.readers.times import parse_date
 from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.settings import NonNegative, validate
 from mrsched.model.carbon import HISTORY_DAYS, HOUR_S, Intensity
@@ -29,10 +29,10 @@ class CarbonSettings(CarbonReader):
 
     @field_validator("start", mode="before")
     @classmethod
-    def _any_spelling(cls, given: Any, earlier: ValidationInfo) -> Any:
+    def _parse_start(cls, given: Any, earlier: ValidationInfo) -> Any:
         if isinstance(given, str):
             try:
-                return moment_of(given.strip(), earlier.data.get("day_first"))
+                return parse_date(given.strip(), earlier.data.get("day_first"))
             except ValueError as error:
                 raise ValueError(f"it {error}") from None
         return datetime.combine(given, time()) if type(given) is date else given
@@ -74,7 +74,7 @@ class CarbonSettings(CarbonReader):
         series = context.once(key, lambda: self.read(path))
         start_s = self._start_s(series.times_s[0])
         if not series.times_s[0] <= start_s < series.end_s:
-            span = f"from {stamp(series.times_s[0])} until {stamp(series.end_s)}"
+            span = f"from {iso_time(series.times_s[0])} until {iso_time(series.end_s)}"
             cause = f"{self.start} is outside {path}, which runs {span}"
             raise context.error(cause, "carbon", "start")
         skips = [f"skipped {count:,} {cause}" for cause, count in series.skipped.items()]
@@ -87,7 +87,7 @@ class CarbonSettings(CarbonReader):
 
 
 def carbon_series(file: str | Path) -> "pd.DataFrame":
-    """A carbon file's series in g/kWh, one a column, by time in UTC."""
+    """Return a carbon file's series as columns in g/kWh, indexed by time in UTC."""
     import pandas as pd
 
     return pd.DataFrame(
@@ -99,7 +99,7 @@ def carbon_series(file: str | Path) -> "pd.DataFrame":
 
 
 def mean_intensity(table: Mapping[str, Any], edges_s: list[float]) -> list[float]:
-    """The mean g/kWh between each two of `edges_s`, for runs with this `[carbon]` table."""
+    """Return the mean g/kWh between consecutive `edges_s`, under this `[carbon]` table."""
     intensity = validate(CarbonSettings, table, "carbon").build(Context("carbon", Path()))
     areas = intensity.integral(edges_s)
     return [float(areas[n + 1] - areas[n]) / (b - edges_s[n]) for n, b in enumerate(edges_s[1:])]

@@ -27,7 +27,7 @@ def _for_kind(setting: float | Mapping[str, float], kind: str, default: float) -
 
 
 class Group(Settings):
-    """Like nodes. What it leaves out comes from `[cluster]`."""
+    """A group of identical nodes. Settings that it leaves out come from `[cluster]`."""
 
     nodes: _NodeCount | None = None
     names: Annotated[list[str], Field(min_length=1)] | None = None
@@ -71,7 +71,7 @@ class ClusterSettings(Settings):
     price_per_h: NonNegative | dict[str, NonNegative] = 0.0
 
     @model_validator(mode="after")
-    def _agree(self) -> Self:
+    def _consistent(self) -> Self:
         if self.nodes and self.groups:
             raise ValueError("give either nodes or groups, not both")
         groups = self._groups()
@@ -155,7 +155,7 @@ class StorageSettings(Settings):
 class OutageSettings(Settings):
     node: str
     at_s: Seconds
-    for_s: Positive | None = None  # left out: for good
+    for_s: Positive | None = None  # None: the node never returns
 
 
 class FaultSettings(Settings):

@@ -1,4 +1,4 @@
-"""What the tables of one scenario share while they are built."""
+"""The state that a scenario's tables share while they are built: files read, and notes."""
 
 import os
 from collections.abc import Callable, Hashable
@@ -20,7 +20,7 @@ class Context:
     _read: dict[Hashable, Any] = field(default_factory=dict)
 
     def input(self, name: str, key: str) -> Path:
-        """The file that the scenario's `key` names. Its hash goes into the manifest."""
+        """Return the file that the scenario's `key` names, and list it for the manifest."""
         path = self.folder / os.path.expanduser(name)  # noqa: PTH111, as Path's raises on ~nobody
         if not os.path.exists(path):  # noqa: PTH110, as Path's raises on a name that is too long
             raise self.error(f"there is no file {path}", *key.split("."), value=name)
@@ -28,11 +28,11 @@ class Context:
         return path
 
     def error(self, cause: str, *steps: str | int, value: object = None) -> InputError:
-        """An error about the scenario's `value` at `steps`."""
+        """Return an error about the scenario's `value` at `steps`."""
         return Source.of(self.source).error(cause, *steps, value=value)
 
     def once(self, key: Hashable, read: Callable[[], _Read]) -> _Read:
-        """Read a file once for all seeds and sweep trials. Each of them lists the files it took."""
+        """Return `read()`, cached for all trials. Each trial still lists the files as inputs."""
         if key not in self._read:
             before, self.inputs = self.inputs, {}
             try:
@@ -44,5 +44,5 @@ class Context:
         return found
 
     def note(self, text: str) -> None:
-        """An assumption or warning, to be printed with the result and kept in the manifest."""
+        """Record an assumption or a warning, which is printed and kept in the manifest."""
         self.notes[text] = None

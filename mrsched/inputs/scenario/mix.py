@@ -14,7 +14,7 @@ from mrsched.inputs.settings import Seconds, Settings, validate
 from mrsched.model.randomness import stream
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
-_Built = tuple[Workload, dict[str, Any]]  # with its table, defaults filled in
+_Built = tuple[Workload, dict[str, Any]]  # a workload, and its table with the defaults filled in
 
 
 class _Mix(Settings):
@@ -22,7 +22,7 @@ class _Mix(Settings):
 
 
 class _Part(Settings):
-    """What a part may state besides its workload."""
+    """The settings that a part of a mix may have besides its workload."""
 
     kinds: Annotated[list[str], Field(min_length=1)] | None = None
     delay_s: Seconds = 0.0
@@ -54,7 +54,7 @@ def mixed_workload(
     context: Context,
     build: Callable[[Mapping[str, Any], int, Context, str], _Built],
 ) -> _Built:
-    """`build` makes one workload from its table, a seed, the context and the table's key."""
+    """Return the parts' jobs as one workload. `build` makes each part from its table."""
     jobs: list[JobSpec] = []
     skipped: Counter[str] = Counter()
     notes: list[str] = []
@@ -67,7 +67,7 @@ def mixed_workload(
             raise context.error("a part of a mix cannot be a mix", *steps)
         own = {k: value for k, value in given.items() if k in _Part.model_fields}
         part = validate(_Part, own, source, key)
-        # Each part has a seed of its own, or two of one generator would be twins.
+        # Each part has a seed of its own, or two from one generator would be identical.
         own_seed = int(stream(seed, "mix", name).integers(2**31))
         rest = {k: value for k, value in given.items() if k not in own}
         workload, filled = build(rest, own_seed, context, key)

@@ -3,6 +3,7 @@
 import copy
 import itertools
 import json
+import math
 import os
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
@@ -13,23 +14,23 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, field_validator
 
 from mrsched.errors import InputError, suggest
-from mrsched.inputs.limits import MAX_RUNS
+from mrsched.inputs.limits import MAX_RUNS, excess
 from mrsched.inputs.scenario.calibration import CalibrationSettings, calibrated
 from mrsched.inputs.scenario.carbon import CarbonSettings
 from mrsched.inputs.scenario.cluster import ClusterSettings, FaultSettings, StorageSettings
 from mrsched.inputs.scenario.context import Context
-from mrsched.inputs.scenario.file import check_runs, read_scenario
+from mrsched.inputs.scenario.profiles import ProfileSettings
 from mrsched.inputs.scenario.queues import QueueSettings
 from mrsched.inputs.scenario.spark import SparkSettings
-from mrsched.inputs.scenario.training import ProfileSettings
+from mrsched.inputs.scenario.toml_file import read_scenario
 from mrsched.inputs.scenario.workload import build_workload
-from mrsched.inputs.settings import NonNegative, Settings, Whole, validate
+from mrsched.inputs.settings import NonNegative, Settings, Whole, flattened, validate
 from mrsched.model.setup import Setup
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
 _NOT_SWEPT = ("format", "seeds", "sweep", "policies", "baseline", "backend", "spark", "calibration")
-_DUMPED_APART = {"seeds", "workload", "cluster", "sweep"}
+_DUMPED_SEPARATELY = {"seeds", "workload", "cluster", "sweep"}
 
 
 class Tables(Settings):
@@ -63,21 +64,16 @@ class Tables(Settings):
 
     @field_validator("sweep", mode="before")
     @classmethod
-    def _dotted_keys(cls, given: Any) -> Any:
-        """TOML turns `cluster.nodes = [...]`, written without quotes, into nested tables."""
+    def _sweepable(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        flat: dict[str, Any] = {}
-        for key, values in given.items():
-            if isinstance(values, Mapping):
-                flat |= {f"{key}.{inner}": v for inner, v in cls._dotted_keys(values).items()}
-            elif key.split(".")[0] in _NOT_SWEPT:
+        sweep = flattened(given)
+        for key, values in sweep.items():
+            if key.split(".")[0] in _NOT_SWEPT:
                 raise ValueError(f"{key!r} cannot be swept")
-            elif isinstance(values, list) and (twice := _repeated(values)):
+            if isinstance(values, list) and (twice := _repeated(values)):
                 raise ValueError(f"{key!r} lists {twice} twice")
-            else:
-                flat[key] = values
-        return flat
+        return sweep
 
 
 def _repeated(values: list[Any]) -> str | None:
@@ -104,9 +100,9 @@ class Scenario:
         overrides: Mapping[str, Any] | None = None,
         name: str = "scenario",
     ) -> None:
-        """`overrides` maps dotted keys to values that replace the scenario's, swept or not.
+        """Read and validate a scenario. Messages call one that is not a file `name`.
 
-        Messages call a scenario that is not a file `name`.
+        `overrides` maps dotted keys to values that replace the scenario's, swept or not.
         """
         if isinstance(given, Mapping):
             self.context = Context(name, Path())
@@ -118,9 +114,9 @@ class Scenario:
         overrides = overrides or {}
         self._given = self._changed(overrides)
         self._overridden = frozenset(overrides)
-        self._settle(self._changed({**calibrated(self._given, self.context), **overrides}))
+        self._validate(self._changed({**calibrated(self._given, self.context), **overrides}))
 
-    def _settle(self, given: dict[str, Any]) -> None:
+    def _validate(self, given: dict[str, Any]) -> None:
         self._given, fixed = given, self._overridden
         self.tables = validate(Tables, given, self.context.source)
         self.sweep = {key: v for key, v in self.tables.sweep.items() if key not in fixed}
@@ -132,20 +128,23 @@ class Scenario:
         if baseline not in (None, self.baseline) and not dropped:
             cause = f"{baseline!r} is not one of the policies; {suggest(str(baseline), policies)}"
             raise self.context.error(cause, "baseline", value=baseline)
-        check_runs(self.context.source, self.sweep, len(self.seeds), len(policies))
+        runs = len(self.seeds) * len(policies) * math.prod(map(len, self.sweep.values()))
+        what = "runs (swept points x seeds x policies)"
+        if too_many := excess(min(runs, 10**30), MAX_RUNS, what):
+            raise InputError(f"{self.context.source}: {too_many}")
 
     def replacing(self, changes: Mapping[str, Any]) -> "Scenario":
-        """This scenario with other values for some dotted keys. Notes and inputs are shared."""
+        """Return a copy with other values for some dotted keys. It shares notes and inputs."""
         other = copy.copy(self)
         other._overridden = self._overridden.union(changes)
-        other._settle(self._changed(changes))
+        other._validate(self._changed(changes))
         return other
 
     def rewritten(self, context: Context, rewrite: Callable[[Any], Any]) -> "Scenario":
-        """A copy for another process, with `rewrite` applied to its settings."""
+        """Return a copy for another process, with `rewrite` applied to its settings."""
         other = copy.copy(self)
         other.context = context
-        other._settle(rewrite(self._given))
+        other._validate(rewrite(self._given))
         return other
 
     def _changed(self, changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -168,18 +167,18 @@ class Scenario:
         return [dict(zip(self.sweep, values, strict=True)) for values in combinations]
 
     def _labels(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        """A column holds one type, so swept tables, lists and mixtures become JSON text."""
+        """Return a point's values for result columns. Tables, lists and mixtures become JSON."""
         return {
             k: json.dumps(v, default=str) if k in self._as_text else v for k, v in point.items()
         }
 
     def settings(self, point: Mapping[str, Any]) -> dict[str, Any]:
-        """What a point's trials are built from, as it was written."""
+        """Return the settings that a point's trials are built from, as they were written."""
         given = self._changed(point)
         return {key: given[key] for key in sorted(given) if key not in (*_NOT_SWEPT, "policy")}
 
     def policy_settings(self, point: Mapping[str, Any]) -> dict[str, str]:
-        """The `[policy]` table at a point, as it would be written in a policy's name."""
+        """Return the `[policy]` table at a point, with its values as text."""
         tables = (
             self._tables(point) if "policy" in {k.split(".")[0] for k in point} else self.tables
         )
@@ -188,7 +187,7 @@ class Scenario:
     def _tables(self, point: Mapping[str, Any]) -> Tables:
         if not point:
             return self.tables
-        # Without the long lists, whose check at every point would take quadratic time.
+        # Validating the sweep and the seeds again at every point would take quadratic time.
         given = self._changed(point) | {"sweep": {}, "seeds": 1}
         lists = {"sweep": self.tables.sweep, "seeds": self.tables.seeds}
         return validate(Tables, given, self.context.source).model_copy(update=lists)
@@ -207,7 +206,8 @@ class Scenario:
             defaults = {k: v for k, v in defaults.items() if k not in ("nodes", "groups")}
         settings = validate(ClusterSettings, defaults | tables.cluster, source, "cluster")
         cluster = settings.build()
-        workload = tables.profiles.attach(workload, cluster, seed, context)
+        is_mix = "mix" in tables.workload
+        workload = tables.profiles.attach(workload, cluster, seed, context, is_mix)
         for note in workload.notes:
             context.note(note)
         setup = Setup(
@@ -220,10 +220,10 @@ class Scenario:
             intensity=tables.carbon.build(context) if tables.carbon else None,
             estimate_error=tables.estimate_error,
         )
-        if fault := setup.misfit():
-            raise InputError(f"{tables.workload.get('file', source)}: {fault}")
+        if cause := setup.misfit():
+            raise InputError(f"{tables.workload.get('file', source)}: {cause}")
         resolved: dict[str, Any] = tables.model_dump(
-            mode="json", exclude_none=True, exclude=_DUMPED_APART
+            mode="json", exclude_none=True, exclude=_DUMPED_SEPARATELY
         ) | {
             "seeds": tables.seeds,
             "workload": workload_table,

@@ -7,22 +7,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, field_serializer, field_validator, model_validator
 
 from mrsched.inputs.scenario.masters import master_error
-from mrsched.inputs.settings import Settings
+from mrsched.inputs.settings import Settings, flattened
 
 _SECRET = re.compile(r"secret|password|token|access[.]?key", re.IGNORECASE)  # as Spark redacts
-
-
-def _properties(table: Mapping[str, Any], prefix: str = "") -> dict[str, Any]:
-    """TOML nests dotted keys that have no quotes, and has its own numbers and booleans."""
-    flat: dict[str, Any] = {}
-    for key, value in table.items():
-        if isinstance(value, Mapping):
-            flat |= _properties(value, f"{prefix}{key}.")
-        else:
-            flat[f"{prefix}{key}"] = (
-                str(value).lower() if isinstance(value, (bool, int, float)) else value
-            )
-    return flat
 
 
 class SparkSettings(Settings):
@@ -35,16 +22,19 @@ class SparkSettings(Settings):
     @field_validator("master")
     @classmethod
     def _is_a_master(cls, master: str) -> str:
-        if fault := master_error(master):
-            raise ValueError(fault)
+        if cause := master_error(master):
+            raise ValueError(cause)
         return master
 
     @field_validator("conf", mode="before")
     @classmethod
-    def _as_spark_takes_them(cls, given: Any) -> Any:
+    def _as_properties(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
             return given
-        properties = _properties(given)
+        properties = {
+            key: str(value).lower() if isinstance(value, (bool, int, float)) else value
+            for key, value in flattened(given).items()
+        }
         for key in properties:
             if not key.startswith("spark."):
                 raise ValueError(f"{key!r} is no Spark property: it should begin with 'spark.'")

@@ -20,8 +20,8 @@ _Table = TypeVar("_Table", bound=Settings)
 _SOURCES = ("file", "generator", "jobs", "mix")
 
 
-def _located(settings: _Table, context: Context, table_key: str) -> _Table:
-    """A generator or a reader, with the paths among its settings taken relative to the scenario."""
+def _resolved(settings: _Table, context: Context, table_key: str) -> _Table:
+    """Return a generator or a reader whose paths are resolved against the scenario's folder."""
 
     def locate(key: str, value: Any) -> Any:
         if isinstance(value, list):
@@ -34,7 +34,7 @@ def _located(settings: _Table, context: Context, table_key: str) -> _Table:
 def build_workload(
     table: Mapping[str, Any], seed: int, context: Context, key: str = "workload"
 ) -> tuple[Workload, dict[str, Any]]:
-    """The workload, and the table with its defaults filled in. `key` is the table's place."""
+    """Return the workload, and its table with the defaults filled in. The table is at `key`."""
     if "generator" in table and "file" in table:
         raise context.error("give either file or generator, not both", *key.split("."))
     if "mix" in table:
@@ -57,7 +57,7 @@ def _generated(
         cause = f"{name!r} is unknown; {suggest(name, GENERATORS)}"
         raise context.error(cause, *key.split("."), "generator", value=name)
     generator = validate(resolve(GENERATORS[name]), options, context.source, key)
-    workload = within_limits(_located(generator, context, key).generate(seed), context.source)
+    workload = within_limits(_resolved(generator, context, key).generate(seed), context.source)
     return workload, {"generator": name, **generator.model_dump()}
 
 
@@ -70,7 +70,9 @@ def _read(options: dict[str, Any], context: Context, key: str) -> tuple[Workload
         cause = f"{path} is a {kind.name} file, not jobs"
         raise context.error(cause, *key.split("."), "file", value=file)
     reader = validate(kind, options, context.source, key)
-    workload = context.once((path, repr(reader)), lambda: _located(reader, context, key).load(path))
+    workload = context.once(
+        (path, repr(reader)), lambda: _resolved(reader, context, key).load(path)
+    )
     for cause, count in workload.skipped.items():
         context.note(f"{path.name}: skipped {count:,}: {cause}")
     return workload, {"file": file, "format": kind.name, **reader.model_dump(mode="json")}

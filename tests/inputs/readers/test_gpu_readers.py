@@ -11,7 +11,8 @@ from mrsched.inputs.generators.gpu.green import GreenJobs
 from mrsched.inputs.generators.gpu.models import MODELS
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.readers.gpu import CarbonReader, JobTableReader, ProfileReader
-from tests.helpers import ROOT, checked, public_file
+from mrsched.inputs.scenario.scenario import Scenario
+from tests.helpers import ROOT, checked, job, public_file, stage
 
 H = 3600
 
@@ -87,7 +88,7 @@ def test_a_mapping_reads_other_layouts(write):
         (["submit_s,duration,gpus", "0,1,0"], "no job to run; skipped 1"),
     ],
 )
-def test_a_faulty_job_table(write, lines, message):
+def test_an_invalid_job_table(write, lines, message):
     with pytest.raises(InputError, match=message):
         jobs_of(write(*lines))
 
@@ -100,6 +101,13 @@ def test_overload_is_noted_and_a_job_too_wide_is_named(training):
     assert "load" not in notes(50)
     with pytest.raises(InputError, match=r"job '1'.* needs 2 devices, but the cluster has 1"):
         mrsched.run(training("fifo", (0, 1, 1), (0, 1, 2)))
+
+
+@pytest.mark.parametrize("name", ["train", "fit"])
+def test_overload_is_noted_whatever_the_stage_is_called(name):
+    jobs = [job(f"j{at_s}", stage(name, 150), submit_s=at_s) for at_s in (0, 100)]
+    scenario = {"workload": {"jobs": jobs}, "cluster": {"nodes": 1, "devices": {"gpu": 1}}}
+    assert "about 3 times" in " ".join(next(Scenario(scenario).trials()).notes)
 
 
 def series_of(file, **settings):
@@ -151,6 +159,19 @@ def test_gaps_hold_the_last_value_and_true_zeros_stay(write):
 def test_two_bare_columns_are_a_series(write):
     path = Path(write("2023-06-01T00:00Z,100", "2023-06-01T00:30Z,300"))
     assert reader_for(path)().facts(path)["mean"] == 200
+
+
+@pytest.mark.parametrize(
+    "lines",
+    [
+        ("value,time", "5,2023-06-01 23:00", "7,2023-06-02 01:00"),
+        ("date,time,value", "2023-06-01,23:00,5", "2023-06-02,01:00,7"),
+        ("time,date,value", "23:00,2023-06-01,5", "01:00,2023-06-02,7"),
+    ],
+)
+def test_a_series_has_its_columns_in_any_order(write, lines):
+    hours, series = series_of(file := write(*lines))
+    assert (reader_for(Path(file)), hours, series.g_per_kwh) == (CarbonReader, [0, 2], [5, 7])
 
 
 def test_several_series_need_a_choice(write):

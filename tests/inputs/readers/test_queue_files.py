@@ -115,7 +115,7 @@ def test_a_capacity_file(tmp_path):
         ),
         (YARN.replace("2048 mb", "2 furlongs"), "minResources: it should be like"),
         (YARN.replace(' name="etl"', ""), "a <queue> has no name"),
-        (YARN[:-9], "the XML is faulty"),
+        (YARN[:-9], "the XML is invalid"),
         (capacity_xml(**{"root.a.capacity": "30"}), "root.queues: .* add up to 105, not 100"),
         (capacity_xml(**{"root.a.capacity": ""}), "root.a.capacity: it is missing"),
         (capacity_xml(**{"root.queues": "b", "root.b.capacity": 100}), "set queues.default_pool"),

@@ -86,7 +86,7 @@ def test_a_cut_is_reported_and_its_job_has_no_real_time(tmp_path):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (DATA.replace(b'"Job ID":0,', b'"Job ID":0;', 1), "line 4: faulty JSON"),
+        (DATA.replace(b'"Job ID":0,', b'"Job ID":0;', 1), "line 4: invalid JSON"),
         (DATA.replace(b'"Launch Time"', b'"Lunch Time"', 1), "line 7: .*'Launch Time' is missing"),
         (DATA + DATA, "job 0 starts again"),
         (DATA + b"done\n", "a JSON object should begin here"),

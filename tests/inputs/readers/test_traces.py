@@ -9,7 +9,7 @@ from mrsched.execution.replay import replay
 from mrsched.inputs import compression
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.readers.hadoop.swim import SwimReader
-from mrsched.inputs.readers.json_text import json_objects
+from mrsched.inputs.readers.json_stream import json_objects
 from tests.helpers import checked, public_file
 
 BLOCK = 64 * 2**20
@@ -85,7 +85,7 @@ def test_a_table_of_other_jobs_is_not_taken_for_swim(tmp_path):
 
 def test_objects_are_read_across_chunks(monkeypatch, tmp_path):
     monkeypatch.setattr(compression, "_CHUNK", 4)
-    monkeypatch.setattr("mrsched.inputs.readers.json_text._LEAST_READ", 1)
+    monkeypatch.setattr("mrsched.inputs.readers.json_stream._BUFFER_CHARACTERS", 1)
     documents = [{"a": [1.5e3, True, None, 'x\u00e9"\n']}, {"b": {"c": -12}}]
     path = saved(tmp_path, concatenated(*documents))
     assert [(source.at(), one) for source, one in json_objects(path)] == [

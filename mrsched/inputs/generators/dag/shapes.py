@@ -1,4 +1,4 @@
-"""Random graphs. Each gives every task's parents, which are earlier tasks."""
+"""Random graphs. Each function returns every task's parents, which are earlier tasks."""
 
 from collections.abc import Callable
 from itertools import pairwise
@@ -9,7 +9,7 @@ Parents = list[list[int]]
 
 
 def _layered(size: int, draws: np.random.Generator) -> Parents:
-    """Layers about as wide as the graph is deep, each task with 1 to 3 parents in the last."""
+    """Return layers about as wide as the graph is deep. A task has 1 to 3 parents just above."""
     width = size**0.5 * draws.uniform(0.5, 1.5)
     parents: Parents = []
     above = range(0)
@@ -23,7 +23,7 @@ def _layered(size: int, draws: np.random.Generator) -> Parents:
 
 
 def _fork_join(size: int, draws: np.random.Generator) -> Parents:
-    """Fans of 2 to 8 tasks, each between two single tasks."""
+    """Return fans of 2 to 8 tasks, each between two single tasks."""
     joins = [0]
     while joins[-1] < size - 1:
         joins.append(min(size - 1, joins[-1] + int(draws.integers(3, 10))))

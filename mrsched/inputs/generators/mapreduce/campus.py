@@ -40,7 +40,7 @@ class CampusJobs(RealJobs):
             raise ValueError(cause)
         return self
 
-    def _written(self, size_mib: int, seed: int, folder: Path) -> list[Block]:
+    def _write_input(self, size_mib: int, seed: int, folder: Path) -> list[Block]:
         path = folder / f"campus-card-{size_mib}.csv"
         if not path.exists():
             if shutil.disk_usage(folder).free < size_mib * MIB:
@@ -59,7 +59,7 @@ class CampusJobs(RealJobs):
             name = f"j{place + 1}-{size}MiB"
             arguments = {"text": text} if self.job == "text_search" else {}
             output = f"{name}-{text}.txt" if arguments else f"{name}.txt"
-            program = Program(file, arguments, partial(self._written, size, seed), output)
+            program = Program(file, arguments, partial(self._write_input, size, seed), output)
             blocks = self.split(Path("campus-card"), size * MIB)
             dataset = f"{size}" if self.one_copy else None
             jobs.append(self.job_spec(name, blocks, program, seed, dataset))

@@ -35,7 +35,7 @@ def _table(texts: Iterable[str]) -> NDArray[np.bytes_]:
 
 @cache
 def _fields() -> dict[str, NDArray[np.bytes_]]:
-    """Every value of each field, all of one width, so that a day's lines are one array."""
+    """Return every value of each field. Equal widths let a day's lines be one array."""
     seconds = range(_OPEN_S, _CLOSED_S)
     return {
         "time": _table(f"{s // 3600:02}:{s // 60 % 60:02}:{s % 60:02}," for s in seconds),

@@ -1,4 +1,4 @@
-"""What the generators of jobs with real code share."""
+"""The base of the generators whose jobs have code to run on Spark."""
 
 import inspect
 import math
@@ -35,7 +35,7 @@ class RealJobs(Generator):
         return max(1, round(self.block_mib * MIB))
 
     def split(self, path: Path, size_bytes: int) -> list[Block]:
-        """An empty file is one empty block, so that every job has a map."""
+        """Return a file's blocks. An empty file has one, so that every job has a map."""
         starts = range(0, max(1, size_bytes), self.block_bytes)
         if len(starts) > _MAX_BLOCKS:
             raise InputError(f"{path}: {len(starts):,} blocks are too many; raise block_mib")
@@ -61,7 +61,7 @@ class RealJobs(Generator):
 
 
 def job_file(job: str | Path, arguments: Sequence[Mapping[str, Any]]) -> Path:
-    """A MapReduce job that ships with mrsched, by name, or a user's own. Both are checked alike."""
+    """Return the checked file of a MapReduce job: a shipped one by name, or a user's own."""
     path = job if isinstance(job, Path) else shipped("jobs") / f"{job}.py"
     signatures = {"map_block": ("chunks", "out"), "reduce_parts": ("parts", "out")}
     return checked_job_file(path, signatures, arguments)
@@ -70,7 +70,7 @@ def job_file(job: str | Path, arguments: Sequence[Mapping[str, Any]]) -> Path:
 def checked_job_file(
     path: Path, signatures: Mapping[str, Sequence[str]], arguments: Sequence[Mapping[str, Any]]
 ) -> Path:
-    """Make sure that the file has these functions, and that they take every job's arguments."""
+    """Return the path, after checking that its functions take every job's arguments."""
     module = load_file(path)
     for name, leading in signatures.items():
         if not callable(function := getattr(module, name, None)):

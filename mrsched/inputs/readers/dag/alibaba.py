@@ -35,7 +35,7 @@ _NOTE = (
 
 
 class _BadJobError(Exception):
-    """Its arguments are the cause to count by, and where it was met."""
+    """A job must be skipped. The arguments are the cause and the place."""
 
 
 class _Task(NamedTuple):
@@ -103,7 +103,7 @@ class AlibabaBatchReader(WorkloadReader, TableSettings):
     def _tasks_by_job(
         self, table: Table
     ) -> tuple[dict[str, list[_Task]], dict[str, tuple[str, str]], int]:
-        """Also why jobs are bad, and the count of rows beyond `first_jobs`."""
+        """Return each job's tasks, why jobs are skipped, and the rows beyond `first_jobs`."""
         header = find_header(table.sample, _is_header)
         columns = {key: place for place, key in enumerate(_COLUMNS)}
         if header:

@@ -32,7 +32,7 @@ class _File(_Part):
 
 
 class _Task(_Part):
-    """Schema 1.5 splits these between a task's specification and its execution."""
+    """A task. Schema 1.5 splits its fields between the specification and the execution."""
 
     id: str | None = None
     name: str | None = None
@@ -91,7 +91,7 @@ class WfCommonsReader(WorkflowReader):
 
 
 def _keys(tasks: list[_Task], by_id: bool) -> list[str]:
-    """What edges call the tasks: their ids from 1.5, and before that, as a rule, their names."""
+    """Return the keys that edges use: ids from schema 1.5 on, and usually names before it."""
     if not by_id:
         named = {name for task in tasks for name in task.parents + task.children}
         names, ids = {task.name for task in tasks}, {task.id for task in tasks}
@@ -108,7 +108,7 @@ def _by_id(source: Source, steps: Steps, pairs: list[tuple[str | None, _One]]) -
 
 
 def _tasks(source: Source, steps: Steps, workflow: _Workflow) -> list[WorkflowTask]:
-    """`steps` lead to the list of tasks."""
+    """Return the workflow's tasks. `steps` lead to their list in the document."""
     graph = workflow.specification or workflow
     keys = _keys(graph.tasks, by_id=graph is not workflow)
     parents = {key: list(task.parents) for key, task in zip(keys, graph.tasks, strict=True)}

@@ -1,11 +1,11 @@
-"""What the workflow formats share: one job, of tasks that pass files to each other."""
+"""The base of the workflow readers: one job, whose tasks pass files to each other."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from mrsched.errors import InputError
-from mrsched.inputs.readers.base import WorkloadReader, faulty_stage
+from mrsched.inputs.readers.base import WorkloadReader, dag_error
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
 
@@ -23,7 +23,7 @@ class WorkflowReader(WorkloadReader):
     negatives: Literal["refuse", "zero"] = "refuse"  # run times and file sizes below 0
 
     def workload(self, path: Path, name: str, tasks: Sequence[WorkflowTask]) -> Workload:
-        """An edge carries the files that its parent writes and its child reads."""
+        """Return one job. An edge carries the files that its parent writes and its child reads."""
         if not tasks:
             return Workload([], notes=[f"{path.name}: the workflow has no tasks"])
         notes = self._check_signs(path, tasks)
@@ -38,8 +38,8 @@ class WorkflowReader(WorkloadReader):
                 for parent in task.parents
             }
             stages.append(StageSpec(task.id, max(0.0, task.run_s), after=after))
-        if fault := faulty_stage(stages):
-            raise InputError(f"{tasks[fault[0]].where()}: {fault[1]}")
+        if error := dag_error(stages):
+            raise InputError(f"{tasks[error[0]].where()}: {error[1]}")
         if wide := sum(task.cores > 1 for task in tasks):
             notes.append(f"{path.name}: {wide:,} tasks state several cores; each takes one device")
         return Workload([JobSpec(name, 0.0, stages)], notes=notes)

@@ -51,13 +51,13 @@ class Series:
             "min": min(values),
             "max": max(values),
             "mean_over_time": fmean(values, steps_s),
-            "from": stamp(self.times_s[0]),
-            "until": stamp(self.end_s),
+            "from": iso_time(self.times_s[0]),
+            "until": iso_time(self.end_s),
             "notes": self.notes,
         }
 
 
-def stamp(time_s: float) -> str:
+def iso_time(time_s: float) -> str:
     return datetime.fromtimestamp(time_s, UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
 
 
@@ -66,20 +66,20 @@ def _is_header(keys: list[str]) -> bool:
     return short and sum(map(bool, keys)) > 1 and any(map(_TIME.search, keys))
 
 
-def _has_figures(row: Row) -> bool:
+def _has_values(row: Row) -> bool:
     return any(_DATE.match(cell) or readings(cell) for cell in row.cells)
 
 
 def _header(sample: str) -> Row | None:
-    """Titles speak of dates and times too, so it is the last such row that has figures below it.
+    """Return the last row that names a time column and has values below it.
 
-    Two bare columns, of dates and of numbers, need no header.
+    A title above it may mention dates too. Two bare columns, of dates and numbers, need no header.
     """
     rows = first_rows(sample)
     named = [
         row
         for row, below in pairwise(rows)
-        if not _has_figures(row) and _has_figures(below)
+        if not _has_values(row) and _has_values(below)
         if _is_header([column_key(cell) for cell in row.cells])
     ]
     if named:
@@ -107,7 +107,8 @@ class CarbonReader(Reader, TimeSettings):
         if header is None:
             return False
         keys = [key for cell in header.cells if (key := column_key(cell))]
-        return bool(_TIME.search(keys[0])) or any(map(_INTENSITY.search, keys))
+        # Other tables have time columns too, so one among many proves nothing unless it leads.
+        return len(keys) == 2 or bool(_TIME.search(keys[0])) or any(map(_INTENSITY.search, keys))
 
     def facts(self, path: Path) -> dict[str, Any]:
         every = {name: series.facts() for name, series in self.read_all(path).items()}
@@ -131,7 +132,7 @@ class CarbonReader(Reader, TimeSettings):
         return next(iter(every.values()))
 
     def read_all(self, path: Path) -> dict[str, Series]:
-        """The series that the settings and the defaults leave to choose from."""
+        """Return every series that the settings select, by its header."""
         table = Table(path, self.decimal)
         header = _header(table.sample)
         if header is None:
@@ -140,8 +141,10 @@ class CarbonReader(Reader, TimeSettings):
         every = list(table.rows(header))
         rows = self._zone_rows(table, header, keys, every)
         time = next(place for place, key in enumerate(keys) if _TIME.search(key))
+        if keys[time] == "time" and "date" in keys and not _DATE.match(rows[0].cells[time]):
+            time = keys.index("date")
         if (clock := keys.index("time") if "time" in keys else time) != time:
-            for row in rows:  # a date column, and then the time of day
+            for row in rows:  # the date and the time of day are in two columns
                 row.cells[time] += f" {row.cells[clock]}"
         places, notes = self._value_columns(table, header, keys, rows)
         if len(rows) < len(every):
@@ -228,7 +231,7 @@ class CarbonReader(Reader, TimeSettings):
             if first != value:
                 raise table.error(
                     row,
-                    f"line {line} has another value for {stamp(time_s)}; "
+                    f"line {line} has another value for {iso_time(time_s)}; "
                     "if these are local times, set timezone",
                 )
             if line != row.line:
@@ -240,7 +243,7 @@ class CarbonReader(Reader, TimeSettings):
             length_s, from_s = max(gaps)
             notes.append(
                 f"the value before a gap holds through it; gaps: {len(gaps):,}, the longest "
-                f"{length_s / HOUR_S:g} h from {stamp(from_s)}"
+                f"{length_s / HOUR_S:g} h from {iso_time(from_s)}"
             )
         values = [found[time_s][0] for time_s in known_s]
         return Series(known_s, values, min(known_s[-1] + usual_s, _LATEST_S), skipped, notes)

@@ -46,8 +46,8 @@ def _missing(found: dict[str, int]) -> list[str]:
 
 
 @cache
-def _unmeasured(model: str) -> Profile:
-    """Marks a job as one for GPUs, and keeps its model's name for `[profiles]`."""
+def _placeholder(model: str) -> Profile:
+    """Return an empty profile, which marks a GPU job and names its model for `[profiles]`."""
     return Profile(name=model)
 
 
@@ -107,7 +107,7 @@ class JobTableReader(WorkloadReader, TimeSettings):
         ids = [given or number for given, number in zip(texts("id"), numbers, strict=True)]
         _refuse_repeats(table, rows, ids)
         lengths_s = self._lengths_s(table, header, rows, timing)
-        profiles = [_unmeasured(model) if devices == "gpus" else None for model in texts("model")]
+        profiles = [_placeholder(model) if devices == "gpus" else None for model in texts("model")]
         stages = [
             StageSpec("train", work_s, width=width, profile=profile)
             for work_s, width, profile in zip(lengths_s, widths, profiles, strict=True)

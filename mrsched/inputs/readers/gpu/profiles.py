@@ -59,7 +59,7 @@ class ProfileReader(Reader, TableSettings):
         }
 
     def read(self, path: Path) -> tuple[dict[str, Profile], Counter[str]]:
-        """The profiles by name, and the rows left out by cause."""
+        """Return the profiles by name, and the counts of skipped rows by cause."""
         table = Table(path, self.decimal)
         header = find_header(table.sample, _is_header)
         if header is None:
@@ -115,7 +115,7 @@ def _point(table: Table, header: Row, row: Row, at: dict[str, int]) -> _Point:
 
 
 def _profile(name: str, points: list[_Point]) -> Profile:
-    """Everything is relative to the most measured GPU type, at its least width and no limit."""
+    """Return a profile, relative to the most measured GPU type at its least width, uncapped."""
     kinds = Counter(point.kind for point in points)
     kind = kinds.most_common(1)[0][0]
     least = min(point.gpus for point in points if point.kind == kind)
@@ -125,7 +125,7 @@ def _profile(name: str, points: list[_Point]) -> Profile:
         by_setting[point.kind, point.gpus].setdefault(point.limit_w, []).append(point)
 
     def measured(kind: str, gpus: int, limit_w: float | None = None) -> tuple[float, float]:
-        """The mean throughput and watts of repeated rows. 0: not measured."""
+        """Return the mean throughput and watts of matching rows, or 0 if not measured."""
         by_limit = by_setting[kind, gpus]
         alike = by_limit.get(limit_w or max(by_limit, default=0.0), [])
         watts = [point.watts for point in alike if point.watts]

@@ -51,24 +51,24 @@ class _Parser:
         self._used.add(key)
         return self._values.get(key, "")
 
-    def _fault(self, key: str, cause: object) -> InputError:
+    def _error(self, key: str, cause: object) -> InputError:
         where = self._xml.at(self._elements[key]) if key in self._elements else self._xml.path
         return InputError(f"{where}: {_PREFIX}{key}: {cause}")
 
     def _get(
         self, key: str, parse: Callable[[str], _Value], default: _Value, off: _Value
     ) -> _Value:
-        """`off` is what -1 means."""
+        """Return a parsed property: `default` if it is missing, and `off` if it is -1."""
         text = self._text(key)
         try:
             return off if text in _OFF else parse(text) if text else default
         except ValueError as error:
-            raise self._fault(key, f"it {error}") from None
+            raise self._error(key, f"it {error}") from None
 
     def parse(self) -> QueueFile:
         file = self._file
         if not self._text("root.queues"):
-            raise self._fault("root.queues", "it is missing, so there are no queues")
+            raise self._error("root.queues", "it is missing, so there are no queues")
         self._text("root.capacity")
         file.table = self._queue("root", 100.0)
         file.rack_after_offers = self._get("node-locality-delay", whole_number, 40, 0)
@@ -80,7 +80,7 @@ class _Parser:
         return file
 
     def _queue(self, path: str, parent_most: float) -> dict[str, Any]:
-        """`parent_most` is the percentage of the cluster that the parent may hold."""
+        """Return a queue's table. Its parent may hold `parent_most` percent of the cluster."""
         pool: dict[str, Any] = {}
         key, most = f"{path}.maximum-capacity", parent_most
         if self._text(key).startswith("["):
@@ -94,11 +94,11 @@ class _Parser:
             pool["max_jobs"] = jobs
         names = [name for name in map(str.strip, self._text(f"{path}.queues").split(",")) if name]
         if not names:
-            return pool | self._leaf_terms(path)
+            return pool | self._leaf_settings(path)
         if len(set(names)) < len(names) or any("." in name for name in names):
-            raise self._fault(f"{path}.queues", "each name should stand once, and have no dot")
+            raise self._error(f"{path}.queues", "each name should stand once, and have no dot")
         if path.count(".") >= MAX_NESTING:
-            raise self._fault(f"{path}.queues", TOO_DEEP)
+            raise self._error(f"{path}.queues", TOO_DEEP)
         if self._dominant:
             pool["order"] = "drf"
         weights = self._weights(path, names)
@@ -110,13 +110,13 @@ class _Parser:
         for name in names:
             key = f"{path}.{name}.capacity"
             if not (text := self._text(key)):
-                raise self._fault(key, "it is missing")
+                raise self._error(key, "it is missing")
             in_percent = in_percent and not text.endswith(("w", "]"))
             weights[name] = self._get(key, self._weight, 0.0, 0.0)
             if not weights[name]:
                 self._file.note_zero_weight(self._xml.line(self._elements[key]))
         if in_percent and abs((total := sum(weights.values())) - 100) > 0.05 and total:
-            raise self._fault(f"{path}.queues", f"their capacities add up to {total:g}, not 100")
+            raise self._error(f"{path}.queues", f"their capacities add up to {total:g}, not 100")
         return weights
 
     def _weight(self, text: str) -> float:
@@ -128,18 +128,18 @@ class _Parser:
             raise ValueError(f"should be like '[memory=1024,vcores=2]', not {text!r}")
         return size
 
-    def _leaf_terms(self, path: str) -> dict[str, Any]:
-        terms: dict[str, Any] = {}
+    def _leaf_settings(self, path: str) -> dict[str, Any]:
+        settings: dict[str, Any] = {}
         factor: float | None = 1.0
         percent = 100.0
         for prefix in ("", f"{path}."):
             factor = self._get(f"{prefix}user-limit-factor", amount, factor, None)
             percent = self._get(f"{prefix}minimum-user-limit-percent", _percent, percent, 100.0)
         if factor is not None:
-            terms["user_limit_factor"] = factor
+            settings["user_limit_factor"] = factor
         if percent < 100:
-            terms["user_min_part"] = percent / 100
+            settings["user_min_part"] = percent / 100
         order = self._get(f"{path}.ordering-policy", lambda t: choice(t, "fifo", "fair"), "", "")
         if order or self._dominant:
-            terms["order"] = order or "fifo"
-        return terms
+            settings["order"] = order or "fifo"
+        return settings

@@ -41,7 +41,7 @@ _FOR_EVERY_POOL = {
 
 
 def _digits(text: str) -> int:
-    """Spark takes neither 2.0 nor 1e3."""
+    """Parse a whole number as Spark does, which takes neither 2.0 nor 1e3."""
     if not text.isdecimal():
         raise ValueError(f"should be a whole number of 0 or more, not {text!r}")
     return whole_number(text)
@@ -90,7 +90,7 @@ class _Parser:
         return pools.setdefault(name, {})
 
     def spark(self, root: Element) -> QueueFile:
-        """Like Spark, this warns of a bad value and takes the default."""
+        """Parse Spark's dialect. As in Spark, a bad value gives a warning and the default."""
         file = self._file
         file.table["defaults"] = {"order": "fifo"}
         for element in root:

@@ -1,4 +1,4 @@
-"""What the logs of real clusters have in common."""
+"""The base of the readers of real clusters' logs, which `replay` can run."""
 
 from abc import abstractmethod
 from collections import Counter
@@ -19,7 +19,7 @@ class History:
 
     `scenario` holds the policy and further settings, by dotted key, that stand for the real
     scheduler. `blocks_unknown` says that tasks read blocks whose places the log does not give.
-    `on_other_nodes` are the settings that free the workload of the log's own hosts.
+    `on_other_nodes` are the settings that let the workload run without the log's own hosts.
     """
 
     workload: Workload
@@ -44,6 +44,7 @@ class HistoryReader(WorkloadReader):
 
 
 def mapreduce_counts(workload: Workload) -> dict[str, int]:
+    """Count the maps and the reduces of a workload whose stages a Hadoop reader named."""
     stages = [stage for job in workload.jobs for stage in job.stages]
     return {
         f"{kind}s": sum(stage.tasks for stage in stages if stage.id.startswith(kind))
@@ -51,16 +52,16 @@ def mapreduce_counts(workload: Workload) -> dict[str, int]:
     }
 
 
-def survivable(failed_s: Sequence[float], max_attempts: int) -> list[float]:
-    """The failures of a task that did not fail its job. Those beyond the limit join the last."""
+def capped_failures(failed_s: Sequence[float], max_attempts: int) -> list[float]:
+    """Return too few failures to fail the job, by adding the surplus ones to the last."""
     kept = list(failed_s[: max_attempts - 1])
     if kept:
         kept[-1] += sum(failed_s[len(kept) :])
     return kept
 
 
-def peak(spans: Iterable[tuple[float, float]]) -> int:
-    """The most spans that overlap, and at least 1."""
+def peak_concurrency(spans: Iterable[tuple[float, float]]) -> int:
+    """Return the most spans that overlap, and at least 1."""
     steps: Counter[float] = Counter()
     for start, end in spans:
         steps[start] += 1

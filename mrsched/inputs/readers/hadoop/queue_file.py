@@ -1,4 +1,4 @@
-"""What the schedulers' queue files have in common."""
+"""The base of the readers of YARN's and Spark's queue files."""
 
 import re
 from abc import abstractmethod
@@ -32,7 +32,7 @@ class QueueFile:
     remote_after_offers: int = 40
 
     def note_zero_weight(self, line: int) -> None:
-        """YARN allows it, so it is no fault."""
+        """Note a weight of 0. YARN allows it, so it is not an error."""
         self.notes.append(f"line {line}: a queue of weight 0 gets only what the others leave")
 
 
@@ -42,7 +42,7 @@ class QueueReader(Reader):
 
     def facts(self, path: Path) -> dict[str, Any]:
         found = self.read(path)
-        pools = dict(_flattened(found.table, ""))
+        pools = dict(_pools_by_path(found.table, ""))
         return {
             "skipped": len(found.ignored),
             "queues": len(pools),
@@ -53,10 +53,10 @@ class QueueReader(Reader):
         }
 
 
-def _flattened(pool: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
+def _pools_by_path(pool: Mapping[str, Any], prefix: str) -> Iterator[tuple[str, dict[str, Any]]]:
     for name, child in pool.get("pools", {}).items():
         yield prefix + name, {key: value for key, value in child.items() if key != "pools"}
-        yield from _flattened(child, f"{prefix}{name}.")
+        yield from _pools_by_path(child, f"{prefix}{name}.")
 
 
 def choice(text: str, *choices: str) -> str:
@@ -66,7 +66,7 @@ def choice(text: str, *choices: str) -> str:
 
 
 def resources(text: str, bound: str, ignored: dict[str, None]) -> dict[str, float | str]:
-    """Any of YARN's ways to write vcores and memory, as a pool's `min` or `max` settings."""
+    """Return a pool's `min` or `max` settings from any of YARN's forms of vcores and memory."""
     found: dict[str, float | str] = {}
     for part in map(str.strip, re.split(r",|(?<=mb)\s+(?=\d)", text.lower().strip("[] "))):
         if both := _PERCENTAGES.fullmatch(part):

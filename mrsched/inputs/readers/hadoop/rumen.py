@@ -14,12 +14,13 @@ from mrsched.inputs.limits import MAX_NUMBER
 from mrsched.inputs.readers.hadoop.history import (
     History,
     HistoryReader,
+    capped_failures,
     mapreduce_counts,
-    peak,
-    survivable,
+    peak_concurrency,
 )
-from mrsched.inputs.readers.hadoop.topology import cluster_of, plain, racks_of, split_host
-from mrsched.inputs.readers.json_text import Integer, Record, json_objects
+from mrsched.inputs.readers.hadoop.topology import cluster_of, racks_of, split_host, unescaped
+from mrsched.inputs.readers.json_stream import json_objects
+from mrsched.inputs.readers.json_text import Integer, Record
 from mrsched.inputs.settings import Count, Share, validate
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
@@ -52,7 +53,7 @@ class _Attempt(_Record):
 
     @property
     def work_s(self) -> float:
-        """A reduce's shuffle is left to the simulation: it is mostly a wait for the maps."""
+        """Return the attempt's time without a reduce's shuffle, which is simulated."""
         shuffled = self.start_time <= self.shuffle_finished <= self.finish_time
         return (self.finish_time - (self.shuffle_finished if shuffled else self.start_time)) / 1000
 
@@ -148,13 +149,13 @@ class _Trace:
             if task.task_status == job.outcome == "FAILED" and not success:
                 failures[index] = failed_s + [0.0] * (_MAX_ATTEMPTS - len(failed_s))
             elif failed_s:
-                failures[index] = survivable(failed_s, _MAX_ATTEMPTS)
+                failures[index] = capped_failures(failed_s, _MAX_ATTEMPTS)
         self._filled += successes.count(None)
         work_s = [success.work_s if success else usual_s for success in successes]
         return StageSpec(name, work_s, len(tasks), failures=failures)
 
     def _failed_s(self, task: _Task, success: _Attempt | None) -> list[float]:
-        """The lengths of the failures before the success. Notes each attempt's host."""
+        """Return the lengths of the failures before the success, and record the hosts."""
         failed_s, done = [], False
         for attempt in task.attempts or ():
             if attempt.host_name:
@@ -177,8 +178,8 @@ class _Trace:
             for *racks, host in (
                 one.layers for one in task.preferred_locations or () if one.layers
             ):
-                hosts.append(plain(host))
-                self._hosts[hosts[-1]] = plain("/".join(racks)) or self._hosts.get(hosts[-1])
+                hosts.append(unescaped(host))
+                self._hosts[hosts[-1]] = unescaped("/".join(racks)) or self._hosts.get(hosts[-1])
             if hosts and success and success.host_name:
                 self._located += 1
                 self._local += split_host(success.host_name)[1] in hosts
@@ -199,7 +200,7 @@ class _Trace:
             notes.append(
                 f"{self._filled:,} tasks never succeeded; each has its stage's median time"
             )
-        slots = settings.slots or max(map(peak, self._spans.values()), default=1)
+        slots = settings.slots or max(map(peak_concurrency, self._spans.values()), default=1)
         if settings.slots is None:
             notes.append(f"each node has {slots} slots: the most tasks that one host ran at once")
         rack_of = racks_of(self._hosts, settings.topology, notes)

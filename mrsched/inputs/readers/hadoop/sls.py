@@ -11,7 +11,8 @@ from mrsched.inputs.limits import MAX_NODES
 from mrsched.inputs.readers.base import too_large
 from mrsched.inputs.readers.hadoop.history import History, HistoryReader, mapreduce_counts
 from mrsched.inputs.readers.hadoop.topology import cluster_of, racks_of, split_host
-from mrsched.inputs.readers.json_text import Record, json_objects
+from mrsched.inputs.readers.json_stream import json_objects
+from mrsched.inputs.readers.json_text import Record
 from mrsched.inputs.settings import Count, NonNegative, Share, validate
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
@@ -117,7 +118,7 @@ class SlsReader(HistoryReader):
         return rack_of | {name: f"rack{place % size.racks}" for place, name in more}
 
     def _stages(self, job: _Job) -> list[StageSpec]:
-        """A stage for each type and size of container. Reduces come after every other."""
+        """Return a stage for each type and size of container. Reduces follow all others."""
         alike: dict[tuple[bool, int, float], list[_Container]] = defaultdict(list)
         for task in job.tasks:
             alike[task.kind == "reduce", task.vcores, task.memory_mb] += [task] * task.count

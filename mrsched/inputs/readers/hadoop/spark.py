@@ -5,7 +5,12 @@ from collections import Counter
 from pathlib import Path
 from typing import Any, Literal
 
-from mrsched.inputs.readers.hadoop.history import History, HistoryReader, peak, survivable
+from mrsched.inputs.readers.hadoop.history import (
+    History,
+    HistoryReader,
+    capped_failures,
+    peak_concurrency,
+)
 from mrsched.inputs.readers.hadoop.spark_events import Application, Attempt, JobRun
 from mrsched.inputs.readers.hadoop.spark_files import looks_like_log
 from mrsched.inputs.readers.numbers import whole_number
@@ -14,8 +19,8 @@ from mrsched.model.workload import JobSpec, StageSpec, Workload
 _LOCAL = re.compile(r"local(?:\[(?P<cores>\d+|\*)\s*(?:,\s*(?P<failures>\d+))?\])?")
 _DURATION = re.compile(r"(\d{1,9})\s*(us|ms|s|min|m|h|)")
 _IN_SECONDS = {"us": 1e-6, "ms": 1e-3, "": 1e-3, "s": 1, "m": 60, "min": 60, "h": 3600}
-# These tell of a scheduler's choice or of a lost executor, which the simulation makes for itself.
-_NOT_THE_TASKS_FAULT = ("TaskKilled", "TaskCommitDenied", "Resubmitted", "ExecutorLostFailure")
+# The scheduler or a lost executor caused these ends, and the simulation produces its own.
+_EXTERNAL_ENDS = ("TaskKilled", "TaskCommitDenied", "Resubmitted", "ExecutorLostFailure")
 _OWN_ENDS = ("Success", "ExceptionFailure", "FetchFailed", "TaskResultLost", "UnknownReason")
 
 
@@ -48,7 +53,7 @@ class _Conversion:
         if self._local:
             self._max_attempts = _count(self._local["failures"]) or 1
         self._in_fair_mode = self._settings.get("spark.scheduler.mode", "").upper() == "FAIR"
-        self._successes = self._odd_ends = 0
+        self._successes = self._unknown_ends = 0
         self._notes = ["Spark log: a node is an executor, and a task's work is its logged time"]
 
     def history(self) -> History:
@@ -72,8 +77,8 @@ class _Conversion:
         }
         if any(job.submitted_ms is None for job, _, _ in found):
             self._notes.append("the log gives no times for jobs: each arrives with its first stage")
-        if self._odd_ends:
-            self._notes.append(f"{self._odd_ends:,} attempts with unknown ends count as failed")
+        if self._unknown_ends:
+            self._notes.append(f"{self._unknown_ends:,} attempts with unknown ends count as failed")
         if not self._app.ended:
             self._notes.append("the log ends before its application did")
         if self._in_fair_mode:
@@ -91,7 +96,7 @@ class _Conversion:
 
     def _stages(self, job: JobRun) -> list[StageSpec]:
         stages: dict[str, StageSpec] = {}
-        stands_for: dict[str, dict[str, int]] = {}  # a stage without tasks hands on its parents
+        stands_for: dict[str, dict[str, int]] = {}  # parents replace a stage without tasks
         for run in job.stages:
             after = {name: 0 for parent in run.after for name in stands_for[parent.name]}
             tasks = [
@@ -114,9 +119,9 @@ class _Conversion:
         return list(stages.values())
 
     def _task(self, attempts: list[Attempt], job: JobRun) -> tuple[Attempt, list[float]] | None:
-        """The attempt that stands for the task's work, and the lengths of its failures."""
-        own = [one for one in attempts if one.reason not in _NOT_THE_TASKS_FAULT]
-        self._odd_ends += sum(one.reason not in _OWN_ENDS for one in own)
+        """Return the attempt that gives the task's work, and the lengths of its failures."""
+        own = [one for one in attempts if one.reason not in _EXTERNAL_ENDS]
+        self._unknown_ends += sum(one.reason not in _OWN_ENDS for one in own)
         reasons = [one.reason for one in own]
         if succeeded := "Success" in reasons:
             own = own[: reasons.index("Success") + 1]
@@ -130,7 +135,7 @@ class _Conversion:
         failures = sum(reason != "FetchFailed" for reason in reasons)
         if job.failed and not succeeded and failures >= self._max_attempts:
             return own[-1], lengths_s
-        return own[-1], survivable(lengths_s[:-1], self._max_attempts)
+        return own[-1], capped_failures(lengths_s[:-1], self._max_attempts)
 
     def _cluster(self, first_ms: int | None) -> dict[str, Any]:
         executors = self._app.executors
@@ -141,7 +146,7 @@ class _Conversion:
         slots = {}
         for name, executor in executors.items():
             cores = executor.cores or stated
-            slots[name] = max(1, cores // cpus) if cores else peak(executor.busy_ms)
+            slots[name] = max(1, cores // cpus) if cores else peak_concurrency(executor.busy_ms)
             if not cores:
                 self._notes.append(
                     f"executor {name} has no core count; it ran {slots[name]} tasks at once at most"

@@ -1,4 +1,4 @@
-"""What a Spark application did, gathered from its events one at a time."""
+"""Collects a Spark application's jobs, stages and executors from its events."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable

@@ -1,4 +1,4 @@
-"""The events in a Spark log: one file or a rolling folder, whole or cut off."""
+"""Reads the events of a Spark log: one file or a rolling folder, whole or cut off."""
 
 import re
 from collections import Counter
@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import Any
 
 from mrsched.errors import InputError, Source
-from mrsched.inputs.readers.json_text import json_objects
+from mrsched.inputs.readers.json_stream import json_objects
 from mrsched.inputs.readers.text import CutShortError, head
 
 _ROLLED = re.compile(r"events_(\d+)_")
 
 
 def _rolled_files(folder: Path) -> list[Path]:
-    """In order, from the latest compacted file, which stands for all before it."""
+    """Return a rolling log's files in order. A compacted file replaces all before it."""
     found = [
         (int(match[1]), file.suffix == ".compact", file)
         for file in folder.iterdir()
@@ -43,7 +43,7 @@ def looks_like_log(path: Path, beginning: str) -> bool:
 
 
 def events(path: Path, skipped: Counter[str]) -> Iterator[tuple[Source, dict[str, Any]]]:
-    """Each event, after its source. A last line that is cut off is counted in `skipped`."""
+    """Yield each event with its source. A last line that is cut off is counted in `skipped`."""
     if not path.is_dir() and _is_status_marker(path):
         raise InputError(f"{path}: this only marks a rolling log; give its folder, {path.parent}")
     files = _rolled_files(path) if path.is_dir() else [path]

@@ -64,7 +64,7 @@ def _is_job(row: Row) -> bool:
 
 
 def _is_title(row: Row) -> bool:
-    """It may hold a date or a count, but not a job's name."""
+    """Return whether the row is a title, which may hold one number but no job's name."""
     return sum(_has_numbers(row)) < 2 and not _is_named_as_swim([row])
 
 
@@ -73,7 +73,7 @@ def _is_named_as_swim(jobs: list[Row]) -> bool:
 
 
 def _has_gaps(jobs: list[Row]) -> bool:
-    """Whether each job's gap is the time since the last, as in every file that SWIM writes."""
+    """Return whether each job's gap is the time since the last, as in SWIM's own files."""
     try:
         times = [(number(row.cells[1]), number(row.cells[2])) for row in jobs]
     except ValueError:

@@ -1,4 +1,4 @@
-"""Which host stands in which rack: Rumen's topology files, and the node files of SLS."""
+"""Reads each host's rack from Rumen's topology files, and the node files of SLS."""
 
 import re
 from abc import abstractmethod
@@ -9,7 +9,8 @@ from typing import Any
 from mrsched.errors import InputError, Source
 from mrsched.inputs.limits import MAX_NODES, excess
 from mrsched.inputs.readers.base import Reader
-from mrsched.inputs.readers.json_text import Record, json_objects
+from mrsched.inputs.readers.json_stream import json_objects
+from mrsched.inputs.readers.json_text import Record
 from mrsched.inputs.readers.text import head
 from mrsched.inputs.settings import validate
 from mrsched.model.garbage import rare_collections
@@ -17,14 +18,14 @@ from mrsched.model.garbage import rare_collections
 DEFAULT_RACK = "default-rack"
 
 
-def plain(name: str) -> str:
-    """A name without the backslashes that Rumen puts before its dots."""
+def unescaped(name: str) -> str:
+    """Return a name without the backslashes that Rumen puts before its dots."""
     return name.replace("\\", "")
 
 
 def split_host(text: str) -> tuple[str | None, str]:
-    """The rack, if any, and the host in `/rack/host`."""
-    rack, _, host = plain(text).strip("/").rpartition("/")
+    """Return the rack, if any, and the host in `/rack/host`."""
+    rack, _, host = unescaped(text).strip("/").rpartition("/")
     return rack or None, host
 
 
@@ -45,11 +46,11 @@ class _Rack(Record):
 class TopologyReader(Reader):
     @abstractmethod
     def _hosts(self, given: dict[str, Any], source: Source) -> Iterator[tuple[str, str | None]]:
-        """The rack and the name of each host in one object of the file."""
+        """Yield the rack and the name of each host in one object of the file."""
 
     @rare_collections()
     def read(self, path: Path) -> tuple[dict[str, str], list[str]]:
-        """The rack of each host, and notes."""
+        """Return the rack of each host, and notes."""
         rack_of: dict[str, str] = {}
         notes = []
         for source, given in json_objects(path):
@@ -87,7 +88,7 @@ class RumenTopologyReader(TopologyReader):
             if level.children:
                 levels += [(f"{rack}/{level.name}".lstrip("/"), one) for one in level.children]
             elif rack:
-                yield plain(rack), plain(level.name)
+                yield unescaped(rack), unescaped(level.name)
 
 
 class SlsNodesReader(TopologyReader):
@@ -104,7 +105,7 @@ class SlsNodesReader(TopologyReader):
 
 
 def racks_of(seen: Mapping[str, str | None], path: Path | None, notes: list[str]) -> dict[str, str]:
-    """The hosts of a topology file, if there is one, and those `seen` in a trace."""
+    """Return the racks of the hosts in a topology file, if any, and of those `seen` in a trace."""
     listed: dict[str, str] = {}
     if path is not None:
         kinds = (RumenTopologyReader, SlsNodesReader)
@@ -121,7 +122,7 @@ def racks_of(seen: Mapping[str, str | None], path: Path | None, notes: list[str]
 
 
 def cluster_of(rack_of: Mapping[str, str], slots: int) -> dict[str, Any]:
-    """The `[cluster]` settings for these hosts."""
+    """Return the `[cluster]` settings for these hosts."""
     racks: dict[str, list[str]] = {}
     for host, rack in rack_of.items():
         racks.setdefault(rack, []).append(host)

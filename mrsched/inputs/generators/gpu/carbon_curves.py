@@ -19,7 +19,7 @@ _WAVES = {
 
 
 def synthetic_g_per_kwh(region: Region, hour: int) -> float:
-    """The intensity in an hour, counted from any midnight in UTC."""
+    """Return the intensity in an hour, counted from any midnight in UTC."""
     mean, *waves = _WAVES[region]
     return mean + sum(
         amplitude * math.cos(math.tau * turns * (hour % 24 - peak_h) / 24)

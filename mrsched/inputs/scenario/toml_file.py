@@ -1,16 +1,14 @@
-"""A scenario's TOML file, the line of each value in it, and the size of its sweep."""
+"""Reads a scenario's TOML file, and finds the line of any value in it for a message."""
 
-import math
 import re
 import tomllib
 from bisect import bisect_left
-from collections.abc import Mapping, Sized
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 from mrsched.errors import InputError, Source, Steps, line_error
-from mrsched.inputs.limits import MAX_NESTING, MAX_RUNS, MAX_SCENARIO_BYTES, TOO_DEEP, excess
+from mrsched.inputs.limits import MAX_NESTING, MAX_SCENARIO_BYTES, TOO_DEEP
 from mrsched.inputs.readers.text import read_text
 
 _KEY_PART = r"""[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+\."""
@@ -26,13 +24,13 @@ _HINTS = {
     r"=\s*(True|False|TRUE|FALSE)\b": "write true and false in lower case",
     r"=\s*([^\W\d]|\d+[/.-]\d+[/.-])": "text needs quotes",
 }
-_CLOSERS = ("", "]", "]}]", "]}", "]]")  # of a text that was cut inside a list
-_MOST_SEARCHED = 50_000  # characters; looking for a line parses the text many times
+_CLOSERS = ("", "]", "]}]", "]}", "]]")  # for a prefix that ends inside a list
+_MAX_SEARCHED = 50_000  # characters; looking for a line parses the text many times
 _ABSENT = object()
 
 
 def read_scenario(path: Path) -> tuple[dict[str, Any], Source]:
-    """The tables, and the name for messages, with which `validate` finds a fault's line."""
+    """Return the file's tables, and the source that places errors in them."""
     text = read_text(path, MAX_SCENARIO_BYTES)
     if deep := _DEEP_KEY.search(text):  # the parser's time grows with the square of a key's parts
         raise line_error(path, 1 + text.count("\n", 0, deep.start()), TOO_DEEP)
@@ -51,13 +49,6 @@ def read_scenario(path: Path) -> tuple[dict[str, Any], Source]:
     if level:
         raise InputError(f"{path}: {TOO_DEEP}")
     return tables, Source(path, partial(_line_of, text))
-
-
-def check_runs(source: str, sweep: Mapping[str, Sized], seeds: int, policies: int) -> None:
-    """Refuse a sweep that is too large, before its points are listed."""
-    runs = seeds * policies * math.prod(map(len, sweep.values()))
-    if cause := excess(min(runs, 10**30), MAX_RUNS, "runs (swept points x seeds x policies)"):
-        raise InputError(f"{source}: {cause}")
 
 
 def _syntax_error(path: Path, text: str, error: tomllib.TOMLDecodeError) -> InputError:
@@ -82,8 +73,11 @@ def _value_at(inside: Any, steps: Steps) -> object:
 
 
 def _line_of(text: str, steps: Steps, value: object) -> int | None:
-    """The parser keeps no places, so find the shortest beginning of the text that has the key."""
-    if not steps or len(text) > _MOST_SEARCHED:
+    """Return the line of the value at `steps`, or None if it is not in the file.
+
+    The parser keeps no positions, so this bisects for the shortest prefix that has the key.
+    """
+    if not steps or len(text) > _MAX_SEARCHED:
         return None
     written = _value_at(tomllib.loads(text), steps)
     if written is _ABSENT or (value is not None and repr(written) != repr(value)):
@@ -101,5 +95,5 @@ def _line_of(text: str, steps: Steps, value: object) -> int | None:
 
     try:
         return bisect_left(range(len(lines)), True, key=has_key)
-    except LookupError:  # the search fell inside a text of several lines
+    except LookupError:  # the search fell inside a multi-line string
         return None

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Annotated, Self
 
+import numpy as np
 from pydantic import Field, model_validator
 
 from mrsched.errors import suggest
@@ -15,7 +16,7 @@ from mrsched.inputs.settings import NonNegative, Share
 from mrsched.model.cluster import Cluster
 from mrsched.model.profile import RIGID, Profile, between
 from mrsched.model.randomness import stream
-from mrsched.model.workload import StageSpec, Workload
+from mrsched.model.workload import JobSpec, StageSpec, Workload
 
 
 class ProfileSettings(TableSettings):
@@ -33,19 +34,23 @@ class ProfileSettings(TableSettings):
             raise ValueError("models needs builtin = true, or a file")
         return self
 
-    def attach(self, workload: Workload, cluster: Cluster, seed: int, context: Context) -> Workload:
-        """Called for every run, with or without the table."""
+    def attach(
+        self, workload: Workload, cluster: Cluster, seed: int, context: Context, is_mix: bool
+    ) -> Workload:
+        """Return the workload with its profiles. In a mix, only training jobs get one.
+
+        This is called for every run, with or without the table.
+        """
         choices = self._choices(context)
+        pool = list(choices.values())
         # By identity: a profile is shared by many stages, and holds tables that do not hash.
         adjusted: dict[int, Profile] = {}
-        picks = stream(seed, "profiles").integers(len(choices) or 1, size=len(workload.jobs))
-        pool = list(choices.values())
         plain = self == _DEFAULTS
-        # Beside training jobs, as in a mix, the others stay what they are.
-        only_marked = plain or any(one.profile for job in workload.jobs for one in job.stages)
+        if is_mix and not plain and not any(map(_is_training, workload.jobs)):
+            context.note("[profiles] has no effect: in a mix, only training jobs get a profile")
         jobs, drawn, rigid = [], 0, 0
-        for job, pick in zip(workload.jobs, picks.tolist(), strict=True):
-            if only_marked and all(stage.profile is None for stage in job.stages):
+        for job, pick in zip(workload.jobs, _picks(workload, len(pool), seed), strict=True):
+            if (plain or is_mix) and not _is_training(job):
                 jobs.append(job)
                 continue
             stages = []
@@ -106,8 +111,20 @@ class ProfileSettings(TableSettings):
 _DEFAULTS = ProfileSettings()
 
 
+def _is_training(job: JobSpec) -> bool:
+    return any(stage.profile for stage in job.stages)
+
+
+def _picks(workload: Workload, choices: int, seed: int) -> list[int]:
+    """Return a random choice for each job. Drawing in order of arrival keeps later jobs out."""
+    order = np.argsort([job.submit_s for job in workload.jobs], kind="stable")
+    picks = np.empty_like(order)
+    picks[order] = stream(seed, "profiles").integers(choices or 1, size=len(order))
+    return list(picks.tolist())
+
+
 def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bool) -> StageSpec:
-    """A training job keeps off the CPUs of a cluster that has more, and knows its GPU types."""
+    """Return the stage with its profile. A GPU job uses CPUs only if there is nothing else."""
     work_s = stage.work_s
     if for_gpus and isinstance(work_s, (int, float)):
         speeds = {
@@ -122,9 +139,9 @@ def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bo
 
 
 def _note_overload(workload: Workload, cluster: Cluster, context: Context) -> None:
-    """Warn when training jobs arrive faster than the cluster can serve them."""
+    """Warn when one-task jobs, such as training jobs, arrive faster than they can be served."""
     jobs = workload.jobs
-    if not jobs or any(len(job.stages) > 1 or job.stages[0].id != "train" for job in jobs):
+    if not jobs or any(len(job.stages) > 1 or job.stages[0].tasks > 1 for job in jobs):
         return
     span_s = max(job.submit_s for job in jobs) - min(job.submit_s for job in jobs)
     work_s = sum(sum(job.stages[0].task_work_s()) * job.stages[0].width for job in jobs)
@@ -136,7 +153,7 @@ def _note_overload(workload: Workload, cluster: Cluster, context: Context) -> No
         if kind in kinds or not kinds
     )
     if span_s and (load := work_s / span_s / capacity) > 1:
-        # Whole multiples, so that seeds share one warning.
+        # Rounded, so that all seeds give the same warning.
         size = f"about {load:.0f} times" if load >= 1.5 else "up to 1.5 times"
         context.note(
             f"the offered load exceeds the cluster: jobs ask for {size} the device-hours that it "

@@ -1,4 +1,4 @@
-"""A fault gets a message with its file and line, or a counted skip. Odd but sound files run."""
+"""An error gets a message with its file and line, or a counted skip. Odd but sound files run."""
 
 import gzip
 import json
@@ -97,7 +97,7 @@ def test_a_bad_amount_is_placed_or_counted(tmp_path, name, value):
         ("scenario", 'node = "n0"', 'node = "n9"', "unknown node 'n9'"),
     ],
 )
-def test_a_fault_names_its_line(tmp_path, name, old, new, message):
+def test_an_error_names_its_line(tmp_path, name, old, new, message):
     path, line = saved(tmp_path, TEXTS[name].replace(old, new)), line_of(TEXTS[name], old)
     with pytest.raises(InputError, match=f"^{path}, line {line}[:,].*{re.escape(message)}"):
         exercise(name, path)
@@ -266,3 +266,9 @@ def test_a_damaged_file_runs_or_is_refused(tmp_path, name):
         except InputError:
             refused += 1
     assert 0 < refused < 80
+
+
+@pytest.mark.parametrize("sweep", [{"spark.pacing": [True]}, {"spark": {"pacing": [True]}}])
+def test_a_table_that_cannot_be_swept_is_refused_in_either_spelling(sweep):
+    with pytest.raises(InputError, match=r"'spark\.pacing' cannot be swept"):
+        Scenario({"workload": {"generator": "poisson"}, "sweep": sweep})
