@@ -8,28 +8,31 @@ from mrsched.errors import InputError, MrschedError, PolicyError
 if TYPE_CHECKING:
     from mrsched.execution.runner import run
     from mrsched.model.carbon import Grid
-    from mrsched.model.cluster import Locality
+    from mrsched.model.cluster import Device, Locality
     from mrsched.results.tables import Results, load
     from mrsched.scheduler.actions import Action, Assign, Cap, Resize, Start, Stop, Wake
     from mrsched.scheduler.handles import Job, Match, Running, Stage, Task
     from mrsched.scheduler.policy import Order, Placement, Policy, WorkloadTraits
+    from mrsched.scheduler.queue_usage import QueueUsage
     from mrsched.scheduler.view import View
 
 __version__ = "0.1.0"
 __all__ = [
-    "Action", "Assign", "Cap", "Grid", "InputError", "Job", "Locality", "Match", "MrschedError",
-    "Order", "Placement", "Policy", "PolicyError", "Resize", "Results", "Running", "Stage",
-    "Start", "Stop", "Task", "View", "Wake", "WorkloadTraits", "load", "run",
+    "Action", "Assign", "Cap", "Device", "Grid", "InputError", "Job", "Locality", "Match",
+    "MrschedError", "Order", "Placement", "Policy", "PolicyError", "QueueUsage", "Resize",
+    "Results", "Running", "Stage", "Start", "Stop", "Task", "View", "Wake", "WorkloadTraits",
+    "load", "run",
 ]  # fmt: skip
 
 _NAMES_BY_MODULE = {
     "execution.runner": ("run",),
     "model.carbon": ("Grid",),
-    "model.cluster": ("Locality",),
+    "model.cluster": ("Device", "Locality"),
     "results.tables": ("Results", "load"),
     "scheduler.actions": ("Action", "Assign", "Cap", "Resize", "Start", "Stop", "Wake"),
     "scheduler.handles": ("Job", "Match", "Running", "Stage", "Task"),
     "scheduler.policy": ("Order", "Placement", "Policy", "WorkloadTraits"),
+    "scheduler.queue_usage": ("QueueUsage",),
     "scheduler.view": ("View",),
 }
 

@@ -16,9 +16,11 @@ from mrsched.policies.parts.plan import Plan, TimeSlot
 from mrsched.policies.parts.planner import Planner
 from mrsched.policies.parts.ranks import downward_ranks, upward_ranks
 from mrsched.policies.parts.rounds import RoundOrder
+from mrsched.scheduler.job_dict import JobDict
 
 __all__ = [
-    "HOUR_S", "MB", "Count", "DeviceList", "DevicePolicy", "Gang", "GangOrder", "LocalityClock",
-    "NonNegative", "OfferPlacement", "Plan", "Planner", "Positive", "Queue", "RoundOrder", "Share",
-    "TimeSlot", "could_run", "downward_ranks", "is_mapreduce", "read_arrays", "upward_ranks",
+    "HOUR_S", "MB", "Count", "DeviceList", "DevicePolicy", "Gang", "GangOrder", "JobDict",
+    "LocalityClock", "NonNegative", "OfferPlacement", "Plan", "Planner", "Positive", "Queue",
+    "RoundOrder", "Share", "TimeSlot", "could_run", "downward_ranks", "is_mapreduce", "read_arrays",
+    "upward_ranks",
 ]  # fmt: skip

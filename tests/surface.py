@@ -30,7 +30,7 @@ from mrsched.policies.catalog import find_classes
 COMMANDS = typer.main.get_command(app).commands
 
 _MADE_BY_MRSCHED = ("View", "Job", "Stage", "Task", "Running", "Grid", "Results", "Study")
-_MADE_BY_MRSCHED += ("WorkloadTraits", "Plan", "Queue")
+_MADE_BY_MRSCHED += ("WorkloadTraits", "QueueUsage", "Plan", "Queue")
 _REACHED_THROUGH_THE_VIEW = (Cluster, Node, DeviceKind, Queues, Queue)
 
 

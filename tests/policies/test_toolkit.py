@@ -31,9 +31,8 @@ def private_uses(source, folder):
             if module.split(".")[0] in ("mrsched", "") and not own:
                 allowed = PUBLIC.get(module, ())
                 yield from (f"{module}.{one.name}" for one in node.names if one.name not in allowed)
-        elif isinstance(node, ast.Attribute):
-            if re.fullmatch(r"_(?!_|replace$)\w+", node.attr) and ast.unparse(node.value) != "self":
-                yield ast.unparse(node)
+        elif isinstance(node, ast.Attribute) and ast.unparse(node.value) != "self":
+            yield from re.findall(r"^_(?!_|replace$)\w+", node.attr)
 
 
 @pytest.mark.parametrize("path", MODULES, ids=lambda path: f"{path.parent.name}/{path.name}")

@@ -82,6 +82,8 @@ class Green(RoundOrder[_GreenGang]):
 
     def remove_gang(self, gang: _GreenGang) -> None:
         del (self._upper if gang in self._upper else self._lower)[gang]
+        if gang in self._ranked:
+            self._ranked.remove(gang)
 
     def ranking(self, view: View) -> Iterable[_GreenGang]:
         return self._ranked

@@ -4,11 +4,17 @@ from mrsched import Job, Running, Task, View
 from mrsched.toolkit import HOUR_S, Gang
 
 _LEAST_W = 1e-9  # for each device, so that a cluster that draws nothing is ranked by device time
+_J_PER_KWH = 1000 * HOUR_S
 
 
-def _g_per_kw(view: View) -> float:
-    """Return the grams emitted per kilowatt so far. With no carbon series, a kWh emits 1 g."""
-    return view.now / HOUR_S if view.grid is None else view.grid.emitted_g_per_kw
+def _footprint_g(view: View, job: Job) -> float:
+    """Return the job's carbon so far. With no carbon series, a kWh counts as 1 g."""
+    if view.grid is not None and (carbon_g := job.carbon_g):
+        return carbon_g
+    energy_j = job.energy_j
+    if not energy_j:
+        return _LEAST_W * job.served_s / _J_PER_KWH
+    return energy_j / _J_PER_KWH if view.grid is None else 0.0
 
 
 def _watts(run: Running) -> float:
@@ -22,11 +28,10 @@ class MeteredGang(Gang):
         super().__init__(view, unit)
         self.target_width = self.min_width
         self.power_w = 0.0  # GPU, CPU and static, when it last ran
-        self.footprint_g = 0.0
+        self.footprint_g = 0.0  # of its whole job, when it was last read
         self.size = 0  # its latest width; the next three are totals since it took that
         self.gained_s = self.energy_j = self.restart_j = 0.0
-        self._draw_w = 0.0  # of a batch job's running tasks
-        self._read_s = self._g_per_kw = self._progress_s = self._overhead_s = 0.0
+        self._read_s = self._progress_s = self._overhead_s = 0.0
 
     def resized(self, size: int) -> None:
         self.size = size
@@ -37,7 +42,7 @@ class MeteredGang(Gang):
             self.resized(self.width)
         run = self.task.running[0]
         self.power_w = _watts(run)
-        self._read_s, self._g_per_kw = view.now, _g_per_kw(view)
+        self._read_s = view.now
         self._progress_s, self._overhead_s = self.task.progress_s, run.overhead_s
 
     def on_stop(self, view: View) -> None:
@@ -45,8 +50,7 @@ class MeteredGang(Gang):
 
     def on_change(self, view: View) -> None:
         self.read(view)
-        self._draw_w = sum(map(_watts, self.job.running))
-        self.power_w = self._draw_w or self.power_w
+        self.power_w = self.job.power_w or _LEAST_W * self.devices or self.power_w
 
     def on_task_done(self, view: View, run: Running) -> None:
         self.gained_s += run.gained_s
@@ -56,12 +60,10 @@ class MeteredGang(Gang):
     def read(self, view: View) -> None:
         if view.now == self._read_s:
             return
-        g_per_kw = _g_per_kw(view)
-        draw_w = self._draw_w if self.is_batch else self.power_w
-        self.footprint_g += draw_w / 1000 * (g_per_kw - self._g_per_kw)
+        self.footprint_g = _footprint_g(view, self.job)
         if not self.is_batch:
             self._read_task(view)
-        self._read_s, self._g_per_kw = view.now, g_per_kw
+        self._read_s = view.now
 
     def _read_task(self, view: View) -> None:
         progress_s = self.task.progress_s

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 from statistics import fmean
 
 from mrsched import Action, Job, Order, Placement, Stage, Task, View, WorkloadTraits
-from mrsched.toolkit import DeviceList, upward_ranks
+from mrsched.toolkit import DeviceList, JobDict, upward_ranks
 
 
 def _first_on_idle(
@@ -37,13 +37,10 @@ class Eft(Placement):
 
     def __init__(self) -> None:
         self._devices: DeviceList | None = None
-        self._ranks: dict[Job, dict[Stage, float]] = {}
+        self._ranks: JobDict[Job, dict[Stage, float]] = JobDict()
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         devices = self._devices = self._devices or DeviceList(view)
-        devices.refresh()
-        for job in view.departed:
-            self._ranks.pop(job, None)
         while view.waiting_count and (action := self._next(view, devices, order)):
             yield action
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from mrsched import Action, Job, Order, Stage, Task, View
-from mrsched.toolkit import DeviceList, DevicePolicy
+from mrsched.toolkit import DeviceList, DevicePolicy, JobDict
 
 
 def _or_first(devices: DeviceList, task: Task, idle: set[int]) -> Task:
@@ -44,6 +44,7 @@ class Roulette(DevicePolicy):
     def decide(self, view: View) -> Iterator[Action]:
         devices = self.devices(view)
         idle: set[int] | None = None  # found only once a wide task needs them
+        held = devices.held_by_wide_tasks()
         for task in (task for job in view.waiting_jobs for task in job.ready_tasks()):
             if task.stage.width > 1:
                 idle = devices.idle() if idle is None else idle
@@ -52,12 +53,14 @@ class Roulette(DevicePolicy):
                 candidates = [
                     device
                     for device in devices.eligible(task.stage)
-                    if view.is_up(devices.node_of[device]) and device not in devices.held
+                    if view.is_up(devices.node_of[device]) and device not in held
                 ]
             if candidates:
                 device = min(candidates, key=lambda device: self._last_turn.get(device, 0))
                 self._turns = self._last_turn[device] = self._turns + 1
                 yield devices.assign(task, device, idle or set())
+                if task.stage.width > 1:
+                    held = devices.held_by_wide_tasks()
 
 
 class Sjf(DevicePolicy, Order):
@@ -69,7 +72,7 @@ class Sjf(DevicePolicy, Order):
 
     def __init__(self, by: Literal["task", "job"] = "task") -> None:
         self._by = by
-        self._by_size: dict[Stage, list[Task]] = {}
+        self._by_size: JobDict[Stage, list[Task]] = JobDict()
 
     def decide(self, view: View) -> Iterator[Action]:
         devices = self.devices(view)
@@ -85,7 +88,7 @@ class Sjf(DevicePolicy, Order):
     def prepare(self, view: View) -> Iterable[Action]:
         if view.lost_nodes:
             self._by_size.clear()
-        for job in (*view.departed, *view.interrupted):
+        for job in view.interrupted:
             for stage in job.stages:
                 self._by_size.pop(stage, None)
         return ()

@@ -15,9 +15,9 @@ _SOON_S = 1e-6
 class _TiresiasGang(Gang):
     """Counts its attained service. `level` is its queue, which it leaves at `crosses_s`."""
 
-    def __init__(self, view: View, unit: Task | Job, policy: "Tiresias") -> None:
+    def __init__(self, view: View, unit: Task | Job, policy: "Tiresias", number: int) -> None:
         super().__init__(view, unit)
-        self._policy = policy
+        self._policy, self.number = policy, number
         self.level, self.waits = 0, True
         self.served_s = self.since_s = 0.0
         self.crosses_s = math.inf
@@ -46,17 +46,19 @@ class Tiresias(GangOrder[_TiresiasGang]):
             raise ValueError("second_gpu_s should be more than first_gpu_s")
         self._limits_s = (first_gpu_s, second_gpu_s)
         self._queues: tuple[list[_TiresiasGang], ...] = ([], [], [])
-        self._crossings: list[tuple[float, int, _TiresiasGang]] = []
+        self._by_number: dict[int, _TiresiasGang] = {}
+        self._crossings: list[tuple[float, int]] = []  # a heap of times, with a gang's number
         self._counter = count()
-        self._wake_s = 0.0
 
     def add_gang(self, view: View, unit: Task | Job) -> _TiresiasGang:
-        self._queues[0].append(_TiresiasGang(view, unit, self))
-        return self._queues[0][-1]
+        gang = _TiresiasGang(view, unit, self, next(self._counter))
+        self._by_number[gang.number] = gang
+        self._queues[0].append(gang)
+        return gang
 
     def remove_gang(self, gang: _TiresiasGang) -> None:
         self._queues[gang.level].remove(gang)
-        gang.crosses_s = math.inf
+        del self._by_number[gang.number]
 
     def predict_demotion(self, gang: _TiresiasGang) -> None:
         """Note when a running job will reach its queue's limit."""
@@ -64,7 +66,7 @@ class Tiresias(GangOrder[_TiresiasGang]):
         if gang.level < len(self._limits_s) and gang.devices:
             left_s = self._limits_s[gang.level] - gang.served_s
             gang.crosses_s = gang.since_s + left_s / gang.devices
-            heappush(self._crossings, (gang.crosses_s, next(self._counter), gang))
+            heappush(self._crossings, (gang.crosses_s, gang.number))
 
     def ranking(self, view: View) -> Iterable[_TiresiasGang]:
         return chain(*self._queues)
@@ -81,8 +83,7 @@ class Tiresias(GangOrder[_TiresiasGang]):
             for queue in self._queues:
                 queue.sort(key=attrgetter("waits"))
         at_s = max(self._next_crossing_s(), soon_s)
-        if at_s < math.inf and not view.now < self._wake_s <= at_s:
-            self._wake_s = at_s
+        if at_s < math.inf:
             yield Wake(at_s)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
@@ -90,14 +91,16 @@ class Tiresias(GangOrder[_TiresiasGang]):
             yield "on jobs of many tasks it preempts nothing, and ranks them by attained service"
 
     def _next_crossing_s(self) -> float:
-        crossings = self._crossings
-        while crossings and crossings[0][0] != crossings[0][2].crosses_s:
-            heappop(crossings)
-        return crossings[0][0] if crossings else math.inf
+        while self._crossings:
+            at_s, number = self._crossings[0]
+            if (gang := self._by_number.get(number)) and gang.crosses_s == at_s:
+                return at_s
+            heappop(self._crossings)  # the gang has since stopped, changed or ended
+        return math.inf
 
     def _demote(self, by_s: float) -> None:
         """Move down the jobs that reach their limit by then, keeping their order."""
-        queue = self._queues[self._crossings[0][2].level]
+        queue = self._queues[self._by_number[self._crossings[0][1]].level]
         for gang in [gang for gang in queue if gang.crosses_s <= by_s]:
             queue.remove(gang)
             gang.level += 1

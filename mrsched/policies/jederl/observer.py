@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from mrsched import Assign, Job, Stage, Start, Task, View
 from mrsched.policies.jederl.graphs import TINY_S, Floats, Graphs, Indexes, JobGraph
-from mrsched.toolkit import DeviceList
+from mrsched.toolkit import DeviceList, JobDict
 
 
 class Layout(NamedTuple):
@@ -57,9 +57,9 @@ class Observer:
         self._free_seen = [-1] * len(nodes)
         self._idle: set[int] = set()
         self._drained_s = np.zeros(len(devices))
-        self._jobs: dict[Job, JobGraph] = {}
-        self._due_s = np.zeros(0)
-        self._row_of: dict[Stage, int] = {}
+        self._jobs: JobDict[Job, JobGraph] = JobDict()
+        self._due_s = self._waiting = np.zeros(0)
+        self._row_of: JobDict[Stage, int] = JobDict()
         self._costs: dict[Stage, Floats] = {}
         self._candidates: list[Stage] = []
 
@@ -67,13 +67,14 @@ class Observer:
         """Take in what happened at this instant."""
         view = self._view
         up = [view.is_up(node) for node in range(len(self._on_node))]
-        reset = self._devices.refresh() or up != self._up or bool(view.departed or view.interrupted)
+        wide_ended = any(run.width > 1 for run in view.finished)
+        reset = wide_ended or up != self._up or bool(view.departed or view.interrupted)
         if view.arrived:
             self._add_jobs()
         if reset:
             self._up = up
             self._costs.clear()
-            self._waiting = self._count_waiting()
+            self._count_waiting()
         # Reading every device at every instant would cost as much as the network does.
         stale = {attempt.node for attempt in view.finished}
         for node, seen in enumerate(self._free_seen):
@@ -81,29 +82,33 @@ class Observer:
                 self._read_devices(node, self._on_node[node])
 
     def _add_jobs(self) -> None:
-        due_s = dict(zip(self._jobs, self._due_s, strict=True))
-        self._jobs = {
-            job: self._jobs.get(job) or JobGraph(job, self._devices, self._kinds)
-            for job in self._view.jobs
-        }
-        self._due_s = np.array([due_s.get(job, 0.0) for job in self._jobs])
-        self._graphs = Graphs.of(list(self._jobs.values()))
-        stages = [stage for graph in self._jobs.values() for stage in graph.stages]
-        self._row_of = {stage: row for row, stage in enumerate(stages)}
-        self._waiting = self._count_waiting()
+        """Build the arrays anew. Only then do they lose the rows of the jobs that have ended."""
+        jobs, due_s = self._view.jobs, []
+        for job in jobs:
+            if job in self._jobs:
+                due_s.append(self._due_s[self._graphs.job_of[self._row_of[job.stages[0]]]])
+            else:
+                due_s.append(0.0)
+                self._jobs[job] = JobGraph(job, self._devices, self._kinds)
+        self._due_s = np.array(due_s)
+        self._graphs: Graphs = Graphs.of([self._jobs[job] for job in jobs])
+        stages = [stage for job in jobs for stage in job.stages]
+        self._row_of.update((stage, row) for row, stage in enumerate(stages))
+        self._waiting = np.array([stage.waiting for stage in stages], float)
 
-    def _count_waiting(self) -> Floats:
-        return np.array([stage.waiting * stage.job.live for stage in self._row_of], float)
+    def _count_waiting(self) -> None:
+        self._waiting[:] = 0
+        for stage, row in self._row_of.items():
+            if stage.job.live:
+                self._waiting[row] = stage.waiting
 
     def _read_devices(self, node: int, devices: list[int]) -> None:
         view = self._view
         self._free_seen[node] = view.free(node)
         for device in devices:
-            self._drained_s[device] = drained_s = self._devices.drained_s(device)
-            vacant = drained_s <= view.now and self._up[node] and device not in self._devices.held
-            if vacant and not view.assigned(
-                node, self._devices.kind_of[device], self._devices.slot_of[device]
-            ):
+            named = view.cluster.devices[device]
+            self._drained_s[device] = drained_s = view.drained_s(*named)
+            if drained_s <= view.now and self._up[node] and not view.assigned(*named):
                 self._idle.add(device)
             else:
                 self._idle.discard(device)
@@ -134,8 +139,8 @@ class Observer:
 
     def _rule_out(self, ready_s: Floats) -> None:
         """Forbid queueing behind a wide task, and queueing a wide task."""
-        if self._devices.held:
-            ready_s[:, list(self._devices.held)] = math.inf
+        if held := self._devices.held_by_wide_tasks():
+            ready_s[:, list(held)] = math.inf
         for row, stage in enumerate(self._candidates):
             if stage.width > 1:
                 barred = np.ones(len(self._drained_s), bool)
@@ -158,8 +163,9 @@ class Observer:
         ready_s, busy_s = self._costs.pop(stage)[:, device]
         end_s = max(self._view.now, self._drained_s[device], ready_s) + busy_s
         task = _next_task(stage)
+        idle = set(self._idle) if stage.width > 1 else self._idle
         action = self._devices.assign(task, device, self._idle)
-        for taken in self._devices.wide.get(task, (device,)):
+        for taken in idle - self._idle or (device,):
             self._drained_s[taken] = end_s
             self._free_seen[self._devices.node_of[taken]] = -1
         self._waiting[row] -= 1

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterable, Iterator
 
 from mrsched import Action, Job, Locality, Match, Order, View, WorkloadTraits
-from mrsched.toolkit import LocalityClock, NonNegative, OfferPlacement
+from mrsched.toolkit import JobDict, LocalityClock, NonNegative, OfferPlacement
 
 NONE, NODE, RACK, REMOTE = Locality  # an enum's members are slow to look up
 _MANY_OFFERS = 16
@@ -16,7 +16,7 @@ class Delay(OfferPlacement):
     def __init__(self, wait_s: NonNegative = 4.5) -> None:
         self._wait_s = wait_s
         self._clock = LocalityClock()
-        self._last_level: dict[Job, Locality] = {}  # unless it was node-local
+        self._last_level: JobDict[Job, Locality] = JobDict()  # unless it was node-local
         self._allowed_now: dict[Job, Locality] = {}
 
     def _allowed(self, job: Job, now: float) -> Locality:
@@ -58,8 +58,6 @@ class Delay(OfferPlacement):
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         self._allowed_now.clear()
-        for job in view.departed if self._last_level else ():
-            self._last_level.pop(job, None)
         yield from super().place(view, order)
         yield from self._clock.update(view, order, self._next_step_s)
 

@@ -1,13 +1,13 @@
 """Join the shortest queue, serve by MaxWeight (Wang, Zhu, Ying, Tan and Zhang, INFOCOM 2013)."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Annotated
 
 from pydantic import Field
 
 from mrsched import Action, Job, Order, Placement, Stage, Start, Task, View, WorkloadTraits
-from mrsched.toolkit import could_run
+from mrsched.toolkit import JobDict, could_run
 
 # Two queues belong to no node. Any other queue has its node's number.
 _REMOTE, _ANYWHERE = -1, -2
@@ -25,16 +25,13 @@ class MaxWeight(Placement):
     def __init__(self, slowdown: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 1.5) -> None:
         self._slowdown = slowdown
         self._length: Counter[int] = Counter()
-        self._queues: dict[Job, dict[int, dict[Stage, list[Task]]]] = {}
-        self._queued: dict[Stage, set[int]] = {}
-        self._slow_started: dict[int, list[Task]] = {}  # by node
+        self._queues: JobDict[Job, dict[int, dict[Stage, list[Task]]]] = JobDict()
+        self._queued: JobDict[Stage, set[int]] = JobDict()
+        self._slow_started: dict[int, JobDict[Task, None]] = defaultdict(JobDict)  # by node
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        for job in view.departed:
+        for job in view.departed:  # one that failed still has tasks queued
             self._empty(job, list(self._queues.get(job, ())))
-            self._queues.pop(job, None)
-            for stage in job.stages:
-                self._queued.pop(stage, None)
         changed = view.changed(self)
         if lost := view.lost_nodes:
             changed = view.jobs
@@ -103,7 +100,7 @@ class MaxWeight(Placement):
                 self._length[queue] -= 1
                 self._queued[stage].remove(task.index)
                 if not stage.parents_done:
-                    self._slow_started[node].append(task)
+                    self._slow_started[node][task] = None
                 return task
         return None
 
@@ -115,9 +112,7 @@ class MaxWeight(Placement):
         """
         if stage.width > 1 or any(other.parents_done for other in stage.job.ready_stages):
             return False
-        self._slow_started[node] = parked = [
-            task
-            for task in self._slow_started.get(node, ())
-            if task.running and not task.stage.parents_done
-        ]
+        parked = self._slow_started[node]
+        for task in [task for task in parked if not task.running or task.stage.parents_done]:
+            del parked[task]
         return len(parked) + 1 < min(view.cluster.nodes[node].devices.values())

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 from mrsched import Action, Policy, Running, Stage, Start, View, Wake
+from mrsched.toolkit import JobDict
 
 _BACKUP_SHARE = 0.1  # of a stage's running tasks, though one backup is always allowed
 _CHECKS_PER_QUIET_SPELL = 1000
@@ -43,7 +44,7 @@ class Speculating(Policy):
         self._policy, self._after_s = policy, after_s
         self.reads_estimates = True  # a share of a task's work tells its length
         self.obeys_queues = policy.obeys_queues
-        self._finished: dict[Stage, _Rates] = {}
+        self._finished: JobDict[Stage, _Rates] = JobDict()
         self._period_s = max(after_s / 20, 0.05)
         self._check_s = self._changed_s = 0.0
 
@@ -52,9 +53,6 @@ class Speculating(Policy):
         for run in view.finished:
             if rate := _rate(run, view.now):
                 self._finished.setdefault(run.task.stage, _Rates()).add(rate)
-        for job in view.departed:
-            for stage in job.stages:
-                self._finished.pop(stage, None)
         if view.changed(self):
             self._changed_s = view.now
             if self._check_s > view.now + self._period_s:

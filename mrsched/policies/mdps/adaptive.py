@@ -9,6 +9,7 @@ from mrsched.policies.mdps.estimates import Estimates
 from mrsched.policies.mdps.offers import TakeOrWait
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.toolbox import rounded
+from mrsched.toolkit import JobDict
 
 _MOST_STARTS = 8.0  # in one read; beyond it a state stands for several tasks
 _RIVALS = 8  # how many of the jobs ahead are counted
@@ -20,13 +21,10 @@ class AdaptiveMdps(TakeOrWait):
     def __init__(self) -> None:
         super().__init__()
         self._seen = Estimates()
-        self._read_until_s: dict[Job, float] = {}
-        self._patience_s: dict[Job, float] = {}
+        self._read_until_s: JobDict[Job, float] = JobDict()
+        self._patience_s: JobDict[Job, float] = JobDict()
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        for job in view.departed:
-            self._read_until_s.pop(job, None)
-            self._patience_s.pop(job, None)
         self._seen.observe(view)
         yield from super().place(view, order)
         self._seen.note_pressure(view)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from mrsched import Job, Locality, Match, Stage, Task, View
-from mrsched.toolkit import could_run, is_mapreduce
+from mrsched.toolkit import JobDict, could_run, is_mapreduce
 
 
 class Output(NamedTuple):
@@ -21,7 +21,7 @@ class Outputs:
     """Remembers where the stages of one task ran, in the DAG jobs that are not MapReduce."""
 
     def __init__(self) -> None:
-        self.made_on: dict[Job, dict[Stage, int]] = {}
+        self.made_on: JobDict[Job, dict[Stage, int]] = JobDict()
 
     def observe(self, view: View) -> None:
         """Take in what happened at this instant. Call it before `matches`."""
@@ -35,8 +35,6 @@ class Outputs:
             stage = run.task.stage
             if stage.size == 1 and stage.job in self.made_on:
                 self.made_on[stage.job][stage] = run.node
-        for job in view.departed:
-            self.made_on.pop(job, None)
 
     def _output(self, view: View, stage: Stage) -> Output | None:
         """Return the stage's largest input, or None if its node is not worth waiting for."""

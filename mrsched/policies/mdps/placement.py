@@ -21,7 +21,7 @@ from mrsched.policies.mdps.model import (
 from mrsched.policies.mdps.offers import TakeOrWait
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.toolbox import rounded
-from mrsched.toolkit import MB, Count, NonNegative, Positive, Share
+from mrsched.toolkit import MB, Count, JobDict, NonNegative, Positive, Share
 
 _REPLICAS = 3
 _LEAST_WORK_S = 1e-6
@@ -84,7 +84,7 @@ class Mdps(TakeOrWait):
         weights = (migration / total, locality / total, load / total)
         self.parameters = Parameters(*weights, step, wait_levels, rise, fall, discount, epsilon)
         self._model = lru_cache(maxsize=1024)(self._solve)
-        self._step_s: dict[Job, float] = {}
+        self._step_s: JobDict[Job, float] = JobDict()
 
     def _solve(
         self, with_replica: int, in_racks: int, nodes: int, read: float, cross_rack: float | None
@@ -155,8 +155,6 @@ class Mdps(TakeOrWait):
         return level * step_s if level <= self.parameters.wait_levels else math.inf
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        for job in view.departed:
-            self._step_s.pop(job, None)
         if view.now == 0:  # solve before a real clock starts
             for task in (stage.task(0) for job in view.arrived for stage in job.stages):
                 if task.replicas:

@@ -12,7 +12,7 @@ from mrsched.scheduler.view import View
 
 
 class DeviceList:
-    """The cluster's devices, numbered from 0, for policies that choose a device for each task.
+    """Knows each device by its index in `cluster.devices`, and what a task would cost on it.
 
     A task of width 1 is queued on a device. A wider one cannot be: it starts when enough devices
     of one kind are idle, and nothing is queued behind it.
@@ -20,21 +20,16 @@ class DeviceList:
 
     node_of: Sequence[int]
     kind_of: Sequence[str]
-    slot_of: Sequence[int]
 
     def __init__(self, view: View) -> None:
         self._view = view
         cluster = view.cluster
-        self._devices = [
-            (node, kind, slot)
-            for node, spec in enumerate(cluster.nodes)
-            for kind, count in spec.devices.items()
-            for slot in range(count)
-        ]
-        self.node_of, self.kind_of, self.slot_of = zip(*self._devices, strict=True)
+        self._devices = cluster.devices
+        self._number_of = {device: number for number, device in enumerate(self._devices)}
+        self.node_of = [device.node for device in self._devices]
+        self.kind_of = [device.kind for device in self._devices]
         self._eligible: dict[tuple[tuple[str, ...] | None, float, int], list[int]] = {}
-        self.wide: dict[Task, Sequence[int]] = {}  # those under way, with their devices
-        self.held: dict[int, Task] = {}  # by a wide task
+        self._started_wide = False  # until then, there is no need to look for wide tasks
         self._s_per_byte: dict[int, list[float]] = {}
         # The mean over all pairs of devices. Those on one node exchange data for nothing.
         count = len(self._devices)
@@ -47,14 +42,6 @@ class DeviceList:
 
     def __len__(self) -> int:
         return len(self._devices)
-
-    def refresh(self) -> bool:
-        """Return whether a wide task has given its devices up. Call it first in each instant."""
-        ended = [task for task in self.wide if not task.running]
-        for task in ended:
-            for device in self.wide.pop(task):
-                del self.held[device]
-        return bool(ended)
 
     def eligible(self, stage: Stage) -> list[int]:
         """Return the devices that can run the stage's tasks, whether they are up or not."""
@@ -73,19 +60,15 @@ class DeviceList:
 
     def idle(self) -> set[int]:
         """Return the devices that are up, and have nothing assigned or running."""
-        view = self._view
-        return {
-            device
-            for device, (node, kind, slot) in enumerate(self._devices)
-            if view.free(node, kind)
-            and not view.assigned(node, kind, slot)
-            and device not in self.held
-        }
+        return {self._number_of[device] for device in self._view.idle_devices()}
+
+    def held_by_wide_tasks(self) -> set[int]:
+        """Return the devices that wide tasks are running on."""
+        runs = self._view.running if self._started_wide else ()
+        return {self._number_of[device] for run in runs if run.width > 1 for device in run.devices}
 
     def drained_s(self, device: int) -> float:
         """Estimate when a device will have finished all that it was given."""
-        if device in self.held:
-            return min(run.finish_s for run in self.held[device].running)
         return self._view.drained_s(*self._devices[device])
 
     def startable_stages(self, idle: set[int]) -> list[Stage]:
@@ -179,10 +162,8 @@ class DeviceList:
 
     def start(self, task: Task, devices: Sequence[int]) -> Start:
         """Return the action that starts a wide task on exactly these idle devices."""
-        self.wide[task] = devices
-        self.held |= dict.fromkeys(devices, task)
-        counts = Counter(self._devices[device][:2] for device in devices)
-        return Start(task, [(node, kind, count) for (node, kind), count in counts.items()])
+        self._started_wide = True
+        return Start(task, [self._devices[device] for device in devices])
 
 
 class DevicePolicy(Policy):
@@ -194,7 +175,6 @@ class DevicePolicy(Policy):
         """Return the run's device list."""
         if self._device_list is None:
             self._device_list = DeviceList(view)
-        self._device_list.refresh()
         return self._device_list
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:

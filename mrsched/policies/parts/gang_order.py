@@ -41,6 +41,7 @@ class GangOrder(Order, Generic[G]):
         self.running = {}
         self.waiting = {}
         self.batch_jobs = {}
+        self._has_had_batch_job = False
         self._gangs: dict[Job, dict[Task, G]] = {}
         self._held: Counter[str] = Counter()
 
@@ -66,7 +67,7 @@ class GangOrder(Order, Generic[G]):
         yield from beyond_share
 
     def review(self, view: View) -> Iterable[Action]:
-        for job in view.changed(self) if self.batch_jobs else ():
+        for job in view.changed(self) if self._has_had_batch_job else ():
             if job in self.batch_jobs:
                 self.batch_jobs[job].on_change(view)
         return ()
@@ -84,6 +85,7 @@ class GangOrder(Order, Generic[G]):
                 self._gangs[job] = {}
                 changed.append(job)
             else:
+                self._has_had_batch_job = True
                 self.batch_jobs[job] = gang = self.add_gang(view, job)
                 self.waiting[gang] = None
         for run in view.finished:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from mrsched.model.cluster import SAME_INSTANT_S
 from mrsched.scheduler.actions import Wake
 from mrsched.scheduler.handles import Job
+from mrsched.scheduler.job_dict import JobDict
 from mrsched.scheduler.policy import Order
 from mrsched.scheduler.view import View
 
@@ -30,9 +31,8 @@ class LocalityClock:
     """Times each job's wait. A clock runs for as long as a device that the job declined is free."""
 
     def __init__(self) -> None:
-        self._waits: dict[Job, _Wait] = {}
+        self._waits: JobDict[Job, _Wait] = JobDict()
         self._running: dict[Job, _Wait] = {}
-        self._wake_s = 0.0
 
     def waited_s(self, job: Job, now: float) -> float:
         """Return how long the job has waited since its last reset."""
@@ -58,9 +58,6 @@ class LocalityClock:
         now = view.now
         if self._running:
             self._stop_clocks(view)
-        if self._waits:
-            for job in view.departed:
-                self._waits.pop(job, None)
         if view.waiting_count and view.offer_count:
             self._note_declines(view, order)
         wake_s = math.inf
@@ -69,8 +66,7 @@ class LocalityClock:
             due_s = wait.since_s + next_step_s(job, wait.waited_s(now)) - wait.earlier_s
             if now < due_s < wake_s:
                 wake_s = due_s
-        if wake_s < math.inf and not now < self._wake_s <= wake_s:
-            self._wake_s = wake_s
+        if wake_s < math.inf:
             yield Wake(wake_s)
 
     def _stop_clocks(self, view: View) -> None:

@@ -10,6 +10,7 @@ from mrsched.policies.parts.device_list import DeviceList, DevicePolicy, nodes_u
 from mrsched.policies.parts.plan import Plan
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.handles import Job, Stage, Task
+from mrsched.scheduler.job_dict import JobDict
 from mrsched.scheduler.view import View
 
 
@@ -28,7 +29,7 @@ class Planner(DevicePolicy):
         self._up: list[bool] = []
         self._queues: dict[int, deque[Task]] = {}
         self._under_way: dict[int, Task] = {}  # a wide task is under its first device
-        self._wide: dict[Task, tuple[int, ...]] = {}
+        self._wide: JobDict[Task, tuple[int, ...]] = JobDict()  # with its booked devices
         self._valid_for = math.inf
 
     @abstractmethod
@@ -49,7 +50,7 @@ class Planner(DevicePolicy):
         """Give the task its device. A wide task goes once it is next on all of its devices."""
         booked = self._wide.get(task, (device,))
         for one in booked:
-            if one in self._under_way or one in devices.held or self._queues[one][0] != task:
+            if view.assigned(*view.cluster.devices[one]) or self._queues[one][0] != task:
                 return
         if len(booked) == 1:
             action = devices.assign(task, device, set())
@@ -80,9 +81,12 @@ class Planner(DevicePolicy):
         for jobs in batches:
             if stages := [stage for job in jobs for stage in job.stages if stage in plan.tasks]:
                 self.schedule(plan, stages)
-        self._queues, self._wide, self._valid_for = {}, {}, plan.valid_for
+        self._queues, self._valid_for = {}, plan.valid_for
+        self._wide.clear()
         # The sort is stable, so tasks of no length stay behind their parents.
-        for task, slot in sorted(plan.bookings, key=lambda booked: booked[1][1:3]):
+        for task, slot in sorted(
+            plan.bookings, key=lambda pair: (pair[1].start_s, pair[1].finish_s)
+        ):
             if slot.other_devices:
                 self._wide[task] = (slot.device, *slot.other_devices)
             for device in (slot.device, *slot.other_devices):

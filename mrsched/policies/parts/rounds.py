@@ -9,6 +9,8 @@ from mrsched.policies.parts.gang_order import G, GangOrder
 from mrsched.scheduler.actions import Action, Wake
 from mrsched.scheduler.view import View
 
+_SOONEST_S = 1e-3
+
 
 class RoundOrder(GangOrder[G]):
     """A gang order that preempts only in rounds, which fall on the multiples of `round_s`.
@@ -22,7 +24,6 @@ class RoundOrder(GangOrder[G]):
         super().__init__()
         self.round_s = round_s
         self._round_at_s = 0.0
-        self._wakes_s: set[float] = set()
 
     @abstractmethod
     def plan_round(self, view: View) -> Iterator[Action]:
@@ -47,11 +48,7 @@ class RoundOrder(GangOrder[G]):
                     f"{self.round_s:g} s"
                 )
             self._round_at_s = (now // self.round_s + 1) * self.round_s
-            self._wakes_s = {at_s for at_s in self._wakes_s if at_s > now}
             yield from self.plan_round(view)
         else:
             yield from self.between_rounds(view)
-        if self._round_at_s not in self._wakes_s:
-            self._round_at_s = max(self._round_at_s, now + 1e-3)
-            self._wakes_s.add(self._round_at_s)
-            yield Wake(self._round_at_s)
+        yield Wake(max(self._round_at_s, now + _SOONEST_S))

@@ -9,7 +9,7 @@ from pydantic import Field
 from mrsched import Action, Job, Locality, Match, Order, View, Wake, WorkloadTraits
 from mrsched.policies.queues.order import QueueOrder
 from mrsched.policies.queues.tree import SLACK, QueueNode
-from mrsched.toolkit import OfferPlacement
+from mrsched.toolkit import JobDict, OfferPlacement
 
 _YARN_HEARTBEAT_S = 1.0
 
@@ -23,13 +23,13 @@ class Capacity(QueueOrder):
     uses_min_shares = False  # a queue's capacity is its weight among its siblings
 
     def jobs_of(self, leaf: QueueNode) -> Iterator[Job]:
-        spec, held = leaf.spec, leaf.user_devices
-        if all(held[user] >= spec.user_max_share - SLACK for user in leaf.user_waiting):
+        spec, held, users = leaf.spec, leaf.usage.devices_by_user, leaf.usage.waiting_by_user
+        if all(held[user] >= spec.user_max_share - SLACK for user in users):
             return
         due = math.inf
         if spec.user_min_part < 1:
-            total = max(leaf.devices + 1, leaf.capacity)
-            due = total * max(spec.user_min_part, 1 / len(leaf.user_waiting))
+            total = max(leaf.usage.devices + 1, leaf.capacity)
+            due = total * max(spec.user_min_part, 1 / len(users))
         behind = []
         for job in leaf.queued_jobs():
             if held[job.user] >= spec.user_max_share - SLACK:
@@ -51,17 +51,16 @@ class MissedOffers(OfferPlacement):
     def __init__(self, rack_after: _Offers | None = None, remote_after: _Offers | None = None):
         self._rack_after, self._remote_after = rack_after, remote_after
         self._after = (0, 0)
-        self._missed: dict[Job, int] = {}
+        self._missed: JobDict[Job, int] = JobDict()
         self._beats: dict[int, _Heartbeat] = {}
         self._number = 0.0
         self._declined = False
-        self._wake_s = 0.0
 
     def answer(self, view: View, job: Job, node: int) -> Match | None:
         beat = self._beats.get(node)
         if beat is None or beat.number != self._number:
             beat = self._beats[node] = _Heartbeat(self._number)
-        missed = self._missed.get(job, 0) - (job in beat.declined_by)
+        missed = self._missed.get(job, 0) - (job.arrival in beat.declined_by)
         within = Locality.NODE if missed < self._after[0] else Locality.RACK
         if missed >= self._after[1] and not beat.took_remote:
             within = Locality.REMOTE
@@ -71,28 +70,24 @@ class MissedOffers(OfferPlacement):
             match = None  # waiting for locality is no reason to park a reduce on the device
         if match is None:
             self._missed[job] = missed + 1
-            beat.declined_by.add(job)
+            beat.declined_by.add(job.arrival)
             self._declined = True
         elif match.locality is Locality.REMOTE:
             beat.took_remote = True  # and, as in YARN, the count stands
         else:
             self._missed[job] = 0
-            beat.declined_by.discard(job)
+            beat.declined_by.discard(job.arrival)
         return match
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         if not self._beats:
             self._after = self._thresholds(view)
-        for job in view.departed:
-            self._missed.pop(job, None)
         lasting_offers = not view.cluster.heartbeat_s
         self._number = (view.now + SLACK) // _YARN_HEARTBEAT_S if lasting_offers else view.now
         self._declined = False
         yield from super().place(view, order)
-        next_s = (self._number + 1) * _YARN_HEARTBEAT_S
-        if lasting_offers and self._declined and view.offer_count and self._wake_s < next_s:
-            self._wake_s = next_s
-            yield Wake(next_s)
+        if lasting_offers and self._declined and view.offer_count:
+            yield Wake((self._number + 1) * _YARN_HEARTBEAT_S)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_blocks:
@@ -111,5 +106,5 @@ class _Heartbeat:
 
     def __init__(self, number: float) -> None:
         self.number = number
-        self.declined_by: set[Job] = set()
+        self.declined_by: set[int] = set()  # each job's arrival
         self.took_remote = False

@@ -55,12 +55,12 @@ class QueueOrder(Order):
         return () if self._tree is None else self._preemption.set_timers(view)
 
     def _rank(self, tree: QueueTree, queue: QueueNode) -> tuple[float, ...]:
-        spec = queue.spec
+        spec, usage = queue.spec, queue.usage
         if self.uses_min_shares and (spec.min_share or spec.min_memory_mb):
-            met = [queue.devices / spec.min_share] if spec.min_share else []
-            if spec.min_memory_mb and queue.memory_mb + queue.wanted_mb > SLACK:
-                met.append(queue.memory_mb / spec.min_memory_mb)
+            met = [usage.devices / spec.min_share] if spec.min_share else []
+            if spec.min_memory_mb and usage.memory_mb + usage.demand_mb > SLACK:
+                met.append(usage.memory_mb / spec.min_memory_mb)
             if max(met, default=1.0) < 1 - SLACK:
                 return 0, max(met)
-        usage = tree.usage(queue, queue.path[1].order)
-        return (1, usage / spec.weight) if spec.weight else (math.inf, usage)
+        share = tree.share(usage.devices, usage.memory_mb, queue.path[1].order)
+        return (1, share / spec.weight) if spec.weight else (math.inf, share)

@@ -40,11 +40,6 @@ class Preemption:
         self, tree: QueueTree, jobs_of: Callable[[QueueNode], Iterable[Job]], uses_min_shares: bool
     ) -> None:
         self._tree, self._jobs_of, self._uses_min_shares = tree, jobs_of, uses_min_shares
-        self._watched = [
-            leaf
-            for leaf in tree.leaves
-            if min(leaf.spec.min_share_timeout_s, leaf.spec.fair_share_timeout_s) < math.inf
-        ]
         self._due_s: dict[tuple[QueueNode, str], float] = {}
         self._debts: dict[QueueNode, _Debt] = {}
 
@@ -53,10 +48,10 @@ class Preemption:
 
         Call it after the placement, since a queue that has just been served is not starved.
         """
-        if not self._watched:
+        if not self._tree.preempting:
             return
         self._tree.refresh(view)
-        claims = self._claims(self._shares(view)) if self._tree.root.wanted else {}
+        claims = self._claims(self._shares(view)) if self._tree.root.usage.demand else {}
         self._due_s = {key: due_s for key, due_s in self._due_s.items() if key in claims}
         for key, claim in claims.items():
             if key not in self._due_s:
@@ -65,7 +60,7 @@ class Preemption:
         for queue in starved:
             queue.frozen_at = math.inf  # or two queues could hold each other back
         for queue, debt in list(self._debts.items()):
-            if queue not in starved or queue.devices >= debt.devices:
+            if queue not in starved or queue.usage.devices >= debt.devices:
                 del self._debts[queue]
                 for victim in debt.victims:
                     victim.frozen_at = math.inf
@@ -79,7 +74,6 @@ class Preemption:
         due = [key for key, due_s in self._due_s.items() if due_s <= view.now + SLACK]
         if not due:
             return
-        self._tree.refresh(view)
         shares = self._shares(view)
         claims = self._claims(shares)
         largest: dict[QueueNode, _Claim] = {}
@@ -111,34 +105,35 @@ class Preemption:
             victim, held = self._tree.leaf(task.job), sum(copy.width for copy in task.running)
             share = shares[victim]
             held_mb = held * task.stage.memory_mb
-            spare = victim.devices - held >= share.devices - SLACK or (
-                held_mb and 0 < share.memory_mb <= victim.memory_mb - held_mb + SLACK
+            spare = victim.usage.devices - held >= share.devices - SLACK or (
+                held_mb and 0 < share.memory_mb <= victim.usage.memory_mb - held_mb + SLACK
             )
             useful = stage.kinds is None or run.allocation[0][1] in stage.kinds
             if not (held and spare and useful and victim.spec.preemptable) or victim is queue:
                 continue
             nodes = {part[0] for copy in task.running for part in copy.allocation}
             yield Stop(task, keep_progress=False)
-            self._tree.refresh(view)
             for node in nodes:
                 room[node] = _room(view, stage, node)
             # Else a job that waits for locality would leave the device to the task just killed.
-            victim.frozen_at = victim.devices
-            self._debts.setdefault(queue, _Debt(queue.devices + needed, [])).victims.append(victim)
+            victim.frozen_at = victim.usage.devices
+            self._debts.setdefault(queue, _Debt(queue.usage.devices + needed, [])).victims.append(
+                victim
+            )
 
     def _claims(self, shares: dict[QueueNode, _Amount]) -> dict[tuple[QueueNode, str], _Claim]:
         claims = {}
-        for queue in self._watched:
+        for queue in self._tree.preempting:
             spec, share = queue.spec, shares[queue]
-            if not queue.wanted or queue.devices + 1 > share.devices + SLACK:
+            if not queue.usage.demand or queue.usage.devices + 1 > share.devices + SLACK:
                 continue
             stages = (s for job in self._jobs_of(queue) for s in job.ready_stages if s.parents_done)
             if (stage := next(stages, None)) is None:
                 continue
             fair = _tasks_within(share, queue, stage)
             part = spec.fair_share_threshold
-            if queue.devices < part * share.devices and (
-                not share.memory_mb or queue.memory_mb < part * share.memory_mb
+            if queue.usage.devices < part * share.devices and (
+                not share.memory_mb or queue.usage.memory_mb < part * share.memory_mb
             ):
                 claims[queue, "fair"] = _Claim(stage, fair, spec.fair_share_timeout_s)
             if self._uses_min_shares and (
@@ -152,7 +147,7 @@ class Preemption:
     def _shares(self, view: View) -> dict[QueueNode, _Amount]:
         """Return each queue's fair share of the nodes that are up. Unlimited memory counts as 0."""
         tree = self._tree
-        devices = view.free() + tree.root.devices
+        devices = view.free() + tree.root.usage.devices
         memory_mb = tree.memory_mb * devices / tree.slots if tree.memory_mb < math.inf else 0.0
         shares = {tree.root: _Amount(devices, memory_mb)}
         parents = [tree.root]
@@ -176,8 +171,8 @@ class Preemption:
 
 
 def _demand(queue: QueueNode) -> _Amount:
-    devices: float = queue.devices + queue.wanted
-    memory_mb = queue.memory_mb + queue.wanted_mb
+    devices: float = queue.usage.devices + queue.usage.demand
+    memory_mb = queue.usage.memory_mb + queue.usage.demand_mb
     if queue.children:
         devices, memory_mb = map(sum, zip(*map(_demand, queue.children), strict=True))
     memory_mb = memory_mb if memory_mb > SLACK else 0.0
@@ -186,9 +181,9 @@ def _demand(queue: QueueNode) -> _Amount:
 
 def _tasks_within(amount: _Amount, queue: QueueNode, stage: Stage) -> int:
     """Return how many more tasks the queue can start within an amount. 0 MB is no limit."""
-    devices = min(amount.devices - queue.devices, queue.wanted)
+    devices = min(amount.devices - queue.usage.devices, queue.usage.demand)
     if amount.memory_mb and stage.memory_mb:
-        devices = min(devices, (amount.memory_mb - queue.memory_mb) / stage.memory_mb)
+        devices = min(devices, (amount.memory_mb - queue.usage.memory_mb) / stage.memory_mb)
     return math.floor(devices / stage.width + SLACK)
 
 

@@ -19,7 +19,7 @@ from mrsched import (
 )
 from mrsched.policies.queues.order import QueueOrder
 from mrsched.policies.queues.tree import SLACK
-from mrsched.toolkit import NonNegative
+from mrsched.toolkit import JobDict, NonNegative
 
 
 class SparkPools(QueueOrder):
@@ -46,8 +46,7 @@ class LocalityWait(Placement):
 
     def __init__(self, wait_s: NonNegative = 3.0, legacy: bool = False) -> None:
         self._wait_s, self._legacy = wait_s, legacy
-        self._timers: dict[Stage, _Timer] = {}
-        self._wake_s = 0.0
+        self._timers: JobDict[Stage, _Timer] = JobDict()
 
     def _steps(self, timer: _Timer, now: float) -> float:
         return (now - timer.since_s + SLACK) // self._wait_s if self._wait_s else math.inf
@@ -98,9 +97,6 @@ class LocalityWait(Placement):
                 if stage not in self._timers:
                     self._timers[stage] = _Timer(view.now)
                     submitted.add(stage)
-        for job in view.departed:
-            for stage in job.stages:
-                self._timers.pop(stage, None)
         return submitted
 
     def _next(
@@ -122,6 +118,5 @@ class LocalityWait(Placement):
     def _wake(self, now: float, refused: list[Stage]) -> Iterator[Wake]:
         timers = [self._timers[stage] for stage in refused]
         wake_s = min(t.since_s + (self._steps(t, now) + 1) * self._wait_s for t in timers)
-        if wake_s < math.inf and not now + SLACK < self._wake_s <= wake_s:
-            self._wake_s = wake_s
+        if wake_s < math.inf:
             yield Wake(wake_s)
