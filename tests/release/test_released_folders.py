@@ -31,8 +31,7 @@ def main(study):
     study.claims([figure_claim("Delay gains on Fair", -10, gain, "paired by seed")])
 """
 COMMANDS = {
-    "sweep": "run datasets/search.toml --seeds 3 --workers 1",
-    "faults": "run datasets/rough-cluster.toml --seeds 1 --workers 1",
+    "sweep": "run sweep.toml --seeds 2 --workers 1",
     "carbon": "run datasets/gpu-training.toml --workers 1",
     "study": "reproduce study.py --workers 1",
     "replay": "replay app --policy fair --set cluster.nodes=3 --seeds 2",
@@ -51,6 +50,8 @@ def written(request, release, tmp_path_factory):
     inputs = tmp_path_factory.mktemp(request.param)
     shutil.copytree(release / "datasets", inputs / "datasets")
     (inputs / "study.py").write_text(STUDY)
+    with_faults = (inputs / "datasets/rough-cluster.toml").read_text()
+    (inputs / "sweep.toml").write_text(f'{with_faults}[sweep]\n"workload.jobs" = [10, 20]\n')
     logs.write(inputs, logs.two_jobs())
 
     with pytest.MonkeyPatch.context() as patch:
@@ -96,7 +97,7 @@ def test_report_compares_the_stored_runs(written, folder):
     assert [policy for policy in set(summary["policy"]) if policy not in page] == []
     assert ("Delay gains on Fair" in page) == (written.name == "study")
     table = pd.read_csv(folder / "report/comparison.csv").query("metric == 'mean_response_s'")
-    keys = [key for key in ("part", "workload.size_mib", "policy") if key in summary]
+    keys = list(summary.filter(regex=r"^(part|policy|workload\..*)$"))
     means_s = summary.groupby(keys, dropna=False)["mean_response_s"].mean()
     assert sorted(table["mean"]) == approx(sorted(means_s))
 
