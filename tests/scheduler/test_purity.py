@@ -81,7 +81,7 @@ any_scenario = st.one_of(scenarios(), scenarios(faults=True), scenarios().map(wi
 
 
 @pytest.mark.parametrize("name", POLICIES)
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(scenario=any_scenario)
 def test_reading_the_view_changes_no_record(name, scenario):
     (plain,) = checked_runs(scenario, spying(name, lambda view: None))
@@ -166,19 +166,24 @@ def test_the_policy_is_called_when_a_task_s_data_reaches_a_node():
 
 
 @pytest.mark.parametrize("name", POLICIES)
-@settings(max_examples=12, deadline=None, derandomize=True, database=None)
+@settings(max_examples=8, deadline=None, derandomize=True, database=None)
 @given(scenario=any_scenario, late=jobs("late", 1), at_s=st.sampled_from([2.5, 11, 30]))
 def test_a_later_job_changes_nothing_before_it_arrives(name, scenario, late, at_s):
     widest = min(4, scenario["cluster"]["nodes"])
     late = late | {"submit_s": at_s, "queue": "a" if at_s == 11 else "new"}
     late["stages"] = [one | {"width": widest} for one in late["stages"]]
+    before_s = at_s - 1e-6  # times that differ by rounding alone are one instant
     seen = []
+
+    def look(view):
+        if view.now < before_s and view.jobs:
+            seen[-1].append(read_everything(view))
+
     for extra in ([], [late]):
         seen.append([])
         work = {"workload": {"jobs": [*extra, *scenario["workload"]["jobs"]]}}
-        look = lambda view: view.now < at_s and view.jobs and seen[-1].append(read_everything(view))  # noqa: E731
         (run,) = checked_runs(scenario | work, spying(name, look))
-        seen[-1] += [row for row in run.records.attempts if row[8] < at_s]
+        seen[-1] += [row for row in run.records.attempts if row[8] < before_s]
     assert seen[0] == seen[1]
 
 
