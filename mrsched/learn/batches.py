@@ -13,7 +13,7 @@ from mrsched.policies.jederl.network import Array, Inputs, Weights
 
 
 def _sparse(blocks: Sequence[Array], columns: Sequence[int], width: int) -> Tensor:
-    """The blocks one below another, each from its own first column."""
+    """Stack the blocks one below another, each starting at its own column."""
     rows, places, values, top = [], [], [], 0
     for block, first in zip(blocks, columns, strict=True):
         if isinstance(block, np.ndarray):
@@ -40,13 +40,13 @@ def _shifted(indexes: Sequence[Array], firsts: Sequence[int]) -> Tensor:
 
 
 def _firsts(sizes: Sequence[int]) -> tuple[list[int], int]:
-    """Where each of several runs of rows begins, and the number of all."""
+    """Return where each group of rows begins, and the total number of rows."""
     *firsts, total = np.cumsum([0, *sizes]).tolist()
     return firsts, total
 
 
 class Batch:
-    """A pair is a candidate with a device that is allowed for it: an action."""
+    """Several observations. A pair is an action: a candidate task with an allowed device."""
 
     def __init__(self, observations: Sequence[Observation]) -> None:
         self.size = len(observations)
@@ -88,7 +88,7 @@ class Batch:
         self.state_of_pair = self.inputs.system_of_task[self.task_of_pair]
 
     def pair_of(self, choices: Sequence[tuple[int, int]]) -> Tensor:
-        """The row of one choice in each observation."""
+        """Return the pair's row for one choice in each observation."""
         places = [
             np.count_nonzero(now.allowed[:task]) + np.count_nonzero(now.allowed[task, :host])
             for now, (task, host) in zip(self._observations, choices, strict=True)
@@ -96,7 +96,7 @@ class Batch:
         return torch.tensor(places) + torch.tensor(self._first_pairs)
 
     def embed(self, w: Weights) -> tuple[Tensor, Tensor]:
-        """Every candidate and every pair."""
+        """Return the embeddings of every candidate and every pair."""
         tasks = network.embed_tasks(w, network.embed_subtasks(w, *self._graph), self.inputs)
         devices = network.embed_devices(w, self.inputs)[self._device_of_pair]
         return tasks, network.embed_pairs(w, self.pairs, tasks[self.task_of_pair], devices)
@@ -108,24 +108,24 @@ class Batch:
             network.score(w["pair_head"], self.pairs, pairs),
         )
 
-    def log_chances(self, actor: Weights) -> Tensor:
-        """For each pair: that the actor takes its task, and then its device."""
+    def log_probabilities(self, actor: Weights) -> Tensor:
+        """Return for each pair the log probability that the actor takes its task and device."""
         tasks, pairs = self.scores(actor)
         of_task = log_softmax(tasks, self.inputs.system_of_task)
         return of_task[self.task_of_pair] + log_softmax(pairs, self.task_of_pair)
 
     def values(self, critic: Weights) -> Tensor:
-        """Q of each pair. The critic has the actor's shape, and adds the two scores."""
+        """Return Q of each pair. The critic has the actor's shape, and adds the two scores."""
         tasks, pairs = self.scores(critic)
         return tasks[self.task_of_pair] + pairs
 
     def expected(self, actor: Weights, values: Tensor) -> Tensor:
-        """For each observation: the exact mean of the pairs' values under the actor."""
-        return sums(self.log_chances(actor).exp() * values, self.state_of_pair)
+        """Return for each observation the exact mean of the pairs' values under the actor."""
+        return sums(self.log_probabilities(actor).exp() * values, self.state_of_pair)
 
 
 def sums(rows: Tensor, groups: Tensor) -> Tensor:
-    """Over each group. The groups are numbered in order."""
+    """Sum the rows of each group. The groups must be numbered in order."""
     return rows.new_zeros((int(groups[-1]) + 1, *rows.shape[1:])).index_add(0, groups, rows)
 
 

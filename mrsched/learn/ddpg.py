@@ -14,19 +14,22 @@ from mrsched.learn.rollouts import Step
 
 
 def update(
-    actor: Trainable, critic: Trainable, runs: Sequence[list[Step]], recipe: Recipe, act: bool
+    actor: Trainable, critic: Trainable, segments: Sequence[list[Step]], recipe: Recipe, act: bool
 ) -> None:
-    """Each run has `return_steps` steps and the one after, or fewer at the end of its episode."""
+    """Take a gradient step for the critic and, if `act`, for the actor.
+
+    Each segment has `return_steps` steps and the one after, or fewer at the end of its episode.
+    """
     steps, discount = recipe.return_steps, recipe.discount
-    rewards = [sum(s.reward * discount**n for n, s in enumerate(run[:steps])) for run in runs]
-    goes_on = torch.tensor([len(run) > steps for run in runs])
-    later = Batch([run[-1].observation for run in runs])
+    rewards = [sum(s.reward * discount**n for n, s in enumerate(one[:steps])) for one in segments]
+    goes_on = torch.tensor([len(one) > steps for one in segments])
+    later = Batch([one[-1].observation for one in segments])
     future = later.expected(actor.target, later.values(critic.target))
     targets = torch.tensor(rewards) + discount**steps * future * goes_on
 
-    now = Batch([run[0].observation for run in runs])
+    now = Batch([one[0].observation for one in segments])
     values = now.values(critic.weights)
-    taken = values[now.pair_of([run[0].choice for run in runs])]
+    taken = values[now.pair_of([one[0].choice for one in segments])]
     critic.descend((taken - targets).square().mean())
     critic.follow(recipe.target_rate)
     if act:

@@ -49,7 +49,7 @@ class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Arrays, dict[str, Any]]:
-        """Draws a training seed. `options={"seed": N}` runs the scenario's seed N instead."""
+        """Start on a training seed. `options={"seed": N}` runs the scenario's seed N instead."""
         super().reset(seed=seed)
         drawn = TRAINING_SEEDS + int(self.np_random.integers(TRAINING_WORKLOADS))
         setup = self._scenario.trial({}, (options or {}).get("seed", drawn)).setup
@@ -67,11 +67,11 @@ class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
             reward = episode.step(*divmod(int(action), self._devices))
         info: dict[str, Any] = {"masked": masked}
         if ended := episode.observation is None:
-            info["mean_response_s"] = episode.job_seconds / self._jobs
+            info["mean_response_s"] = episode.job_seconds.total / self._jobs
         return self._observe(), float(reward), ended, False, info
 
     def action_masks(self) -> NDArray[np.bool_]:
-        """Which actions are allowed, under the name that sb3-contrib looks for."""
+        """Return which actions are allowed. sb3-contrib looks for this name."""
         mask = np.zeros((self._tasks, self._devices), bool)
         if (now := self._episode.observation) is not None:
             mask[: len(now.allowed)] = now.allowed[: self._tasks]

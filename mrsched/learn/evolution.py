@@ -10,9 +10,9 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from mrsched.inputs.scenario.scenario import Trial
 from mrsched.learn.batches import Batch, log_softmax, sums
-from mrsched.learn.rollouts import mean_response_s, play
-from mrsched.model.setup import Setup
+from mrsched.learn.rollouts import greedy, play, score_s
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.graphs import Floats
 from mrsched.policies.jederl.network import WIDTH, Weights
@@ -23,23 +23,23 @@ _MOST_OBSERVATIONS = 300
 
 def evolve(
     weights: Weights,
-    setups: Sequence[Setup],
+    trials: Sequence[Trial],
     spread: float,
     step: float,
     draws: np.random.Generator,
 ) -> dict[str, Floats]:
-    """The heads after one generation, with one pair of trials on each workload.
+    """Return the heads after one generation, which tries a change and its opposite on each trial.
 
-    A trial moves the scores of rival choices by about `spread`, in the units of the softmax.
+    A change moves the scores of rival choices by about `spread`, in the units of the softmax.
     """
-    scales = _scales(weights, setups[0])
+    scales = _scales(weights, trials[0])
     changes, gains = [], []
-    for setup in setups:
+    for trial in trials:
         change = {
             name: scale @ draws.normal(0, spread, len(scale)) for name, scale in scales.items()
         }
         plus_s, minus_s = (
-            mean_response_s([setup], Agent({**weights, **_moved(weights, change, sign)}).choose)
+            score_s([trial], greedy({**weights, **_moved(weights, change, sign)}))
             for sign in (1, -1)
         )
         changes.append(change)
@@ -53,9 +53,9 @@ def _moved(weights: Weights, change: Weights, factor: float) -> dict[str, Floats
     return {name: weights[name] + factor * change[name] for name in change}
 
 
-def _scales(weights: Weights, setup: Setup) -> dict[str, Floats]:
-    """A head's inputs are strongly correlated; these matrices undo that."""
-    steps = play(setup, Agent(weights).choose)
+def _scales(weights: Weights, trial: Trial) -> dict[str, Floats]:
+    """Return for each head the matrix that undoes the strong correlation of its inputs."""
+    steps = play(trial, Agent(weights).choose)
     batch = Batch([step.observation for step in steps[:: 1 + len(steps) // _MOST_OBSERVATIONS]])
     w = {name: torch.from_numpy(array) for name, array in weights.items()}
     tasks, pairs = batch.embed(w)
@@ -68,7 +68,7 @@ def _scales(weights: Weights, setup: Setup) -> dict[str, Floats]:
 
 
 def _whitening(head: Tensor, rows: Tensor, embedded: Tensor, groups: Tensor) -> Floats:
-    """The inverse root of the softmax's Fisher information."""
+    """Return the inverse root of the softmax's Fisher information."""
     inputs = torch.hstack([rows[:, : len(head) - WIDTH], embedded])
     # Softened, since the runner-up matters even to a head that is sure of itself.
     chances = log_softmax(inputs @ head / 3, groups).exp()[:, None]

@@ -1,27 +1,26 @@
 """A training folder: the checkpoint to go on from, the weights and the learning curve."""
 
-import hashlib
 import json
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 import torch
-from filelock import FileLock, Timeout
 
 from mrsched.errors import InputError
+from mrsched.execution.digests import scenario_digest
 from mrsched.execution.progress import progress
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.learn.recipes import Recipe
-from mrsched.learn.trainer import Point, Trainer
+from mrsched.learn.trainer import CurvePoint, Trainer
 from mrsched.learn.workloads import Workloads
 from mrsched.policies.jederl.model_file import FORMAT, read_arrays, write_arrays
 from mrsched.policies.jederl.network import Weights
 from mrsched.report import figures
+from mrsched.results.lock import locked
 from mrsched.results.spreadsheet import write_csv
 
 MODEL = "model.safetensors"
@@ -38,24 +37,13 @@ def train(
     """Train, or go on where the same training stopped. `command` is kept with the weights."""
     torch.set_num_threads(1)  # the arrays are tiny, and sums then come out the same every time
     trainer = Trainer(Workloads(scenario), policy, recipe, seed)
-    origin = {"policy": policy, "seed": seed, **asdict(recipe), "scenario": _digest(scenario)}
-    with _locked(folder):
+    resolved = {**scenario.trial(scenario.points()[0], 0).resolved, **dict.fromkeys(_UNUSED_KEYS)}
+    digest = scenario_digest(resolved, scenario.context.inputs)
+    origin = {"policy": policy, "seed": seed, **asdict(recipe), "scenario": digest}
+    with locked(folder, _LOCK):
         _open(folder, trainer, origin)
         _take_rounds(folder, trainer, origin, command)
     return trainer
-
-
-@contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    with ExitStack() as held:
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            held.enter_context(FileLock(folder / _LOCK, timeout=0))
-        except Timeout:
-            raise InputError(f"{folder}: another training is under way here") from None
-        except OSError as error:
-            raise InputError(f"{folder}: nothing can be written here: {error.strerror}") from None
-        yield
 
 
 def _take_rounds(folder: Path, trainer: Trainer, origin: Mapping[str, Any], command: str) -> None:
@@ -78,17 +66,8 @@ def _take_rounds(folder: Path, trainer: Trainer, origin: Mapping[str, Any], comm
     _draw(trainer.curve, folder / "curve.png")
 
 
-def _digest(scenario: Scenario) -> str:
-    """Of all that training depends on."""
-    resolved = {**scenario.trial(scenario.points()[0], 0).resolved, **dict.fromkeys(_UNUSED_KEYS)}
-    digest = hashlib.sha256(json.dumps(resolved, sort_keys=True, default=str).encode())
-    for path in filter(Path.is_file, scenario.context.inputs):
-        with path.open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return digest.hexdigest()
-
-
 def _open(folder: Path, trainer: Trainer, origin: Mapping[str, Any]) -> None:
+    """Restore the trainer from the checkpoint of the same training, or write a first one."""
     path = folder / _CHECKPOINT
     if path.exists():
         arrays, metadata = read_arrays(path, _CHECKPOINT_FORMAT)
@@ -112,7 +91,7 @@ def _save(folder: Path, trainer: Trainer, origin: Mapping[str, Any]) -> None:
     write_arrays(folder / _CHECKPOINT, arrays, {"format": _CHECKPOINT_FORMAT, **texts})
 
 
-def _draw(curve: list[Point], path: Path) -> None:
+def _draw(curve: list[CurvePoint], path: Path) -> None:
     figure, (axes,) = figures.panels()
     for phase, colour, marker in zip(_PHASES, figures.COLOURS, figures.MARKERS, strict=False):
         if points := [point for point in curve if point.phase == phase]:

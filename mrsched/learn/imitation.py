@@ -1,4 +1,4 @@
-"""A start by imitation of a fixed rule, which plays no part at run time."""
+"""Starts the actor off by imitating a fixed rule, which plays no part at run time."""
 
 from collections.abc import Sequence
 
@@ -12,7 +12,7 @@ _WEIGHTS = [_COSTS.get(name, 0.0) for name in TASK_FEATURES]
 
 
 def teacher(now: Observation) -> Choice:
-    """A critical task of a short job that suits an idle device, where it ends earliest."""
+    """Choose a critical task of a short job that suits an idle device, where it ends earliest."""
     task = int((now.tasks @ _WEIGHTS).argmin())
     return task, int(now.finish[task].argmin())
 
@@ -20,4 +20,4 @@ def teacher(now: Observation) -> Choice:
 def imitate(actor: Trainable, steps: Sequence[Step]) -> None:
     batch = Batch([step.observation for step in steps])
     chosen = batch.pair_of([step.choice for step in steps])
-    actor.descend(-batch.log_chances(actor.weights)[chosen].mean())
+    actor.descend(-batch.log_probabilities(actor.weights)[chosen].mean())

@@ -17,14 +17,14 @@ class Recipe:
     imitation_updates: int = 12  # in a round
     imitation_rate: float = 0.01
     updates_per_step: float = 0.1
-    critic_only: int = 4  # rounds, lest a critic that knows nothing undo the imitation
+    critic_only: int = 4  # rounds, or an untrained critic would undo the imitation
     actor_rate: float = 0.0003
     critic_rate: float = 0.005
     target_rate: float = 0.05
     discount: float = 0.99
     return_steps: int = 20
     noise: float = 0.02
-    trials: int = 6  # pairs, in a generation
+    trials: int = 6  # in a generation; each is run with a change and its opposite
     spread: float = 1.5
     step: float = 0.9  # in the first generation; it falls from there
 

@@ -1,21 +1,26 @@
-"""Playing whole episodes."""
+"""Runs whole episodes, with a learner's choices as the policy."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
 
-from mrsched.backends.simulator.backend import Simulator
-from mrsched.learn.episode import Episode
-from mrsched.model.setup import Setup
-from mrsched.policies.catalog import find_policy
+from mrsched.execution.run import run_once
+from mrsched.inputs.scenario.scenario import Trial
+from mrsched.learn.episode import LEARNER, JobSeconds
+from mrsched.policies.catalog import PolicyMaker
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.features import Observation
 from mrsched.policies.jederl.network import Weights
-from mrsched.scheduler.engine import Engine
+from mrsched.policies.jederl.observer import Observer
+from mrsched.results.run import Run
+from mrsched.scheduler.actions import Action
+from mrsched.scheduler.policy import Policy
+from mrsched.scheduler.view import View
 
-Choice = tuple[int, int]
+Choice = tuple[int, int]  # a candidate task and a device
 Chooser = Callable[[Observation], Choice]
 
 
@@ -25,41 +30,57 @@ class Step(NamedTuple):
     reward: float
 
 
-def play(setup: Setup, choose: Chooser) -> list[Step]:
-    episode, steps = Episode(setup), []
-    while (now := episode.observation) is not None:
-        choice = choose(now)
-        steps.append(Step(now, choice, episode.step(*choice)))
-    return steps
+class _Learner(Policy):
+    def __init__(self, choose: Chooser) -> None:
+        self._choose, self.job_seconds = choose, JobSeconds()
+        self._observer: Observer | None = None
+
+    def decide(self, view: View) -> Iterator[Action]:
+        observer = self._observer = self._observer or Observer(view)
+        self.job_seconds.enter(view)
+        observer.enter()
+        while (seen := observer.look()) is not None:
+            yield observer.assign(*self._choose(Observation(seen)))
 
 
-def mean_response_s(setups: Sequence[Setup], choose: Chooser) -> float:
-    """Over workloads, of each one's mean. A job that fails counts until it does."""
-    means_s = []
-    for setup in setups:
-        episode = Episode(setup)
-        while (now := episode.observation) is not None:
-            episode.step(*choose(now))
-        means_s.append(episode.job_seconds / len(setup.workload.jobs))
-    return fmean(means_s)
+def greedy(weights: Weights) -> PolicyMaker:
+    """Return the policy that always makes the network's best-scored choice."""
+    return PolicyMaker(LEARNER, (), lambda: _Learner(Agent(weights).choose))
 
 
-def policy_response_s(setups: Sequence[Setup], name: str) -> float:
-    """The same for any policy, by its name."""
-    means_s = []
-    for setup in setups:
-        engine, policy = Engine(setup, Simulator(setup), name), find_policy(name).make()
-        total_s = 0.0
-        while engine.advance():
-            total_s += sum(engine.view.now - job.submit_s for job in engine.view.departed)
-            for action in policy.decide(engine.view):
-                engine.apply(action)
-        means_s.append(total_s / len(setup.workload.jobs))
-    return fmean(means_s)
+def play(trial: Trial, choose: Chooser) -> list[Step]:
+    """Run an episode, and return each choice with its reward."""
+    made: list[tuple[Observation, Choice]] = []
+    totals: list[float] = []
+
+    def record(now: Observation) -> Choice:
+        totals.append(learner.job_seconds.total if made else 0.0)
+        made.append((now, choose(now)))
+        return made[-1][1]
+
+    learner = _Learner(record)
+    run_once(trial, PolicyMaker(LEARNER, (), lambda: learner))
+    spans = pairwise([*totals, learner.job_seconds.total])
+    return [Step(*one, before - after) for one, (before, after) in zip(made, spans, strict=True)]
+
+
+def score_s(trials: Sequence[Trial], maker: PolicyMaker) -> float:
+    """Return the mean, over the trials, of the jobs' mean time in the system."""
+    return fmean(fmean(_times_s(run_once(trial, maker))) for trial in trials)
+
+
+def _times_s(run: Run) -> Iterator[float]:
+    """Yield each job's response time. To leave a failed job out would reward failure."""
+    for job in run.records.jobs:
+        end_s = job.finish_s
+        if end_s is None:
+            ends_s = run.attempts["finish_s"][run.attempts["job"] == job.job]
+            end_s = max(ends_s, default=job.submit_s)
+        yield end_s - job.submit_s
 
 
 def exploring(weights: Weights, noise: float, draws: np.random.Generator) -> Chooser:
-    """Samples from the actor's softmax, but for a share `noise` of wholly random choices."""
+    """Return a chooser that samples the actor's softmax, or with chance `noise`, at random."""
     agent = Agent(weights, draws)
 
     def choose(now: Observation) -> Choice:

@@ -1,4 +1,4 @@
-"""Training in rounds. A round depends only on the seed and the state that the last one left."""
+"""Trains in rounds. A round depends only on the seed and the state that the last one left."""
 
 import time
 from collections.abc import Iterable
@@ -11,16 +11,16 @@ from mrsched.learn.evolution import evolve
 from mrsched.learn.imitation import imitate, teacher
 from mrsched.learn.networks import Trainable
 from mrsched.learn.recipes import Recipe
-from mrsched.learn.replay import Replay
-from mrsched.learn.rollouts import exploring, mean_response_s, policy_response_s
+from mrsched.learn.replay_buffer import ReplayBuffer
+from mrsched.learn.rollouts import exploring, greedy, score_s
 from mrsched.learn.workloads import TRAINING_WORKLOADS, Workloads
 from mrsched.model.randomness import stream
-from mrsched.policies.jederl.agent import Agent
+from mrsched.policies.catalog import find_policy
 from mrsched.policies.jederl.graphs import Floats
 from mrsched.policies.jederl.network import Weights, random_weights
 
 
-class Point(NamedTuple):
+class CurvePoint(NamedTuple):
     """A point of the learning curve."""
 
     phase: str
@@ -31,7 +31,7 @@ class Point(NamedTuple):
 
 
 class Trainer:
-    """`best` has done best in validation so far. Each phase begins from it."""
+    """Holds a training's state. Each phase begins from `best`, the best weights in validation."""
 
     def __init__(self, workloads: Workloads, policy: str, recipe: Recipe, seed: int) -> None:
         self._workloads, self._recipe, self._seed = workloads, recipe, seed
@@ -41,7 +41,7 @@ class Trainer:
         }
         self.rounds = [(p, n, length) for p, length in lengths.items() for n in range(length)]
         self.done, self.episodes, self.cpu_s = 0, 0, 0.0
-        self.curve: list[Point] = []
+        self.curve: list[CurvePoint] = []
         self.best: Weights = random_weights(policy == "jederl", stream(seed, "actor"))
         critic = random_weights(policy == "jederl", stream(seed, "critic"))
         self._critic = Trainable(critic, recipe.critic_rate)
@@ -52,10 +52,10 @@ class Trainer:
         self._actor = Trainable(
             self.best, recipe.actor_rate if phase == "ddpg" else recipe.imitation_rate
         )
-        self._replay = Replay(self._workloads, recipe.replay_episodes)
+        self._replay = ReplayBuffer(self._workloads, recipe.replay_episodes)
 
     def weights(self) -> dict[str, Floats]:
-        """The latest, best or not."""
+        """Return the latest weights, whether or not they are the best."""
         return self._actor.arrays()
 
     def advance(self) -> None:
@@ -71,49 +71,50 @@ class Trainer:
             self._ddpg(number, draws)
         elif phase == "evolution":
             self._evolve(number / length, draws)
-        score_s = None
+        validation_s = None
         if (length - 1 - number) % self._recipe.validate_every == 0:
-            score_s = mean_response_s(self._validation, Agent(self.weights()).choose)
-            if all(score_s < point.validation_mean_response_s for point in self.curve):
+            validation_s = score_s(self._validation, greedy(self.weights()))
+            if all(validation_s < point.validation_mean_response_s for point in self.curve):
                 self.best = self.weights()
         self.cpu_s += time.process_time() - began_s
-        if score_s is not None:
-            self.curve.append(Point(phase, self.done, self.episodes, self.cpu_s, score_s))
+        if validation_s is not None:
+            self.curve.append(CurvePoint(phase, self.done, self.episodes, self.cpu_s, validation_s))
         self.done += 1
 
     def _imitate(self, draws: np.random.Generator) -> None:
         self._replay.add(int(draws.integers(TRAINING_WORKLOADS)), teacher)
         self.episodes += 1
         for _ in range(self._recipe.imitation_updates):
-            runs = self._replay.sample(self._recipe.batch, 1, draws)
-            imitate(self._actor, [run[0] for run in runs])
+            segments = self._replay.sample(self._recipe.batch, 1, draws)
+            imitate(self._actor, [segment[0] for segment in segments])
 
     def _ddpg(self, number: int, draws: np.random.Generator) -> None:
         recipe = self._recipe
         choose = exploring(self.weights(), recipe.noise, draws)
         steps = self._replay.add(int(draws.integers(TRAINING_WORKLOADS)), choose)
         self.episodes += 1
+        act = number >= recipe.critic_only
         for _ in range(max(1, round(steps * recipe.updates_per_step))):
-            runs = self._replay.sample(recipe.batch, recipe.return_steps + 1, draws)
-            ddpg.update(self._actor, self._critic, runs, recipe, act=number >= recipe.critic_only)
+            segments = self._replay.sample(recipe.batch, recipe.return_steps + 1, draws)
+            ddpg.update(self._actor, self._critic, segments, recipe, act)
 
     def _evolve(self, share_done: float, draws: np.random.Generator) -> None:
         recipe = self._recipe
         numbers = draws.integers(TRAINING_WORKLOADS, size=recipe.trials).tolist()
-        setups = [self._workloads.training(number) for number in numbers]
+        trials = [self._workloads.training(number) for number in numbers]
         step = recipe.step * (1 - 0.8 * share_done)
-        heads = evolve(self.weights(), setups, recipe.spread, step, draws)
+        heads = evolve(self.weights(), trials, recipe.spread, step, draws)
         self._actor.restore({f"weights/{name}": head for name, head in heads.items()})
         self.episodes += 2 * recipe.trials + 1
 
     def test(self, rivals: Iterable[str]) -> dict[str, float]:
-        """The mean response time of `best` and of other policies, on the test workloads."""
-        setups = self._workloads.test()
-        means_s = {"the model": mean_response_s(setups, Agent(self.best).choose)}
-        return means_s | {name: policy_response_s(setups, name) for name in rivals}
+        """Return the mean response time of `best` and of other policies on the test workloads."""
+        trials = self._workloads.test()
+        means_s = {"the model": score_s(trials, greedy(self.best))}
+        return means_s | {name: score_s(trials, find_policy(name)) for name in rivals}
 
     def state(self) -> tuple[dict[str, Floats], dict[str, Any]]:
-        """Arrays, and what JSON can hold."""
+        """Return what a checkpoint keeps: the arrays, and the rest in a form that JSON can hold."""
         parts = {"best": self.best, "actor": self._actor.state(), "critic": self._critic.state()}
         arrays = {f"{part}:{key}": a for part, some in parts.items() for key, a in some.items()}
         counts = self.done, self.episodes, self.cpu_s
@@ -125,7 +126,7 @@ class Trainer:
             part, name = key.split(":")
             parts.setdefault(part, {})[name] = array
         self.done, self.episodes, self.cpu_s = plain["counts"]
-        self.curve = [Point(*point) for point in plain["curve"]]
+        self.curve = [CurvePoint(*point) for point in plain["curve"]]
         self.best = parts["best"]
         self._begin(self.rounds[self.done - 1][0])
         self._actor.restore(parts["actor"])

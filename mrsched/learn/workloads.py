@@ -1,12 +1,11 @@
-"""A scenario's workloads for training, validation and testing, which never overlap."""
+"""Splits a scenario into workloads for training, validation and testing, which never overlap."""
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from mrsched.errors import InputError
-from mrsched.inputs.scenario.scenario import Scenario
+from mrsched.inputs.scenario.scenario import Scenario, Trial
 from mrsched.model.randomness import stream
-from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec
 
 PAPER_SCENARIO = {"workload": {"generator": "dag"}, "seeds": 5}
@@ -41,44 +40,46 @@ class Workloads:
                     f"their own, so at least 3, not {len(jobs)}"
                 )
 
-    def training(self, number: int) -> Setup:
-        """`number` is any below TRAINING_WORKLOADS."""
-        setup = self._setup(number, TRAINING_SEEDS + number)
+    def training(self, number: int) -> Trial:
+        """Return a training workload. `number` is any below TRAINING_WORKLOADS."""
+        trial = self._trial(number, TRAINING_SEEDS + number)
         if self._generated:
-            return setup
-        jobs = _parts(setup)[0]
+            return trial
+        jobs = _parts(trial)[0]
         first = stream(number, "window").integers(max(1, len(jobs) - _WINDOW_JOBS + 1))
-        return _window(setup, jobs, int(first))
+        return _window(trial, jobs, int(first))
 
-    def validation(self, most: int) -> list[Setup]:
+    def validation(self, most: int) -> list[Trial]:
         return self._held_out(range(_VALIDATION_SEEDS, _VALIDATION_SEEDS + most), 1)
 
-    def test(self) -> list[Setup]:
+    def test(self) -> list[Trial]:
         return self._held_out(self._scenario.seeds, 2)
 
-    def _setup(self, number: int, seed: int) -> Setup:
-        return self._scenario.trial(self._points[number % len(self._points)], seed).setup
+    def _trial(self, number: int, seed: int) -> Trial:
+        trial = self._scenario.trial(self._points[number % len(self._points)], seed)
+        return replace(trial, speculation_after_s=None)
 
-    def _held_out(self, seeds: Sequence[int], part: int) -> list[Setup]:
-        setups = []
+    def _held_out(self, seeds: Sequence[int], part: int) -> list[Trial]:
+        trials = []
         for number, seed in enumerate(seeds):
-            setup = self._setup(number, seed)
+            trial = self._trial(number, seed)
             if not self._generated:
-                jobs = _parts(setup)[part]
+                jobs = _parts(trial)[part]
                 if number * _WINDOW_JOBS >= len(jobs):
                     break
-                setup = _window(setup, jobs, number * _WINDOW_JOBS)
-            setups.append(setup)
-        return setups
+                trial = _window(trial, jobs, number * _WINDOW_JOBS)
+            trials.append(trial)
+        return trials
 
 
-def _parts(setup: Setup) -> tuple[list[JobSpec], ...]:
-    jobs = sorted(setup.workload.jobs, key=lambda job: job.submit_s)
+def _parts(trial: Trial) -> tuple[list[JobSpec], ...]:
+    jobs = sorted(trial.setup.workload.jobs, key=lambda job: job.submit_s)
     fifth = max(1, len(jobs) // 5)
     return jobs[: -2 * fifth], jobs[-2 * fifth : -fifth], jobs[-fifth:]
 
 
-def _window(setup: Setup, jobs: Sequence[JobSpec], first: int) -> Setup:
+def _window(trial: Trial, jobs: Sequence[JobSpec], first: int) -> Trial:
     start_s = jobs[first].submit_s
     moved = [replace(j, submit_s=j.submit_s - start_s) for j in jobs[first : first + _WINDOW_JOBS]]
-    return replace(setup, workload=replace(setup.workload, jobs=moved))
+    workload = replace(trial.setup.workload, jobs=moved)
+    return replace(trial, setup=replace(trial.setup, workload=workload))

@@ -1,7 +1,9 @@
 """Training, and the Gymnasium environment."""
 
 # ruff: noqa: E402
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -18,9 +20,11 @@ from mrsched.learn.batches import Batch
 from mrsched.learn.environment import DagEnv
 from mrsched.learn.folder import train
 from mrsched.learn.recipes import RECIPES, Recipe
-from mrsched.learn.rollouts import mean_response_s, play, policy_response_s
+from mrsched.learn.rollouts import greedy, play, score_s
 from mrsched.learn.trainer import Trainer
 from mrsched.learn.workloads import Workloads
+from mrsched.model.workload import JobSpec, StageSpec, Workload
+from mrsched.policies.catalog import find_policy
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
 from tests.helpers import checked, job, scenario_of, stage
@@ -52,18 +56,18 @@ def test_without_a_teacher_it_learns_shortest_first_where_that_is_best(recipe):
     workloads = Workloads(Scenario({"workload": workload, "seeds": 20}))
     trainer = Trainer(workloads, "jederl", replace(recipe, validate_every=99), seed=1)
     tests = workloads.test()
-    best_s = policy_response_s(tests, "sjf")
-    assert mean_response_s(tests, Agent(trainer.weights()).choose) > 1.15 * best_s
+    best_s = score_s(tests, find_policy("sjf"))
+    assert score_s(tests, greedy(trainer.weights())) > 1.15 * best_s
     for _ in trainer.rounds:
         trainer.advance()
-    assert best_s - 1e-9 <= mean_response_s(tests, Agent(trainer.weights()).choose) < 1.03 * best_s
+    assert best_s - 1e-9 <= score_s(tests, greedy(trainer.weights())) < 1.03 * best_s
 
 
 @pytest.mark.parametrize("policy", ["jederl", "derl"])
 def test_pytorch_in_batches_makes_the_choices_of_numpy(policy):
     weights = read_model(SHIPPED / f"{policy}.safetensors", policy)
     stream = {"workload": SMALL["workload"] | {"mean_gap_s": 5, "tasks": 40}}
-    steps = play(Scenario(stream).trial({}, 0).setup, Agent(weights).choose)
+    steps = play(Scenario(stream).trial({}, 0), Agent(weights).choose)
     batch = Batch([step.observation for step in steps])
     tensors = {name: torch.tensor(array) for name, array in weights.items()}
     tasks, pairs = batch.scores(tensors)
@@ -99,6 +103,36 @@ def test_interrupted_training_goes_on_to_the_same_weights(tmp_path, monkeypatch,
         np.testing.assert_equal(one, other)
 
 
+def test_a_checkpoint_of_the_first_release_goes_on_to_that_release_s_weights(tmp_path, monkeypatch):
+    """Never write these files again: they stand for the folders that users have.
+
+    Release 0.1.0 wrote the checkpoint in the DDPG phase, and the weights at the end.
+    """
+    released = Path(__file__).parent / "format-1"
+    shutil.copy(released / "checkpoint.safetensors", tmp_path)
+    monkeypatch.setattr("mrsched.learn.folder._draw", lambda *_: None)
+    with pytest.raises(InputError, match="differs in scenario"):
+        train(Scenario(SMALL, {"workload.tasks": 16}), "derl", SHORT, 0, tmp_path, "")
+    train(Scenario(SMALL), "derl", SHORT, 0, tmp_path, "")
+    assert not (tmp_path / "imitation.safetensors").exists()  # that phase was not taken again
+    found, expected = (
+        read_model(f / "evolution.safetensors", "derl") for f in (tmp_path, released)
+    )
+    for name, array in expected.items():
+        np.testing.assert_allclose(found[name], array, atol=1e-6)
+
+
+def test_an_episode_s_rewards_and_its_score_count_a_failed_job_until_it_fails():
+    # a fails from 0 to 3, and b runs from 3 to 5.
+    cluster = {"nodes": 1, "devices": {"cpu": 1}, "max_attempts": 1}
+    trial = Scenario(scenario_of(job("a", stage("s", 4)), cluster=cluster)).trial({}, 0)
+    failing, plain = StageSpec("s", 4, failures={0: [3]}), StageSpec("s", 2)
+    workload = Workload([JobSpec("a", 0, [failing]), JobSpec("b", 0, [plain])])
+    trial = replace(trial, setup=replace(trial.setup, workload=workload))
+    assert [step.reward for step in play(trial, lambda _: (0, 0))] == [-2 * 3, -2]
+    assert score_s([trial], find_policy("fifo")) == (3 + 5) / 2
+
+
 def test_the_command_writes_a_model_that_runs_and_spares_other_work(tmp_path, capsys):
     def command(*words):
         rounds = ["--imitation=1", "--ddpg=0", "--evolution=0", "--set=workload.jobs=2"]
@@ -123,7 +157,7 @@ def test_two_trainings_cannot_share_a_folder(tmp_path, monkeypatch):
         train(Scenario(SMALL), "jederl", SHORT, 0, tmp_path, "")
 
     monkeypatch.setattr(Trainer, "advance", run)
-    with pytest.raises(InputError, match="another training is under way"):
+    with pytest.raises(InputError, match="another mrsched is writing to this folder"):
         run()
 
 
@@ -134,15 +168,15 @@ def test_a_generator_of_no_jobs_is_refused():
 
 def test_generated_workloads_never_overlap():
     workloads = Workloads(Scenario(SMALL))
-    setups = [*map(workloads.training, range(5)), *workloads.validation(5), *workloads.test()]
-    assert len({repr(setup.workload.jobs) for setup in setups}) == 12
+    trials = [*map(workloads.training, range(5)), *workloads.validation(5), *workloads.test()]
+    assert len({repr(trial.setup.workload.jobs) for trial in trials}) == 12
 
 
 def test_a_traces_jobs_are_split_by_arrival():
     jobs = [job(str(n), stage("s", 1), submit_s=n) for n in range(50)]
     workloads = Workloads(Scenario(scenario_of(*jobs[::-1])))
     parts = map(workloads.training, range(40)), workloads.validation(9), workloads.test()
-    ids = [{int(one.id) for setup in part for one in setup.workload.jobs} for part in parts]
+    ids = [{int(one.id) for trial in part for one in trial.setup.workload.jobs} for part in parts]
     assert ids == [set(range(30)), set(range(30, 40)), set(range(40, 50))]
     with pytest.raises(InputError, match="at least 3, not 2"):
         Workloads(Scenario(scenario_of(*jobs[:2])))

@@ -1,4 +1,4 @@
-"""The latest episodes, to draw updates from."""
+"""Keeps the latest episodes, from which updates are drawn."""
 
 from collections import deque
 from collections.abc import Sequence
@@ -11,7 +11,7 @@ from mrsched.learn.workloads import Workloads
 _EPISODES_IN_A_BATCH = 2  # each has its graphs embedded, which is most of an update's cost
 
 
-class Replay:
+class ReplayBuffer:
     def __init__(self, workloads: Workloads, episodes: int) -> None:
         self._workloads = workloads
         self._episodes: deque[tuple[int, list[Step]]] = deque(maxlen=episodes)
@@ -21,24 +21,24 @@ class Replay:
 
         Rewards are kept per job and in units of the mean task, so that no scale is built in.
         """
-        setup = self._workloads.training(workload)
-        steps = play(setup, choose)
-        scale = steps[0].observation.unit_s * len(setup.workload.jobs)
+        trial = self._workloads.training(workload)
+        steps = play(trial, choose)
+        scale = steps[0].observation.unit_s * len(trial.setup.workload.jobs)
         self._episodes.append((workload, [s._replace(reward=s.reward / scale) for s in steps]))
         return len(steps)
 
     def sample(self, count: int, length: int, draws: np.random.Generator) -> list[list[Step]]:
-        """Runs of consecutive steps. A run is shorter than `length` where its episode ends."""
+        """Return segments of `length` consecutive steps, or fewer where an episode ends."""
         episodes = draws.integers(len(self._episodes), size=_EPISODES_IN_A_BATCH)
-        runs = []
+        segments = []
         for episode in draws.choice(episodes, count):
             steps = self._episodes[episode][1]
             first = draws.integers(len(steps))
-            runs.append(steps[first : first + length])
-        return runs
+            segments.append(steps[first : first + length])
+        return segments
 
     def state(self) -> list[tuple[int, list[Choice]]]:
-        """Enough to play it all again, since the simulator is deterministic."""
+        """Return each episode's workload and choices, from which it can be played again."""
         return [(workload, [step.choice for step in steps]) for workload, steps in self._episodes]
 
     def restore(self, state: Sequence[tuple[int, Sequence[Choice]]]) -> None:
