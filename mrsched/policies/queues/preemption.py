@@ -40,6 +40,11 @@ class Preemption:
         self, tree: QueueTree, jobs_of: Callable[[QueueNode], Iterable[Job]], uses_min_shares: bool
     ) -> None:
         self._tree, self._jobs_of, self._uses_min_shares = tree, jobs_of, uses_min_shares
+        self._watched = [
+            leaf
+            for leaf in tree.leaves
+            if min(leaf.spec.min_share_timeout_s, leaf.spec.fair_share_timeout_s) < math.inf
+        ]
         self._due_s: dict[tuple[QueueNode, str], float] = {}
         self._debts: dict[QueueNode, _Debt] = {}
 
@@ -48,7 +53,7 @@ class Preemption:
 
         Call it after the placement, since a queue that has just been served is not starved.
         """
-        if not self._tree.preempting:
+        if not self._watched:
             return
         self._tree.refresh(view)
         claims = self._claims(self._shares(view)) if self._tree.root.usage.demand else {}
@@ -123,7 +128,7 @@ class Preemption:
 
     def _claims(self, shares: dict[QueueNode, _Amount]) -> dict[tuple[QueueNode, str], _Claim]:
         claims = {}
-        for queue in self._tree.preempting:
+        for queue in self._watched:
             spec, share = queue.spec, shares[queue]
             if not queue.usage.demand or queue.usage.devices + 1 > share.devices + SLACK:
                 continue

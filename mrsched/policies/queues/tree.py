@@ -58,19 +58,31 @@ class QueueTree:
     """Ranks the admitted jobs within their queues. Call `refresh` before reading it."""
 
     def __init__(self, view: View, leaf_order: Rule) -> None:
-        self._leaf_order = leaf_order
-        self._queues = view.queues
+        queues = view.queues
         self.slots = sum(view.cluster.slots)
         self.memory_mb = sum(node.memory_mb for node in view.cluster.nodes)
-        self.root = QueueNode(view, view.queues.root, None, view.queues.root.order or "fair")
+        self.root = QueueNode(view, queues.root, None, queues.root.order or "fair")
+        nodes: dict[str | None, QueueNode] = {None: self.root}
+        parents = {spec.parent for spec in queues.pools}
+        for spec in queues.pools:
+            parent = nodes[spec.parent]
+            order = spec.order or ("fair" if spec.name in parents else leaf_order)
+            nodes[spec.name] = QueueNode(view, spec, parent, order)
+            parent.children.append(nodes[spec.name])
         self.root.capacity = self.slots
-        self.preempting: list[QueueNode] = []  # the leaves with a preemption timeout
-        self._nodes: dict[str | None, QueueNode] = {None: self.root}
+        for queue in nodes.values():
+            # Whether an undeclared queue exists depends on jobs that may not have arrived.
+            weights = sum(child.spec.weight for child in queue.children if child.spec.declared) or 1
+            for child in queue.children:
+                child.capacity = queue.capacity * (
+                    child.spec.weight / weights if child.spec.declared else 1
+                )
+        self.leaves = [queue for queue in nodes.values() if not queue.children]
+        self._leaf_of = {asked: nodes[name] for asked, name in queues.leaf_of.items()}
         self._places: dict[Job, _Place] = {}
-        self._add_queues(view)
 
     def leaf(self, job: Job) -> QueueNode:
-        return self._nodes[self._queues.leaf_of[job.queue]]
+        return self._leaf_of[job.queue]
 
     def share(self, devices: int, memory_mb: float, order: Rule) -> float:
         """Return the devices or, under DRF, the dominant share of the cluster, in devices."""
@@ -93,9 +105,7 @@ class QueueTree:
             stack += children
 
     def refresh(self, view: View) -> None:
-        """Add the queues that have appeared, and move the jobs that have changed."""
-        if view.queues is not self._queues:
-            self._add_queues(view)
+        """Move the jobs that have changed to their new places."""
         for job in view.changed(self):
             leaf, old, new = self.leaf(job), self._places.pop(job, None), None
             if job.admitted and job.ready_stages:
@@ -108,20 +118,3 @@ class QueueTree:
                     del leaf.ranked[bisect_left(leaf.ranked, old[:2])]
                 if new:
                     insort(leaf.ranked, new)
-
-    def _add_queues(self, view: View) -> None:
-        self._queues = view.queues
-        parents = {spec.parent for spec in view.queues.pools}
-        for spec in view.queues.pools:
-            if spec.name in self._nodes:
-                continue
-            parent, is_leaf = self._nodes[spec.parent], spec.name not in parents
-            order = spec.order or (self._leaf_order if is_leaf else "fair")
-            self._nodes[spec.name] = queue = QueueNode(view, spec, parent, order)
-            parent.children.append(queue)
-            if is_leaf and min(spec.min_share_timeout_s, spec.fair_share_timeout_s) < math.inf:
-                self.preempting.append(queue)
-        for queue in self._nodes.values():
-            weights = sum(child.spec.weight for child in queue.children) or 1
-            for child in queue.children:
-                child.capacity = queue.capacity * (child.spec.weight / weights)

@@ -184,6 +184,17 @@ def test_the_minimum_user_limit_of_yarns_manual(users, each):
     assert list(held(results, 1).values()) == each
 
 
+def test_a_later_job_in_an_undeclared_queue_leaves_the_user_limits_as_they_are():
+    queues = {"pools": {"a": {"user_min_part": 0.25}}}
+    jobs = [flat(f"j{at}", 20, "a", user=f"u{at}") for at in range(2)]
+    for later in ([], [flat("other", 1, submit_s=900)]):
+        rows = simulate(
+            12, queues, *jobs, *later, policy="capacity", heartbeat_s=1, starts_per_heartbeat=1
+        ).attempts
+        # Each user may have half of the 12 slots, so the first takes six before the second starts.
+        assert list(rows.sort_values("start_s")["job"][:7]) == ["j0"] * 6 + ["j1"]
+
+
 def test_an_undeclared_queue_is_created_or_sent_to_the_default():
     scenario = scenario_of(flat("typo", 1), queues={"pools": {"a": {}}})
     assert "'typo' is not declared, so it has the default" in run(scenario).notes[0]
