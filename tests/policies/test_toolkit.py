@@ -71,6 +71,17 @@ def test_the_toolkit_and_fifo_load_no_heavy_library():
     assert {"scipy", "torch", "pandas", "safetensors"} & set(loaded) == set()
 
 
+def test_the_manual_names_all_that_the_toolkit_promises():
+    page = (ROOT / "docs/reference/toolkit.md").read_text()
+    pinned = (ROOT / "tests/surface.txt").read_text()
+    names = set(
+        re.findall(r"^mrsched\.toolkit\.(?!Queue\.|JobDict\.)(?:\w+\.)?(\w+)", pinned, re.M)
+    )
+    inherited = {*dir(mrsched.Policy), *dir(mrsched.Order), *dir(mrsched.Placement)}
+    assert names >= set(toolkit.__all__)
+    assert {name for name in names - inherited if not re.search(rf"[`.]{name}\b", page)} == set()
+
+
 def copy_of(name, folder, old="", new=""):
     """Copy a built-in policy's file alone, with one edit, and return the copy's name."""
     module, kind = BUILT_IN[name].target.split(":")

@@ -30,7 +30,7 @@ class DeviceList:
         self.kind_of = [device.kind for device in self._devices]
         self._eligible: dict[tuple[tuple[str, ...] | None, float, int], list[int]] = {}
         self._started_wide = False  # until then, there is no need to look for wide tasks
-        self._s_per_byte: dict[int, list[float]] = {}
+        self._from_node: dict[int, list[float]] = {}
         # The mean over all pairs of devices. Those on one node exchange data for nothing.
         count = len(self._devices)
         in_node = sum(slots**2 for slots in cluster.slots)
@@ -63,7 +63,7 @@ class DeviceList:
         return {self._number_of[device] for device in self._view.idle_devices()}
 
     def held_by_wide_tasks(self) -> set[int]:
-        """Return the devices that wide tasks are running on."""
+        """Return the devices on which the wide tasks that it has assigned are running."""
         runs = self._view.running if self._started_wide else ()
         return {self._number_of[device] for run in runs if run.width > 1 for device in run.devices}
 
@@ -132,13 +132,13 @@ class DeviceList:
             found[device] = each
         return found
 
-    def s_per_byte(self, source: int) -> list[float]:
+    def _s_per_byte(self, source: int) -> list[float]:
         """Return the time to move one byte from this node to each node."""
-        if source not in self._s_per_byte:
+        if source not in self._from_node:
             cluster = self._view.cluster
             nodes = range(len(cluster.nodes))
-            self._s_per_byte[source] = [cluster.transfer_s(1, source, node) for node in nodes]
-        return self._s_per_byte[source]
+            self._from_node[source] = [cluster.transfer_s(1, source, node) for node in nodes]
+        return self._from_node[source]
 
     def edge_s(self, child: Stage, size: float) -> float:
         """Return the mean time for one task of `child` to get its share of an edge's bytes."""
@@ -158,9 +158,9 @@ class DeviceList:
         alike = [one for one in self.with_room(task.stage, idle) if self.kind_of[one] == kind]
         alike.sort(key=lambda one: (node_of[one] != first, -nodes[node_of[one]].speed[kind]))
         idle.difference_update(alike[:width])
-        return self.start(task, alike[:width])
+        return self._start(task, alike[:width])
 
-    def start(self, task: Task, devices: Sequence[int]) -> Start:
+    def _start(self, task: Task, devices: Sequence[int]) -> Start:
         """Return the action that starts a wide task on exactly these idle devices."""
         self._started_wide = True
         return Start(task, [self._devices[device] for device in devices])

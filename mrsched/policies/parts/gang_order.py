@@ -67,6 +67,7 @@ class GangOrder(Order, Generic[G]):
         yield from beyond_share
 
     def review(self, view: View) -> Iterable[Action]:
+        # Once `changed` has been read, it keeps every job that changes until it is read again.
         for job in view.changed(self) if self._has_had_batch_job else ():
             if job in self.batch_jobs:
                 self.batch_jobs[job].on_change(view)
@@ -137,9 +138,9 @@ class GangOrder(Order, Generic[G]):
         (kind,) = room
         changes: dict[G, str | None] = {}
         for gang in ranked:  # the hot loop of a preemptive policy
-            if 0 < (want := gang.target_width) <= left:
-                left -= want
-                if want != gang.width:
+            if 0 < (width := gang.target_width) <= left:
+                left -= width
+                if width != gang.width:
                     changes[gang] = kind
             elif gang.width:
                 changes[gang] = None
@@ -185,14 +186,14 @@ class GangOrder(Order, Generic[G]):
         for gang in ranked:
             if gang.is_batch:
                 left -= gang.reserve(view, room)
-            elif 0 < (want := gang.target_width) <= left:
-                fitting = [kind for kind in gang.kinds if want <= room[kind]]
+            elif 0 < (width := gang.target_width) <= left:
+                fitting = [kind for kind in gang.kinds if width <= room[kind]]
                 # Evict no one while another kind is free.
-                free = [kind for kind in fitting if gang.width or want <= view.free(None, kind)]
+                free = [kind for kind in fitting if gang.width or width <= view.free(None, kind)]
                 if fitting:
                     chosen[gang] = kind = (free or fitting)[0]
-                    room[kind] -= want
-                    left -= want
+                    room[kind] -= width
+                    left -= width
         return chosen
 
     def _change(self, view: View, changes: Mapping[G, str | None]) -> Iterator[Action]:

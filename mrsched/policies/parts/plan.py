@@ -68,9 +68,6 @@ class Plan:
     """Each task's time on each device that is up and can run it."""
     mean_s: dict[Stage, float]
     """The time of each stage's longest task, as a mean over the devices."""
-    bookings: list[tuple[Task, TimeSlot]]
-    valid_for: float
-    """How many tasks may be handed out before a plan that the horizon cut short is renewed."""
 
     def __init__(
         self, view: View, devices: DeviceList, jobs: Sequence[Job], under_way: Mapping[int, Task]
@@ -78,12 +75,14 @@ class Plan:
         self._view, self.devices = view, devices
         self._node_of = devices.node_of
         self._gaps = [Gaps(devices.drained_s(device)) for device in range(len(devices))]
-        self.tasks, self.run_s, self.mean_s, self.bookings = {}, {}, {}, []
+        self.tasks, self.run_s, self.mean_s = {}, {}, {}
+        self._bookings: list[tuple[Task, TimeSlot]] = []
         # For each stage and node: how many unfinished tasks are there, and when the last ends.
         self._output: dict[Stage, dict[int, tuple[int, float]]] = {}
         for device, task in under_way.items():
             self._count_output(task, device, devices.drained_s(device))
-        self.valid_for = math.inf
+        # How many tasks the planner may hand out before it renews a plan that was cut short.
+        self._valid_for = math.inf
         self._add_stages(stage for job in jobs for stage in job.stages if stage.waiting)
 
     def _add_stages(self, stages: Iterable[Stage]) -> None:
@@ -109,7 +108,7 @@ class Plan:
                 room[need] -= count
                 if count < stage.waiting:
                     left_out.add(stage)
-                    self.valid_for = min(self.valid_for, horizon // 2)
+                    self._valid_for = min(self._valid_for, horizon // 2)
                     if not count:
                         continue
             means_s = {}
@@ -168,23 +167,18 @@ class Plan:
 
     def _wide_slot(self, task: Task, ready_s: list[float], read_s: list[float]) -> TimeSlot:
         """Try, for each kind and speed, the devices that are free soonest and no slower."""
-        run_s, width, kind_of = self.run_s[task], task.stage.width, self.devices.kind_of
-        free_s = {one: max(self._gaps[one].last_s, ready_s[self._node_of[one]]) for one in run_s}
+        run_s, width = self.run_s[task], task.stage.width
+        node_of, kind_of = self._node_of, self.devices.kind_of
+        free_s = {one: max(self._gaps[one].last_s, ready_s[node_of[one]]) for one in run_s}
         soonest = sorted(run_s, key=free_s.__getitem__)
         slots = []
-        for kind, slowest_s in dict.fromkeys((kind_of[device], run_s[device]) for device in run_s):
-            candidates = [
-                one for one in soonest if kind_of[one] == kind and run_s[one] <= slowest_s
-            ][:width]
-            if len(candidates) == width:
-                start_s = free_s[candidates[-1]]
-                first, *other_devices = sorted(
-                    candidates, key=lambda device: read_s[self._node_of[device]]
-                )
-                length_s = read_s[self._node_of[first]] + max(
-                    run_s[device] for device in candidates
-                )
-                slots.append(TimeSlot(first, start_s, start_s + length_s, tuple(other_devices)))
+        for kind, slowest_s in dict.fromkeys((kind_of[one], run_s[one]) for one in run_s):
+            chosen = [one for one in soonest if kind_of[one] == kind and run_s[one] <= slowest_s]
+            if len(chosen := chosen[:width]) == width:
+                start_s = free_s[chosen[-1]]
+                first, *others = sorted(chosen, key=lambda one: read_s[node_of[one]])
+                length_s = read_s[node_of[first]] + max(run_s[one] for one in chosen)
+                slots.append(TimeSlot(first, start_s, start_s + length_s, tuple(others)))
         return min(slots, key=lambda slot: slot.finish_s)
 
     def book(self, task: Task, slot: TimeSlot) -> None:
@@ -192,7 +186,7 @@ class Plan:
         for device in (slot.device, *slot.other_devices):
             self._gaps[device].take(slot.start_s, slot.finish_s)
         self._count_output(task, slot.device, slot.finish_s)
-        self.bookings.append((task, slot))
+        self._bookings.append((task, slot))
 
     def _count_output(self, task: Task, device: int, finish_s: float) -> None:
         by_node, node = self._output.setdefault(task.stage, {}), self._node_of[device]
@@ -212,7 +206,7 @@ class Plan:
         for parent, size in parents:
             piece = size / (parent.size * stage.size)
             for source, (count, last_s) in self._output.get(parent, {}).items():
-                moves_s = [count * piece * each_s for each_s in self.devices.s_per_byte(source)]
+                moves_s = [count * piece * each_s for each_s in self.devices._s_per_byte(source)]
                 if cluster.network == "overlapped":
                     ready_s = [
                         last_s + move_s if last_s + move_s > at_s else at_s

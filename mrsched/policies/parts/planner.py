@@ -55,7 +55,7 @@ class Planner(DevicePolicy):
         if len(booked) == 1:
             action = devices.assign(task, device, set())
         elif devices.with_room(task.stage, booked) and view.fits(task, devices.node_of[booked[0]]):
-            action = devices.start(task, booked)
+            action = devices._start(task, booked)
         else:
             return
         for one in booked:
@@ -81,11 +81,11 @@ class Planner(DevicePolicy):
         for jobs in batches:
             if stages := [stage for job in jobs for stage in job.stages if stage in plan.tasks]:
                 self.schedule(plan, stages)
-        self._queues, self._valid_for = {}, plan.valid_for
+        self._queues, self._valid_for = {}, plan._valid_for
         self._wide.clear()
         # The sort is stable, so tasks of no length stay behind their parents.
         for task, slot in sorted(
-            plan.bookings, key=lambda pair: (pair[1].start_s, pair[1].finish_s)
+            plan._bookings, key=lambda pair: (pair[1].start_s, pair[1].finish_s)
         ):
             if slot.other_devices:
                 self._wide[task] = (slot.device, *slot.other_devices)
