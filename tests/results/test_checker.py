@@ -27,7 +27,11 @@ def tampered(run, row, **changes):
         for one in run.records.jobs
     ]
     attempts = [tuple(row.values()) for row in rows]
-    return replace(run, records=replace(run.records, attempts=attempts, jobs=jobs))
+    return with_records(run, attempts=attempts, jobs=jobs)
+
+
+def with_records(run, **changes):
+    return replace(run, records=replace(run.records, **changes))
 
 
 def in_setup(run, **changes):
@@ -100,7 +104,7 @@ def test_the_jobs_table_must_agree_with_the_attempts():
         ([row._replace(finish_s=40.0)], "job 'j' does not finish with its last task"),
         ([], "the jobs table does not list each job once"),
     ):
-        assert violations(replace(run, records=replace(run.records, jobs=rows))) == [message]
+        assert violations(with_records(run, jobs=rows)) == [message]
 
 
 def did(percent, at_s):
@@ -152,7 +156,7 @@ def test_a_lost_node_keeps_the_last_checkpoint_and_a_kill_does_not():
     faults = {"outages": [{"node": "n0", "at_s": 50}]}
     run = run_of(job("j", stage("s", 100)), policy=policy, cluster={"nodes": 2}, faults=faults)
     assert run.jobs["finish_s"][0] == 120
-    no_outage = with_faults(run, outages=())
+    no_outage = with_records(with_faults(run, outages=()), outages=[])
     assert said(no_outage) == did(70, 120)
 
 
@@ -244,6 +248,15 @@ def test_no_attempt_overlaps_an_outage(outages, found):
     run = run_of(job("j", stage("s", 10), submit_s=10))
     outages = [Outage(0, *times_s) for times_s in outages]
     assert said(with_faults(run, outages=outages)) == found
+    assert said(with_records(run, outages=outages)) == found
+
+
+def test_no_attempt_outlives_a_random_outage():
+    run = run_of(job("j", stage("s", 100)), faults={"node_mtbf_s": 50, "node_repair_s": 1})
+    start_s, finish_s = run.attempts.loc[0, ["start_s", "finish_s"]]
+    assert run.attempts["outcome"][0] == "killed"
+    late = f"task 0 runs on n0 from {start_s:g} s to {finish_s + 0.5:g} s, when that node is down"
+    assert late in said(tampered(run, 0, finish_s=finish_s + 0.5))
 
 
 def test_no_attempt_starts_before_its_node_joins():

@@ -12,15 +12,15 @@ from mrsched.results.run import Run
 
 
 class Downtime:
-    """When each node is down: before it joins, in planned outages and in recorded ones."""
+    """When each node is down: before it joins, and in the planned and the recorded outages."""
 
     def __init__(self, run: Run) -> None:
         nodes = run.setup.cluster.nodes
         outages = {node.name: [(-math.inf, node.joins_s)] for node in nodes}
-        for node, from_s, until_s in sorted([*run.setup.faults.outages]):
+        for node, from_s, until_s in sorted([*run.setup.faults.outages, *run.records.outages]):
             outages[nodes[node].name].append((from_s, until_s))
         self._from_s = {name: [one[0] for one in own] for name, own in outages.items()}
-        # Planned outages may overlap, so keep the latest end so far.
+        # Outages may overlap, so keep the latest end so far.
         self._until_s = {
             name: list(accumulate((one[1] for one in own), max)) for name, own in outages.items()
         }

@@ -69,7 +69,7 @@ def _limits(queues: Queues, job: JobSpec, user_shares: bool) -> list[_Limit]:
 
 
 def _stage_changes(stage: StageSchedule, each: float) -> Iterator[_Change]:
-    """A backup counts towards a limit, but the limit does not stop it."""
+    """Yield the changes in what a stage holds. A backup counts, but a limit does not stop it."""
     for segments in stage.tasks.values():
         widths: dict[int, int] = {}  # by attempt
         for segment in segments:

@@ -74,8 +74,6 @@ class WorkChecker:
                 saved = _further(saved, reached) if saved_s == segment.finish_s else reached
             elif segment.outcome == "failed" or self._lost_its_node(segment):
                 continue  # it keeps its last checkpoint
-            elif self._faults.node_mtbf_s and not segment.completed:
-                saved = _any_of(saved, _NONE)  # random outages are not in the records
             else:
                 saved = _NONE
             checkpoints.append((segment.finish_s, saved))
