@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 from mrsched.errors import InputError
-from mrsched.results.lock import DISK_FULL as DISK_FULL
 from mrsched.results.lock import locked, writing_to
 from mrsched.results.manifest import MANIFEST, Entry, index_text, new_manifest, read_manifest
 from mrsched.results.store import RUNS, Store
