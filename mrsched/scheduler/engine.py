@@ -25,6 +25,7 @@ _IDLE_HEARTBEATS = 50  # of every node, with nothing running
 _FRUITLESS_ACTIONS = 200_000  # with no task finishing, beyond what the workload's size explains
 _LEAST_TICK_S = 0.01  # a policy that wakes itself faster than this is spinning
 _SCHEDULER = Path(__file__).parent
+_new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
 
 
 class Engine:
@@ -122,13 +123,13 @@ class Engine:
 
     def _launch_message(self, attempt: Attempt) -> Launch:
         stage, index = attempt.stage, attempt.index
-        return Launch(
+        return _new_tuple(Launch, (
             attempt.id, stage.job.spec, stage.spec, index, attempt.number,
             stage.failures.get(index, 0), attempt.allocation,
             attempt.start_s, attempt.ready_s, attempt.read_s, attempt.work_from_s, attempt.rate,
             stage.true_work_s[index], attempt.checkpoint_s,
             costs.fetch(attempt) if self._shared_network and attempt.read_s else None,
-        )  # fmt: skip
+        ))  # fmt: skip
 
     def _is_working(self) -> bool:
         return any(not attempt.slow_start for attempt in self._tracker.running.values())

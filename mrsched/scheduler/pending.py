@@ -72,8 +72,11 @@ class PendingTasks:
         """Return the waiting task nearest to a node, and its locality. Some task must wait."""
         status, by_node, level = self._status, self._by_node, NONE
         if self._replicas is not None:
-            if node in by_node and (index := self._top(by_node, node)) is not None:
-                return index, NODE
+            stack = by_node.get(node)
+            while stack:  # as `_top`, but this is the hottest loop of a run
+                if not status[stack[-1]]:
+                    return stack[-1], NODE
+                stack.pop()
             if _NO_NODE in by_node and (index := self._top(by_node, _NO_NODE)) is not None:
                 return index, NONE
             if within < RACK:

@@ -28,6 +28,7 @@ class Simulator:
         self._counter = count()
         self._live: dict[int, Launch] = {}
         self._faults = FaultSource(setup)
+        self._has_random_faults = setup.faults.task_failure_rate or setup.faults.straggler_rate
         self._links = SharedLinks(setup.cluster) if setup.cluster.network == "shared" else None
         for node in range(len(setup.cluster.nodes)):
             self._plan_node(node)
@@ -52,7 +53,9 @@ class Simulator:
 
     def _work(self, launch: Launch, from_s: float) -> None:
         ending: Finished | Failed
-        rate, fails_s = self._faults.fate(launch, from_s)
+        rate, fails_s = launch.rate, None
+        if self._has_random_faults or launch.stage.failures:
+            rate, fails_s = self._faults.fate(launch, from_s)
         if rate != launch.rate:  # a straggler shows only once it has done some work
             self._report(Progress(launch.id, from_s, rate), after_s=from_s)
         if fails_s is None:

@@ -44,10 +44,9 @@ class FaultSource:
     def fate(self, launch: Launch, work_from_s: float) -> tuple[float, float | None]:
         """Return an attempt's true rate, and when it fails if it does."""
         faults, rate = self._faults, launch.rate
-        if launch.stage.failures:
-            recorded = launch.stage.failures.get(launch.task, ())
-            if launch.failures < len(recorded):
-                return rate, launch.start_s + recorded[launch.failures]
+        recorded = launch.stage.failures.get(launch.task, ())
+        if launch.failures < len(recorded):
+            return rate, launch.start_s + recorded[launch.failures]
         if faults.straggler_rate and self._draw(launch, launch.number)[0] < faults.straggler_rate:
             rate /= faults.straggler_slowdown
         if faults.task_failure_rate:
