@@ -65,7 +65,7 @@ def test_a_number_in_doubt_needs_the_setting(tmp_path, text, with_point, with_co
 @pytest.mark.parametrize("cell", ["nan", "inf", "1e999", "1e19", "1 2", "1,2,3", "-", ".", "e5"])
 def test_what_is_no_number(tmp_path, cell):
     with pytest.raises(InputError, match="line 1: x should be"):
-        numbers(tmp_path, f"a;{cell}\nb;7\n")
+        numbers(tmp_path, f"a;{cell}\n")
 
 
 def test_minus_zero_is_zero():

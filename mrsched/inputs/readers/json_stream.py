@@ -1,4 +1,8 @@
-"""Streams the JSON objects of a trace or a log, without holding the whole file in memory."""
+"""Streams the JSON objects of a trace or a log, without holding the whole file in memory.
+
+The standard decoder does the parsing. ijson refuses values that real logs hold (NaN, the least
+64-bit integer), and tells no line.
+"""
 
 import json
 import re

@@ -3,9 +3,10 @@
 import csv
 import io
 import re
+from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from functools import lru_cache
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import NamedTuple
@@ -15,9 +16,8 @@ from mrsched.inputs.compression import check_size
 from mrsched.inputs.limits import MAX_LINE_CHARACTERS
 from mrsched.inputs.readers.text import pieces
 
-# The earlier one wins a tie, as a comma may be a decimal mark. Dates and titles have spaces too,
-# so spaces separate cells only in a table that does best with no separator, "".
-_SEPARATORS = ("", "\t", ";", "|", ",")
+# The earlier one wins a tie, as a comma may be a decimal mark.
+_SEPARATORS = "\t;|, "
 _SAMPLE_LINES = 100
 _HEADER_ROWS = 30  # how far down a header is looked for
 _NOT_ROWS = ("sep=", "SEP=", "```")  # Excel's first line, and the fence of pasted text
@@ -29,16 +29,20 @@ class Row(NamedTuple):
     cells: list[str]
 
 
-@lru_cache(maxsize=4)  # every table reader asks about the same sample
 def separator_of(sample: str) -> str:
-    """Return the separator that CleverCSV scores highest on the sample's first lines."""
-    from clevercsv.consistency import ConsistencyDetector
-    from clevercsv.dialect import SimpleDialect
+    """Return the separator under which most of the first lines have the same number of cells.
 
-    lines = "\n".join(sample.replace("\0", "").split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES])
-    dialects = [SimpleDialect(separator, '"', "") for separator in _SEPARATORS]
-    scores = ConsistencyDetector().compute_consistency_scores(lines, dialects)
-    return max(dialects, key=lambda dialect: scores[dialect].Q or 0).delimiter or " "
+    csv.Sniffer and CleverCSV both choose wrongly for short tables with titles or decimal commas.
+    """
+    lines = [line for line in sample.split("\n", _SAMPLE_LINES)[:_SAMPLE_LINES] if line.strip()]
+
+    def agreeing_lines(separator: str) -> float:
+        read = partial(csv.reader, delimiter=separator, skipinitialspace=True)
+        widths = Counter(len(next(read([line]))) for line in lines)
+        most = max((count for width, count in widths.items() if width > 1), default=0)
+        return most / 2 if separator == " " else most  # dates and titles have spaces too
+
+    return max(_SEPARATORS, key=agreeing_lines)
 
 
 def _split(lines: Iterable[str], separator: str, path: object) -> Iterator[Row]:
