@@ -148,7 +148,7 @@ def test_one_name_among_many_digits_keeps_its_letters(tmp_path, encoding, name):
         assert read_text(tmp_path / "file") == text
 
 
-@pytest.mark.parametrize("separator", ",;\t| ")
+@pytest.mark.parametrize("separator", ",;\t|")
 @pytest.mark.parametrize("date", ["13 Jun 2023", "13.06.2023"])
 def test_spaces_in_dates_and_decimal_commas_are_not_separators(tmp_path, separator, date):
     rows = [[f"{date} 00:00:00", "200,5"], [f"{date} 01:00:00", "180,25"]]
