@@ -19,7 +19,10 @@ from mrsched.inputs.scenario.scenario import Scenario
 from tests.backends.spark.logs import confirmed_and_recorded
 from tests.helpers import grep
 
-pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it finds executors in /proc")
+pytestmark = [
+    pytest.mark.skipif(sys.platform != "linux", reason="it finds executors in /proc"),
+    pytest.mark.timeout(600),  # the first test waits for seven JVMs to start
+]
 
 # Once a map is done and another runs on n0, it kills that executor. It ends only after n0 is back.
 KILLER = """
