@@ -70,7 +70,7 @@ def trial_of(workload, weather):
 
 
 def assert_sound(trial, policy, backend=None):
-    run = run_once(trial, find_policy(policy), backend)
+    run = run_once(trial, find_policy(policy), backend, backend_name="late" if backend else "sim")
     assert violations(run) == [], policy
     assert run.jobs["finish_s"].notna().all(), policy
     ideal_s = run.jobs["job"].map(lower_bounds(trial.setup).ideal_s).astype(float)
