@@ -163,7 +163,8 @@ class Green(RoundOrder[_GreenGang]):
     def _rank_lower(self, view: View) -> None:
         """Sort the lower queue: the paper's footprint optimiser."""
         for job in self.batch_jobs.values():
-            job.read(view)
+            if job in self._lower:
+                job.read(view)
         powers_w = [job.power_w for job in self._lower] or [0.0]
         least_w, median_w, most_w = min(powers_w), median(powers_w), max(powers_w)
         grid = view.grid

@@ -49,7 +49,8 @@ class MeteredGang(Gang):
         self.read(view)
 
     def on_change(self, view: View) -> None:
-        self.read(view)
+        if not self.footprint_g:  # between rankings it matters only whether there is one
+            self.read(view)
         self.power_w = self.job.power_w or _LEAST_W * self.devices or self.power_w
 
     def on_task_done(self, view: View, run: Running) -> None:

@@ -51,7 +51,7 @@ class MissedOffers(OfferPlacement):
     def __init__(self, rack_after: _Offers | None = None, remote_after: _Offers | None = None):
         self._rack_after, self._remote_after = rack_after, remote_after
         self._after = (0, 0)
-        self._missed: JobDict[Job, int] = JobDict()
+        self._missed: JobDict[Job, _Missed] = JobDict()
         self._beats: dict[int, _Heartbeat] = {}
         self._number = 0.0
         self._declined = False
@@ -60,7 +60,9 @@ class MissedOffers(OfferPlacement):
         beat = self._beats.get(node)
         if beat is None or beat.number != self._number:
             beat = self._beats[node] = _Heartbeat(self._number)
-        missed = self._missed.get(job, 0) - (job.arrival in beat.declined_by)
+        if (offers := self._missed.get(job)) is None:
+            offers = self._missed[job] = _Missed()
+        missed = offers.count - (job.arrival in beat.declined_by)
         within = Locality.NODE if missed < self._after[0] else Locality.RACK
         if missed >= self._after[1] and not beat.took_remote:
             within = Locality.REMOTE
@@ -69,13 +71,13 @@ class MissedOffers(OfferPlacement):
         if is_early and any(stage.parents_done for stage in job.ready_stages):
             match = None  # waiting for locality is no reason to park a reduce on the device
         if match is None:
-            self._missed[job] = missed + 1
+            offers.count = missed + 1
             beat.declined_by.add(job.arrival)
             self._declined = True
         elif match.locality is Locality.REMOTE:
             beat.took_remote = True  # and, as in YARN, the count stands
         else:
-            self._missed[job] = 0
+            offers.count = 0
             beat.declined_by.discard(job.arrival)
         return match
 
@@ -99,6 +101,12 @@ class MissedOffers(OfferPlacement):
         remote = rack + queues.remote_after_offers - queues.rack_after_offers
         remote = remote if self._remote_after is None else max(rack, self._remote_after)
         return min(rack, nodes), min(remote, nodes)
+
+
+class _Missed:
+    """A job's missed offers. It is quicker to change this than an entry of a JobDict."""
+
+    count = 0
 
 
 class _Heartbeat:
