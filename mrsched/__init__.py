@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from mrsched.execution.runner import run
     from mrsched.model.carbon import Grid
     from mrsched.model.cluster import Device, Locality
-    from mrsched.results.tables import Results, load
+    from mrsched.report.results import Results, load
     from mrsched.scheduler.actions import Action, Assign, Cap, Resize, Start, Stop, Wake
     from mrsched.scheduler.handles import Job, Match, Running, Stage, Task
     from mrsched.scheduler.policy import Order, Placement, Policy, WorkloadTraits
@@ -28,7 +28,7 @@ _NAMES_BY_MODULE = {
     "execution.runner": ("run",),
     "model.carbon": ("Grid",),
     "model.cluster": ("Device", "Locality"),
-    "results.tables": ("Results", "load"),
+    "report.results": ("Results", "load"),
     "scheduler.actions": ("Action", "Assign", "Cap", "Resize", "Start", "Stop", "Wake"),
     "scheduler.handles": ("Job", "Match", "Running", "Stage", "Task"),
     "scheduler.policy": ("Order", "Placement", "Policy", "WorkloadTraits"),

@@ -33,14 +33,14 @@ def report(
     from mrsched.cli import output
     from mrsched.report.exports import Exports
     from mrsched.report.page import ReportOptions, write_page
+    from mrsched.report.results import load
     from mrsched.results.comparison import part_rows, require_metric
-    from mrsched.results.folder import Folder
-    from mrsched.results.tables import load
+    from mrsched.results.folder import ResultFolder
 
     if not math.isfinite(from_s):
         raise InputError(f"--from-s {from_s}: give a time in seconds")
     options = ReportOptions(baseline, list(dict.fromkeys(metrics or ())), where or (), from_s)
-    with Folder.reopen(folder) as opened:
+    with ResultFolder.reopen(folder) as opened:
         results = load(folder)
         summary = options.runs(results)
         for metric in options.metrics:
@@ -65,8 +65,8 @@ def explain(
     """Tell where a job's time went, by stage, under each policy."""
     from mrsched.cli import output
     from mrsched.report import explanation
+    from mrsched.report.results import load
     from mrsched.report.selection import select
-    from mrsched.results.tables import load
 
     results = load(folder)
     runs = select(results.summary, where or ())

@@ -20,8 +20,8 @@ from mrsched.execution.context import RunContext, RunResult, RunSpec
 from mrsched.inputs.loading import neighbours
 from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.results.metrics import Measured
-from mrsched.results.store import Store
+from mrsched.results.metrics import MeasuredRun
+from mrsched.results.store import RunStore
 
 
 @dataclass(frozen=True)
@@ -108,11 +108,11 @@ class UnpackedBundle:
         """Do a run. The result has its tables as Parquet in memory, and the sender's paths."""
         spec = spec._replace(policy=self._moved_policy(spec.policy), point=self._moved(spec.point))
         with self._inside(), tempfile.TemporaryDirectory(dir=self._root) as folder:
-            store = self._context.store = Store(Path(folder))
+            store = self._context.store = RunStore(Path(folder))
             store.scratch.mkdir()
             store.prepare(fresh=False)
             result = self._context.run_for_driver(spec)
-            if not isinstance(result, Measured):
+            if not isinstance(result, MeasuredRun):
                 return type(result)(str(result).replace(self._root, ""))
             return replace(
                 result,

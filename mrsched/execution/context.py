@@ -23,11 +23,11 @@ from mrsched.inputs.scenario.scenario import Scenario, Trial
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.results.attempts import AttemptWriter
 from mrsched.results.bounds import Bounds
-from mrsched.results.metrics import Measured, bounds_after_warmup, measure
-from mrsched.results.store import Store
+from mrsched.results.metrics import MeasuredRun, bounds_after_warmup, measure
+from mrsched.results.store import RunStore
 
 Advance = Callable[[float], None]  # is told of each share of a run that is done
-RunResult = Measured | MrschedError
+RunResult = MeasuredRun | MrschedError
 
 
 class RunSpec(NamedTuple):
@@ -51,7 +51,7 @@ class RunContext:
         self,
         scenario: Scenario,
         policy_folder: Path,
-        store: Store | None = None,
+        store: RunStore | None = None,
         platform: Platform | None = None,
     ) -> None:
         self.scenario, self.policy_folder, self.store = scenario, policy_folder, store
@@ -123,7 +123,7 @@ class RunContext:
 
     def _measure(
         self, spec: RunSpec, trial: Trial, opened: OpenBackend, advance: Advance | None
-    ) -> Measured:
+    ) -> MeasuredRun:
         maker, backend_name = self.policy(spec.policy, spec.point), self.scenario.tables.backend
         tasks = sum(stage.tasks for job in trial.setup.workload.jobs for stage in job.stages)
         on_finish = (lambda count: advance(count / tasks)) if advance else None

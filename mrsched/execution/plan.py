@@ -8,7 +8,7 @@ from typing import Any
 from mrsched.execution.context import RunContext, RunSpec
 from mrsched.execution.digests import digest
 from mrsched.inputs.scenario.scenario import Trial
-from mrsched.results.manifest import Entry
+from mrsched.results.manifest import IndexEntry
 from mrsched.results.store import REAL
 
 
@@ -22,7 +22,7 @@ class SweepPlan:
         self._context, self._part, scenario = context, part, context.scenario
         self._tried: set[int] = set()
         self.inputs: dict[Path, None] = {}
-        self.entries: list[Entry] = []  # one for each row
+        self.entries: list[IndexEntry] = []  # one for each row
         self.specs: dict[str, RunSpec] = {}  # by id
         self.resolved: Mapping[str, Any] = {}  # the first point, with every default filled in
         for point in scenario.points():
@@ -63,4 +63,4 @@ class SweepPlan:
                 self.specs.setdefault(spec.id, spec)
                 row = {"policy": name, "seed": seed, **labels}
                 is_baseline = name == scenario.baseline
-                self.entries.append(Entry(spec.id, digest(part, trial), row, is_baseline))
+                self.entries.append(IndexEntry(spec.id, digest(part, trial), row, is_baseline))

@@ -16,8 +16,8 @@ from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.inputs.settings import validate
 from mrsched.policies.catalog import find_policy
+from mrsched.report.results import Results
 from mrsched.results.spreadsheet import write_csv
-from mrsched.results.tables import Results
 
 TOLERANCE = 0.1
 TOLERANCE_S = 0.5

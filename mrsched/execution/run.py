@@ -8,7 +8,7 @@ from mrsched.model.setup import Setup
 from mrsched.policies.catalog import PolicyMaker
 from mrsched.policies.mapreduce.speculation import Speculating
 from mrsched.results.attempts import BATCH_ROWS, AttemptWriter
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 from mrsched.scheduler.engine import Engine
 from mrsched.scheduler.messages import Backend
 
@@ -27,7 +27,7 @@ def run_once(
     on_finish: Callable[[int], None] | None = None,
     writer: AttemptWriter | None = None,
     backend_name: str = "sim",
-) -> Run:
+) -> FinishedRun:
     """Run a new instance of the policy on the trial, by default on the simulator.
 
     `on_finish` is told how many tasks ended at each instant. With a `writer`, attempts are moved
@@ -52,7 +52,7 @@ def run_once(
 
     records = engine.run(policy, after_instant)
     drain()
-    return Run(
+    return FinishedRun(
         maker.name,
         backend_name,
         trial.point,

@@ -18,12 +18,12 @@ from mrsched.execution.progress import progress
 from mrsched.execution.status import RunStatus
 from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.report.page import PAGE, write_page
+from mrsched.report.results import Results
 from mrsched.results.bounds import lower_bounds
-from mrsched.results.folder import Folder
+from mrsched.results.folder import ResultFolder
 from mrsched.results.lock import DISK_FULL
 from mrsched.results.spreadsheet import csv_text
-from mrsched.results.store import Store
-from mrsched.results.tables import Results
+from mrsched.results.store import RunStore
 
 _SUMMARY = "summary.csv"
 
@@ -62,7 +62,7 @@ class Runner:
         if workers is not None and (type(workers) is not int or workers < 1):
             raise InputError(f"workers: it should be a whole number from 1 up, not {workers!r}")
         self._out, self._wanted, self._fresh = out, [_SUMMARY, PAGE, *wanted], fresh
-        self._folder: Folder | None = None
+        self._folder: ResultFolder | None = None
         self._statuses: list[RunStatus] = []  # one for each scenario
         self._platforms: dict[type[Platform], Platform] = {}
         self._executor: SweepExecutor = ProcessExecutor(workers)
@@ -94,7 +94,7 @@ class Runner:
                 "and run the same command to go on"
             ) from None
 
-    def _finish(self, folder: Folder, raised: BaseException | None) -> None:
+    def _finish(self, folder: ResultFolder, raised: BaseException | None) -> None:
         """Write the summary, the manifest and the report, for the runs that finished."""
         rows = [row for status in self._statuses for row in status.rows()]
         if rows:
@@ -106,13 +106,15 @@ class Runner:
         if not isinstance(raised, (KeyboardInterrupt, OSError)):
             write_page(folder)
 
-    def folder(self, inputs: Sequence[Path] = ()) -> Folder:
+    def folder(self, inputs: Sequence[Path] = ()) -> ResultFolder:
         """Return the result folder. The runner must have been given one.
 
         It is opened on first use, so that bad input leaves an earlier result as it was.
         """
         assert self._out is not None
-        self._folder = self._folder or Folder.anew(self._out, inputs, self._wanted, self._fresh)
+        self._folder = self._folder or ResultFolder.anew(
+            self._out, inputs, self._wanted, self._fresh
+        )
         return self._folder
 
     def platform(self, kind: type[_Platform]) -> _Platform:
@@ -140,7 +142,7 @@ class Runner:
         """Run a scenario, and return the runs that finished along with the failures."""
         platform = self.platform(platform_class(scenario.tables.backend))
         scenario = platform.fit(scenario)
-        store = Store(self._out) if self._out else None
+        store = RunStore(self._out) if self._out else None
         context = RunContext(scenario, policy_folder or scenario.context.folder, store, platform)
         plan = SweepPlan(context, part)
         platform.check(scenario, lambda setup: lower_bounds(setup).makespan_s)
@@ -183,5 +185,5 @@ class Runner:
             status.add(spec, context.run(spec, advance, self._folder, prefix))
 
 
-def _add_notes(folder: Folder, notes: Sequence[str]) -> None:
+def _add_notes(folder: ResultFolder, notes: Sequence[str]) -> None:
     folder.manifest["notes"] = [*dict.fromkeys([*folder.manifest["notes"], *notes])]

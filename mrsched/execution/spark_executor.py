@@ -17,7 +17,7 @@ from mrsched.execution.bundle import Bundle, UnpackedBundle, pack
 from mrsched.execution.context import RunContext, RunResult, RunSpec, UnusableWorkerError
 from mrsched.execution.digests import ON_IMPORT
 from mrsched.execution.dispatch import WorkerLostError
-from mrsched.results.metrics import Measured
+from mrsched.results.metrics import MeasuredRun
 
 _NEEDS = "executors need the driver's versions of Python, mrsched and any package a policy imports"
 _unpacked: dict[str, UnpackedBundle] = {}  # in an executor's Python process: the latest bundle
@@ -75,7 +75,7 @@ class SparkExecutor:
     def _receive(self, spec: RunSpec, result: RunResult) -> RunResult:
         if isinstance(result, UnusableWorkerError):
             raise UnusableWorkerError(f"on an executor: {result}; {_NEEDS}")
-        if self._store and isinstance(result, Measured):
+        if self._store and isinstance(result, MeasuredRun):
             return self._store.put(spec.id, result)
         return result
 

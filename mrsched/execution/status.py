@@ -6,21 +6,21 @@ from collections import Counter
 from mrsched.errors import InputError, MrschedError
 from mrsched.execution.context import RunResult, RunSpec
 from mrsched.execution.plan import SweepPlan
-from mrsched.results.manifest import Entry, Failure
-from mrsched.results.metrics import Measured
-from mrsched.results.store import Store
+from mrsched.results.manifest import IndexEntry, RunFailure
+from mrsched.results.metrics import MeasuredRun
+from mrsched.results.store import RunStore
 
 _SHOWN_PER_POLICY = 3
 
 
-def _labels(entry: Entry) -> str:
+def _labels(entry: IndexEntry) -> str:
     return ", ".join(f"{key} {value}" for key, value in entry.labels.items() if key != "policy")
 
 
 class RunStatus:
     """The result of each planned run so far, beginning with those that the store has cached."""
 
-    def __init__(self, plan: SweepPlan, store: Store | None) -> None:
+    def __init__(self, plan: SweepPlan, store: RunStore | None) -> None:
         kept = {run: store.get(run, with_tables=True) for run in plan.specs} if store else {}
         self._results: dict[str, RunResult] = {run: found for run, found in kept.items() if found}
         self.entries = [e._replace(reused=e.run in self._results) for e in plan.entries]
@@ -31,7 +31,7 @@ class RunStatus:
     def add(self, spec: RunSpec, result: RunResult) -> None:
         """Record a result. A failure is printed at once, unless it is about to be raised."""
         self._results[spec.id] = result
-        if isinstance(result, Measured):
+        if isinstance(result, MeasuredRun):
             return
         raised_next = not self._failed and len(self._results) == len(self._first_entry)
         self._failed[spec.policy] += 1
@@ -41,17 +41,19 @@ class RunStatus:
         elif count == _SHOWN_PER_POLICY + 1:
             print(f"failed: more runs of {spec.policy!r}, not shown here", file=sys.stderr)
 
-    def rows(self) -> list[tuple[Entry, Measured]]:
+    def rows(self) -> list[tuple[IndexEntry, MeasuredRun]]:
         found = ((entry, self._results.get(entry.run)) for entry in self.entries)
-        return [(entry, result) for entry, result in found if isinstance(result, Measured)]
+        return [(entry, result) for entry, result in found if isinstance(result, MeasuredRun)]
 
-    def _errors(self) -> list[tuple[Entry, MrschedError]]:
+    def _errors(self) -> list[tuple[IndexEntry, MrschedError]]:
         found = ((entry, self._results.get(entry.run)) for entry in self.entries)
         return [(entry, result) for entry, result in found if isinstance(result, MrschedError)]
 
-    def failures(self) -> list[Failure]:
+    def failures(self) -> list[RunFailure]:
         errors = self._errors()
-        return [Failure(e.labels, str(error), isinstance(error, InputError)) for e, error in errors]
+        return [
+            RunFailure(e.labels, str(error), isinstance(error, InputError)) for e, error in errors
+        ]
 
     def raise_failures(self) -> None:
         """Raise the first failure that is due to bad input, or else the first of any kind."""

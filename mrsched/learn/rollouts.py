@@ -15,7 +15,7 @@ from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.features import Observation
 from mrsched.policies.jederl.network import Weights
 from mrsched.policies.jederl.observer import Observer
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.policy import Policy
 from mrsched.scheduler.view import View
@@ -69,7 +69,7 @@ def score_s(trials: Sequence[Trial], maker: PolicyMaker) -> float:
     return fmean(fmean(_times_s(run_once(trial, maker))) for trial in trials)
 
 
-def _times_s(run: Run) -> Iterator[float]:
+def _times_s(run: FinishedRun) -> Iterator[float]:
     """Yield each job's response time. To leave a failed job out would reward failure."""
     for job in run.records.jobs:
         end_s = job.finish_s

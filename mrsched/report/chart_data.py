@@ -12,7 +12,7 @@ from mrsched.report.gantt_data import pack
 from mrsched.report.selection import one_seed
 from mrsched.report.timeline import AttemptWindow, Usage
 from mrsched.results.distribution import response_cdf
-from mrsched.results.tables import Results
+from mrsched.results.tables import ResultTables
 
 _BINS = 160
 _MOST_BOXES = 200_000  # of one run
@@ -37,7 +37,7 @@ def rounded(values: NDArray[np.float64]) -> list[float]:
 class ChartData:
     """Shares one budget among the points, first come first served."""
 
-    def __init__(self, results: Results, from_s: float) -> None:
+    def __init__(self, results: ResultTables, from_s: float) -> None:
         self._results, self._from_s = results, from_s
         self._left, self._full = Budget(), Budget()
 

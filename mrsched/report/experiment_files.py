@@ -10,7 +10,7 @@ from typing import Any
 from mrsched.errors import InputError
 from mrsched.report.tables import claims_table
 from mrsched.results.claims import Claim
-from mrsched.results.folder import Folder
+from mrsched.results.folder import ResultFolder
 from mrsched.results.manifest import read_manifest
 from mrsched.results.spreadsheet import unescaped
 
@@ -26,7 +26,7 @@ def _claim(row: dict[str, str]) -> Claim:
     return Claim(**found)
 
 
-def claim_rows(folder: Folder) -> list[tuple[str | None, list[str], str]]:
+def claim_rows(folder: ResultFolder) -> list[tuple[str | None, list[str], str]]:
     """Return each claim's experiment (if there are several), its formatted cells, and its rule."""
     path = folder.root / "claims.csv"
     if path.name not in folder.manifest["files"] or not path.exists():
@@ -44,7 +44,7 @@ def claim_rows(folder: Folder) -> list[tuple[str | None, list[str], str]]:
     ]
 
 
-def _figure_names(folder: Folder) -> Iterator[str]:
+def _figure_names(folder: ResultFolder) -> Iterator[str]:
     manifests = {"": folder.manifest}
     for name in folder.manifest.get("experiments", ()):
         manifests[f"{name}/"] = read_manifest(folder.root / name)
@@ -54,7 +54,7 @@ def _figure_names(folder: Folder) -> Iterator[str]:
                 yield prefix + name
 
 
-def figure_images(folder: Folder) -> Iterator[tuple[str, str | None]]:
+def figure_images(folder: ResultFolder) -> Iterator[tuple[str, str | None]]:
     """Yield each figure's name and, while there is room, its bytes in Base64."""
     room = _MOST_FIGURE_BYTES
     for name in _figure_names(folder):

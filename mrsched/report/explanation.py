@@ -12,14 +12,14 @@ from mrsched.report.tables import TextTable
 from mrsched.report.units import number
 from mrsched.results.comparison import point_keys, points
 from mrsched.results.run import as_frame
-from mrsched.results.tables import Results
+from mrsched.results.tables import ResultTables
 from mrsched.results.time_spent import DEVICES, PARTS, time_spent
 
 _ALWAYS_SHOWN = ("waiting", "launch and reading", "working")
 _MOST_STAGES = 12
 
 
-def _runs_with(results: Results, summary: pd.DataFrame, job: str) -> pd.DataFrame:
+def _runs_with(results: ResultTables, summary: pd.DataFrame, job: str) -> pd.DataFrame:
     """Return a run of each policy, at the first point and seed that has the job."""
     known: set[str] = set()
     for rows in points(summary, point_keys(summary)):
@@ -34,7 +34,7 @@ def _runs_with(results: Results, summary: pd.DataFrame, job: str) -> pd.DataFram
     raise InputError(f"these runs have no job {job!r}; {hint}")
 
 
-def _attempts(results: Results, row: int, job: str) -> pd.DataFrame:
+def _attempts(results: ResultTables, row: int, job: str) -> pd.DataFrame:
     batches = results.runs[row].attempts.batches()
     own = [batch.filter(pc.equal(batch["job"], job)) for batch in batches]
     return as_frame(pa.concat_tables(own)) if own else pd.DataFrame()
@@ -54,7 +54,7 @@ def _lines(table: pd.DataFrame, every_stage: bool) -> Iterator[tuple[str, "pd.Se
 
 
 def explain(
-    results: Results, summary: pd.DataFrame, job: str, every_stage: bool
+    results: ResultTables, summary: pd.DataFrame, job: str, every_stage: bool
 ) -> tuple[TextTable, list[str]]:
     """Return the table, and remarks on failures. `summary` holds the runs to choose from."""
     runs = _runs_with(results, summary, job)

@@ -15,9 +15,9 @@ from mrsched.report.timeline import AttemptWindow
 from mrsched.report.trace import write_trace
 from mrsched.report.units import number
 from mrsched.results.comparison import PART_KEYS, compare
-from mrsched.results.folder import Folder
+from mrsched.results.folder import ResultFolder
 from mrsched.results.spreadsheet import csv_text
-from mrsched.results.tables import Results
+from mrsched.results.tables import ResultTables
 
 _FOLDER = "report/"
 _MOST_SLICES = 500_000
@@ -26,7 +26,7 @@ _MOST_SLICES = 500_000
 class Exports:
     """Writes the files. Afterwards `written` lists them, and `notes` say what they leave out."""
 
-    def __init__(self, folder: Folder, results: Results, options: ReportOptions) -> None:
+    def __init__(self, folder: ResultFolder, results: ResultTables, options: ReportOptions) -> None:
         self._folder, self._results, self._options = folder, results, options
         self.written: list[Path] = []
         self.notes: list[str] = []

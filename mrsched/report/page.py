@@ -11,12 +11,13 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from mrsched.report.chart_data import ChartData
 from mrsched.report.experiment_files import claim_rows, figure_images
+from mrsched.report.results import load
 from mrsched.report.sections import script_data, sections_of
 from mrsched.report.selection import select
 from mrsched.report.units import described
 from mrsched.results.comparison import with_baseline
-from mrsched.results.folder import Folder
-from mrsched.results.tables import Results, load
+from mrsched.results.folder import ResultFolder
+from mrsched.results.tables import ResultTables
 
 PAGE = "report.html"
 
@@ -32,7 +33,7 @@ class ReportOptions(NamedTuple):
     where: Sequence[str] = ()
     from_s: float = 0.0
 
-    def runs(self, results: Results) -> pd.DataFrame:
+    def runs(self, results: ResultTables) -> pd.DataFrame:
         return with_baseline(select(results.summary, self.where), self.baseline)
 
 
@@ -61,7 +62,7 @@ def _settings(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str,
 
 
 def write_page(
-    folder: Folder, results: Results | None = None, options: ReportOptions | None = None
+    folder: ResultFolder, results: ResultTables | None = None, options: ReportOptions | None = None
 ) -> Path:
     results, options = results or load(folder.root), options or ReportOptions()
     summary = options.runs(results)

@@ -20,7 +20,7 @@ from mrsched.report.units import described, label
 from mrsched.results.comparison import PART_KEYS, point_keys, points, require_metric
 from mrsched.results.distribution import response_cdf
 from mrsched.results.intervals import interval
-from mrsched.results.tables import Results
+from mrsched.results.tables import ResultTables
 
 Kind = Literal["cdf", "bars", "lines"]
 
@@ -45,7 +45,7 @@ def _needs_log_axis(values: Iterable[float]) -> bool:
     return bool(found) and min(found) > 0 and max(found) / min(found) > _WIDE_RANGE
 
 
-def _cdf(results: Results, policies: Sequence[str], axes: Axes, runs: pd.DataFrame) -> None:
+def _cdf(results: ResultTables, policies: Sequence[str], axes: Axes, runs: pd.DataFrame) -> None:
     ends: list[float] = []
     for policy, own in runs.groupby("policy", sort=False):
         place = policies.index(str(policy))
@@ -99,7 +99,7 @@ def _lines(metric: str, key: str, policies: Sequence[str], axes: Axes, runs: pd.
     axes.set(xlabel=figures.plain(key), ylabel=_title(metric))
 
 
-def draw(results: Results, summary: pd.DataFrame, kind: Kind, metric: str) -> Figure:
+def draw(results: ResultTables, summary: pd.DataFrame, kind: Kind, metric: str) -> Figure:
     """Draw a panel for each point. `summary` is some rows of the results' summary."""
     if kind not in get_args(Kind):
         raise InputError(f"there is no figure {kind!r}; {suggest(kind, get_args(Kind))}")
@@ -167,7 +167,9 @@ def _caption(summary: pd.DataFrame, kind: Kind, count: int) -> str:
     return " ".join(words)
 
 
-def plot(results: Results, kind: Kind, path: str | os.PathLike[str] | None, metric: str) -> Figure:
+def plot(
+    results: ResultTables, kind: Kind, path: str | os.PathLike[str] | None, metric: str
+) -> Figure:
     """Draw all the runs, and save the figure if there is a path."""
     if path is not None and Path(path).suffix.lower() not in _SUFFIXES:
         raise InputError(f"{path}: a figure's name must end in {' or '.join(_SUFFIXES)}")

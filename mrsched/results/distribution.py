@@ -5,19 +5,19 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import NDArray
 
-from mrsched.results.metrics import Measured
+from mrsched.results.metrics import MeasuredRun
 
 _STEPS = 250
 
 
-def _responses_s(run: Measured) -> NDArray[np.float64]:
+def _responses_s(run: MeasuredRun) -> NDArray[np.float64]:
     jobs = run.jobs.whole(["response_s", "warmup"])
     response_s: NDArray[np.float64] = jobs["response_s"].to_numpy()
     warmup: NDArray[np.bool_] = jobs["warmup"].to_numpy()
     return response_s[~warmup & ~np.isnan(response_s)]
 
 
-def response_cdf(runs: Iterable[Measured]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def response_cdf(runs: Iterable[MeasuredRun]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     """Return responses in order, and the share of finished jobs that took no longer than each.
 
     Warm-up jobs are left out. The curve is thinned to a few hundred points, densest in the tail.

@@ -10,24 +10,26 @@ from typing import Any
 
 from mrsched.errors import InputError
 from mrsched.results.lock import locked, writing_to
-from mrsched.results.manifest import MANIFEST, Entry, index_text, new_manifest, read_manifest
-from mrsched.results.store import RUNS, Store
+from mrsched.results.manifest import MANIFEST, IndexEntry, index_text, new_manifest, read_manifest
+from mrsched.results.store import RUNS, RunStore
 
 _LOCK = ".mrsched-lock"
 
 
-class Folder:
+class ResultFolder:
     """Tracks the files of a result. It is locked against other writers until `close`."""
 
     def __init__(self, root: Path) -> None:
-        self.root, self.store = root, Store(root)
+        self.root, self.store = root, RunStore(root)
         self.scratch = self.store.scratch  # emptied on opening and closing
         self._held = ExitStack()
         self.manifest: dict[str, Any] = new_manifest()
         self._files: dict[str, None] = {}
 
     @classmethod
-    def anew(cls, root: Path, inputs: Iterable[Path], wanted: list[str], fresh: bool) -> "Folder":
+    def anew(
+        cls, root: Path, inputs: Iterable[Path], wanted: list[str], fresh: bool
+    ) -> "ResultFolder":
         """Replace the result in `root`, if any, but keep its finished runs unless `fresh`.
 
         `wanted` are names that will be written, so that a clash is found early.
@@ -44,7 +46,7 @@ class Folder:
 
     @classmethod
     @contextmanager
-    def reopen(cls, root: Path) -> Iterator["Folder"]:
+    def reopen(cls, root: Path) -> Iterator["ResultFolder"]:
         """Open the result in `root`, to add files to it."""
         read_manifest(root)
         folder = cls(root)
@@ -118,7 +120,7 @@ class Folder:
         draft.replace(path)
 
     def announce(
-        self, part: str | None, scenario: Any, inputs: Mapping[str, str], entries: list[Entry]
+        self, part: str | None, scenario: Any, inputs: Mapping[str, str], entries: list[IndexEntry]
     ) -> None:
         """Record a resolved scenario, its inputs' hashes, and the runs that it is to have."""
         index = f"{RUNS}/index-{len(self.manifest['indexes']) + 1}.json"

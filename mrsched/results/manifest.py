@@ -14,20 +14,21 @@ from mrsched.errors import InputError
 FORMAT = "mrsched-results/1"
 MANIFEST = "manifest.json"
 _PACKAGES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib", "pymdptoolbox", "pyspark")
+_INDEX_KEYS = ("run", "cell", "labels", "is_baseline", "reused")  # an IndexEntry's, as stored
 _LISTS = ("files", "indexes", "notes", "failures")
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     """A line of an index, which becomes a row of the summary. Several may refer to one run."""
 
     run: str  # its id in the store
-    cell: str  # identifies the trial, whose runs share the window for idle draw
+    trial: str  # the runs of one trial share the window for idle draw
     labels: dict[str, Any]
     is_baseline: bool
     reused: bool = False
 
 
-class Failure(NamedTuple):
+class RunFailure(NamedTuple):
     """A run that raised an error, and so has no row in the tables."""
 
     labels: dict[str, Any]
@@ -76,12 +77,16 @@ def read_manifest(root: Path) -> dict[str, Any]:
     return dict(manifest)
 
 
-def index_text(entries: list[Entry]) -> str:
-    return "[\n" + ",\n".join(json.dumps(entry._asdict()) for entry in entries) + "\n]\n"
+def index_text(entries: list[IndexEntry]) -> str:
+    return (
+        "[\n"
+        + ",\n".join(json.dumps(dict(zip(_INDEX_KEYS, entry, strict=True))) for entry in entries)
+        + "\n]\n"
+    )
 
 
-def read_index(path: Path) -> list[Entry]:
+def read_index(path: Path) -> list[IndexEntry]:
     try:
-        return [Entry(*(row[key] for key in Entry._fields)) for row in _read(path)]
+        return [IndexEntry(*(row[key] for key in _INDEX_KEYS)) for row in _read(path)]
     except (KeyError, TypeError):
         raise InputError(f"{path}: this is not an index of runs") from None

@@ -16,13 +16,13 @@ from mrsched.model.setup import Setup
 from mrsched.results.batches import BatchedTable
 from mrsched.results.bounds import Bounds, lower_bounds
 from mrsched.results.energy import EnergyMeter, Idle
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 
 _BOUNDED = ("mean_response_s", "makespan_s", "energy_kwh", "carbon_kg", "cost")
 
 
 @dataclass(frozen=True)
-class Measured:
+class MeasuredRun:
     """All that is kept of a run. Nothing in it depends on the runs that it is compared with."""
 
     summary: dict[str, Any]
@@ -43,7 +43,7 @@ def bounds_after_warmup(setup: Setup, warmup_s: float) -> Bounds:
     return bounds._replace(mean_response_s=fewer.mean_response_s)
 
 
-def measure(run: Run, bounds: Bounds) -> Measured:
+def measure(run: FinishedRun, bounds: Bounds) -> MeasuredRun:
     """Compute a run's metrics, reading its attempts once and in bounded memory.
 
     Each key of `summary` becomes a column. Every numeric one is compared and can be reported.
@@ -66,10 +66,12 @@ def measure(run: Run, bounds: Bounds) -> Measured:
     summary["reads_estimates"] = run.reads_estimates
     timings = {"decisions": records.decisions, "decision_s": records.decision_s}
     notes = list(_notes(run, summary, energy.end_s))
-    return Measured(summary, energy.idle(), timings, notes, BatchedTable([jobs]), run.attempt_rows)
+    return MeasuredRun(
+        summary, energy.idle(), timings, notes, BatchedTable([jobs]), run.attempt_rows
+    )
 
 
-def _jobs(run: Run, bounds: Bounds) -> pa.Table:
+def _jobs(run: FinishedRun, bounds: Bounds) -> pa.Table:
     jobs = run.job_rows
     submit_s = jobs["submit_s"].to_numpy()
     response_s = jobs["finish_s"].to_numpy() - submit_s
@@ -141,7 +143,7 @@ class _PlacementMeter:
         }
 
 
-def _notes(run: Run, summary: dict[str, Any], end_s: float) -> Iterator[str]:
+def _notes(run: FinishedRun, summary: dict[str, Any], end_s: float) -> Iterator[str]:
     """Yield the warnings that only the finished run can give."""
     grid = run.setup.intensity
     if grid is not None and grid.source is not None and end_s > grid.end_s:

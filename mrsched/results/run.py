@@ -18,7 +18,7 @@ _JOB = pa.struct([(name, _TYPES.get(name, pa.float64())) for name in JobRow._fie
 
 
 @dataclass(frozen=True)
-class Run:
+class FinishedRun:
     policy: str
     backend: str
     point: Mapping[str, Any]  # the values of the swept keys

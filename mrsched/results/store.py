@@ -15,7 +15,7 @@ from typing import Any
 
 from mrsched.results.batches import BatchedTable
 from mrsched.results.energy import Idle
-from mrsched.results.metrics import Measured
+from mrsched.results.metrics import MeasuredRun
 
 RUNS = "runs"
 _SCRATCH = ".mrsched-scratch"
@@ -34,7 +34,7 @@ def _with_nan(values: dict[str, Any]) -> dict[str, Any]:
     return {key: math.nan if value is None else value for key, value in values.items()}
 
 
-class Store:
+class RunStore:
     def __init__(self, root: Path) -> None:
         self.root = root.absolute()
         self.scratch = self.root / _SCRATCH
@@ -46,7 +46,7 @@ class Store:
         """Return the path at which to write a file of the run until it is complete."""
         return self.scratch / f"{run}.{os.getpid()}.{suffix}"
 
-    def put(self, run: str, measured: Measured) -> Measured:
+    def put(self, run: str, measured: MeasuredRun) -> MeasuredRun:
         """Store a run, and return it with its tables on disk.
 
         The JSON file is written last, and marks the run as complete.
@@ -69,7 +69,7 @@ class Store:
             measured, jobs=BatchedTable(paths["jobs"]), attempts=BatchedTable(paths["attempts"])
         )
 
-    def get(self, run: str, with_tables: bool = False) -> Measured | None:
+    def get(self, run: str, with_tables: bool = False) -> MeasuredRun | None:
         """Return a stored run, or None if it is missing or damaged.
 
         The sizes of its Parquet files are checked only if `with_tables`.
@@ -82,7 +82,7 @@ class Store:
             if with_tables and record["bytes"] != {n: p.stat().st_size for n, p in paths.items()}:
                 return None
             idle = _with_nan(record["idle"])
-            return Measured(
+            return MeasuredRun(
                 _with_nan(record["summary"]),
                 Idle(*(idle[key] for key in Idle._fields)),
                 record["timings"],

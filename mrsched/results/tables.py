@@ -1,28 +1,22 @@
-"""The result tables, from runs in memory or from a folder."""
+"""The result tables, built from the measured runs."""
 
-import os
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from itertools import chain
 from operator import or_
-from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal
+from typing import Any
 
 import pandas as pd
 import pyarrow as pa
 
 from mrsched.errors import MrschedError
 from mrsched.results.energy import Idle
-from mrsched.results.loading import read_results
-from mrsched.results.manifest import Entry, Failure
-from mrsched.results.metrics import Measured, bounds_after_warmup, measure
-from mrsched.results.run import Run, as_frame
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
+from mrsched.results.manifest import IndexEntry, RunFailure
+from mrsched.results.metrics import MeasuredRun, bounds_after_warmup, measure
+from mrsched.results.run import FinishedRun, as_frame
 
 
-class Results:
+class ResultTables:
     """The tables of a set of runs. Each is built when it is first used.
 
     `notes` are the assumptions behind the tables, `failures` the runs that they lack, and
@@ -32,9 +26,9 @@ class Results:
 
     def __init__(
         self,
-        rows: Sequence[tuple[Entry, Measured]],
+        rows: Sequence[tuple[IndexEntry, MeasuredRun]],
         notes: Iterable[str] = (),
-        failures: Iterable[Failure] = (),
+        failures: Iterable[RunFailure] = (),
         scenarios: Mapping[str | None, Any] | None = None,
     ) -> None:
         self._entries = [entry for entry, _ in rows]
@@ -63,10 +57,12 @@ class Results:
         pairs = list(zip(self._entries, self.runs, strict=True))
         longest: dict[str, Idle] = {}
         for entry, run in pairs:
-            if entry.cell not in longest or run.idle.end_s > longest[entry.cell].end_s:
-                longest[entry.cell] = run.idle
+            if entry.trial not in longest or run.idle.end_s > longest[entry.trial].end_s:
+                longest[entry.trial] = run.idle
         rows = [
-            run.summary | run.idle.columns(longest[entry.cell]) | {"is_baseline": entry.is_baseline}
+            run.summary
+            | run.idle.columns(longest[entry.trial])
+            | {"is_baseline": entry.is_baseline}
             for entry, run in pairs
         ]
         return self._labelled(rows) if rows else pd.DataFrame(columns=["policy", "seed", "backend"])
@@ -101,43 +97,23 @@ class Results:
 
         return compare(self.summary, baseline)
 
-    def plot(
-        self,
-        kind: Literal["cdf", "bars", "lines"],
-        path: str | os.PathLike[str] | None = None,
-        *,
-        metric: str = "mean_response_s",
-    ) -> "Figure":
-        """Draw all the runs, and save the figure if there is a path."""
-        from mrsched.report.plots import plot
 
-        return plot(self, kind, path, metric)
-
-    def _repr_html_(self) -> str:
-        from mrsched.report.markup import notebook_html
-
-        return notebook_html(self.summary, self.notes)
-
-
-def results_of(runs: Sequence[Run], notes: Sequence[str] = ()) -> Results:
+def results_of(runs: Sequence[FinishedRun], notes: Sequence[str] = ()) -> ResultTables:
     """Return the tables of runs that `run_once` made. The first run's policy is the baseline."""
     rows = []
     for one in runs:
         labels = {"policy": one.policy, "seed": one.setup.seed, **one.point}
-        entry = Entry("", repr((one.setup.seed, one.point)), labels, one.policy == runs[0].policy)
+        entry = IndexEntry(
+            "", repr((one.setup.seed, one.point)), labels, one.policy == runs[0].policy
+        )
         rows.append((entry, measure(one, bounds_after_warmup(one.setup, one.warmup_s))))
-    return Results(rows, notes)
+    return ResultTables(rows, notes)
 
 
-def fail_if_real_jobs_did(results: Results) -> None:
+def raise_if_spark_jobs_failed(results: ResultTables) -> None:
     """Raise an error if a job failed on Spark. In the simulator, a failed job is just a result."""
     if any(run.summary["backend"] == "spark" and run.summary["unfinished"] for run in results.runs):
         failed = results.jobs.dropna(subset="failure")
         first = failed.iloc[0]
         more = f" ({len(failed) - 1} more failed too)" if len(failed) > 1 else ""
         raise MrschedError(f"job {first.job!r} under {first.policy!r}: {first.failure}{more}")
-
-
-def load(folder: str | os.PathLike[str]) -> Results:
-    """Open the result folder of any command. One that was cut short has the runs that finished."""
-    return Results(*read_results(Path(folder)))

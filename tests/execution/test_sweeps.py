@@ -16,7 +16,7 @@ from mrsched.execution.context import RunContext
 from mrsched.execution.process_executor import ProcessExecutor
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.results.store import Store
+from mrsched.results.store import RunStore
 from tests.execution.processes import (
     needs_proc,
     press_ctrl_c,
@@ -341,7 +341,7 @@ def test_a_run_that_crashes_its_worker_fails_alone_even_in_a_batch(project, monk
 @pytest.mark.parametrize("full_at", [2, 7])
 def test_a_sweep_stopped_by_a_full_disk_resumes_to_the_same_tables(project, monkeypatch, full_at):
     """The file that is written at the given turn lies on a full device."""
-    draft, turns = Store.draft, iter(range(100))
+    draft, turns = RunStore.draft, iter(range(100))
 
     def draft_until_full(store, *name):
         path = draft(store, *name)
@@ -350,7 +350,7 @@ def test_a_sweep_stopped_by_a_full_disk_resumes_to_the_same_tables(project, monk
         return path
 
     with monkeypatch.context() as patch:
-        patch.setattr(Store, "draft", draft_until_full)
+        patch.setattr(RunStore, "draft", draft_until_full)
         with pytest.raises(MrschedError, match=r"out: No space left on device\. The finished"):
             mrsched.run("s.toml", "out", workers=1)
     resumed = mrsched.run("s.toml", "out")

@@ -12,10 +12,10 @@ from mrsched.results.checker.precedence import precedence_violations
 from mrsched.results.checker.queues import queue_violations
 from mrsched.results.checker.segments import TOLERANCE_S, Schedule, read_schedule
 from mrsched.results.checker.work import WorkChecker
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 
 
-def violations(run: Run) -> list[str]:
+def violations(run: FinishedRun) -> list[str]:
     """Return a message for each rule that the schedule breaks. A valid schedule has none."""
     jobs = run.setup.workload.jobs
     if sorted(row.job for row in run.records.jobs) != sorted(job.id for job in jobs):
@@ -32,7 +32,7 @@ def violations(run: Run) -> list[str]:
 
 
 def _job_violations(
-    run: Run, job: JobSpec, finish_s: float | None, schedule: Schedule, work: WorkChecker
+    run: FinishedRun, job: JobSpec, finish_s: float | None, schedule: Schedule, work: WorkChecker
 ) -> Iterator[str]:
     stages = schedule[job.id]
     for stage in stages.values():

@@ -8,13 +8,13 @@ from itertools import accumulate
 
 from mrsched.model.setup import Setup
 from mrsched.results.checker.segments import TOLERANCE_S, Schedule, Segment
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 
 
 class Downtime:
     """When each node is down: before it joins, and in the planned and the recorded outages."""
 
-    def __init__(self, run: Run) -> None:
+    def __init__(self, run: FinishedRun) -> None:
         nodes = run.setup.cluster.nodes
         outages = {node.name: [(-math.inf, node.joins_s)] for node in nodes}
         for node, from_s, until_s in sorted([*run.setup.faults.outages, *run.records.outages]):

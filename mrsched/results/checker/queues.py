@@ -8,7 +8,7 @@ from typing import NamedTuple
 from mrsched.model.queues import Queue, Queues
 from mrsched.model.workload import JobSpec
 from mrsched.results.checker.segments import TOLERANCE_S, Schedule, Segment, StageSchedule
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 
 
 class _Limit(NamedTuple):
@@ -26,7 +26,7 @@ class _Change(NamedTuple):
     amount: float
 
 
-def queue_violations(run: Run, schedule: Schedule) -> Iterator[str]:
+def queue_violations(run: FinishedRun, schedule: Schedule) -> Iterator[str]:
     queues = run.setup.queues
     if not queues.pools:
         return

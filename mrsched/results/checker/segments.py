@@ -8,7 +8,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from mrsched.model.workload import StageSpec
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 
 TOLERANCE_S = 1e-6
 
@@ -77,7 +77,7 @@ Schedule = dict[str, dict[str, StageSchedule]]  # by job and stage
 _SHARED = [name for name in Segment._fields if name != "parts"]  # by the rows of one segment
 
 
-def read_schedule(run: Run) -> Schedule:
+def read_schedule(run: FinishedRun) -> Schedule:
     schedule = {
         job.id: {stage.id: StageSchedule(stage) for stage in job.stages}
         for job in run.setup.workload.jobs

@@ -12,7 +12,7 @@ from mrsched.model.profile import RIGID, Profile
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.results.checker.nodes import Downtime
 from mrsched.results.checker.segments import TOLERANCE_S, Part, Segment, StageSchedule
-from mrsched.results.run import Run
+from mrsched.results.run import FinishedRun
 
 _Range = tuple[float, float]  # the least and the most
 _Progress = list[_Range]  # shares of the task's work
@@ -23,7 +23,7 @@ _TOLERANCE_W = 1e-6
 
 
 class WorkChecker:
-    def __init__(self, run: Run, downtime: Downtime) -> None:
+    def __init__(self, run: FinishedRun, downtime: Downtime) -> None:
         self._cluster, self._faults, self._downtime = run.setup.cluster, run.setup.faults, downtime
         self._simulated = run.backend == "sim"
         self._nodes = {node.name: node for node in self._cluster.nodes}
