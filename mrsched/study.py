@@ -22,7 +22,7 @@ from mrsched.results.claims import Claim, Verdict, figure_claim, target_claim
 from mrsched.results.energy import mean_power_kw
 from mrsched.results.intervals import Interval, by_seed, change, difference, interval
 from mrsched.results.spreadsheet import write_csv
-from mrsched.results.tables import raise_if_spark_jobs_failed
+from mrsched.results.tables import raise_if_real_jobs_failed
 
 if TYPE_CHECKING:
     from pyspark import SparkContext
@@ -79,7 +79,7 @@ class Study:
         With `show`, its summary is printed at the end.
         """
         results = self._runner.run(self._scenario(scenario), part)
-        raise_if_spark_jobs_failed(results)
+        raise_if_real_jobs_failed(results)
         if show:
             self._log.shown.append(results)
         self._log.notes[part] = results.notes

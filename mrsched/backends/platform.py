@@ -43,6 +43,9 @@ class Platform(ABC):
     """Whether a run always gives the same records. Only such runs are cached and run in parallel,
     each process with an instance of its own."""
 
+    provenance: ClassVar[str]
+    """The sentence that tells a reader of the results where they were run."""
+
     def fit(self, scenario: Scenario) -> Scenario:
         """Return the scenario with the settings that the platform decides, such as its nodes."""
         return scenario
@@ -64,6 +67,7 @@ class Platform(ABC):
 
 class SimulatorPlatform(Platform):
     repeatable = True
+    provenance = "Simulated."
 
     def open(
         self, scenario: Scenario, trial: Trial, folder: OutputFolder | None, prefix: str

@@ -58,7 +58,7 @@ def run(
     from mrsched.cli import output
     from mrsched.execution.runner import Runner
     from mrsched.report.page import PAGE
-    from mrsched.results.tables import raise_if_spark_jobs_failed
+    from mrsched.results.tables import raise_if_real_jobs_failed
 
     with Runner(folder, (), workers, fresh, sweep_master, spark_properties(conf)) as runner:
         results = runner.run_past_failures(given, policy_folder=Path() if policy else None)
@@ -67,7 +67,7 @@ def run(
         output.print_summary(results.summary)
         print(f"Results: {folder}\nReport: {folder / PAGE}")
     runner.raise_failures()
-    raise_if_spark_jobs_failed(results)
+    raise_if_real_jobs_failed(results)
 
 
 COMMANDS = (run,)

@@ -46,7 +46,7 @@ def search(
     from mrsched.cli import output
     from mrsched.execution.runner import Runner
     from mrsched.inputs.scenario.scenario import Scenario
-    from mrsched.results.tables import raise_if_spark_jobs_failed
+    from mrsched.results.tables import raise_if_real_jobs_failed
 
     for file in files:
         if not os.access(file, os.R_OK):
@@ -72,7 +72,7 @@ def search(
     with Runner(folder, wanted=matches) as runner:
         results = runner.run(Scenario(scenario, changes, "search"))
     output.print_notes(results.notes)
-    raise_if_spark_jobs_failed(results)
+    raise_if_real_jobs_failed(results)
     output.print_summary(results.summary)
     for text, name in zip(texts, matches, strict=True):
         print(f"{folder / name}: {_count_lines(folder / name):,} lines with {text!r}")

@@ -8,7 +8,7 @@ from mrsched.backends.spark.platform import SparkPlatform
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.calibration import save_calibration
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.results.tables import raise_if_spark_jobs_failed
+from mrsched.results.tables import raise_if_real_jobs_failed
 
 FILE = "calibration.json"
 
@@ -31,7 +31,7 @@ def calibrate(
     nodes = runner.platform(SparkPlatform).node_settings(scenario)
     scenario = scenario.replacing(nodes)
     results = runner.run(scenario, part)
-    raise_if_spark_jobs_failed(results)
+    raise_if_real_jobs_failed(results)
     fitted, description = fit_settings(scenario, results.attempts)
     settings = {key: value for key, value in nodes.items() if value is not None} | fitted
     file = runner.folder().claim(FILE if part is None else f"{part}.json")

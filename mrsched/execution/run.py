@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 
+from mrsched.backends import platform_class
 from mrsched.backends.simulator.backend import Simulator
 from mrsched.inputs.scenario.scenario import Trial
 from mrsched.model.setup import Setup
@@ -17,7 +18,7 @@ def build_engine(
     setup: Setup, policy_name: str, backend: Backend | None = None, clairvoyant: bool = True
 ) -> Engine:
     """Return the engine for one run, by default on the simulator."""
-    return Engine(setup, backend or Simulator(setup), policy_name, blind=not clairvoyant)
+    return Engine(setup, backend or Simulator(setup), policy_name, clairvoyant)
 
 
 def run_once(
@@ -62,4 +63,5 @@ def run_once(
         trial.warmup_s,
         writer.rows if writer else None,
         policy.obeys_queues,
+        platform_class(backend_name).repeatable,
     )

@@ -40,9 +40,6 @@ class PolicyClass(NamedTuple):
         return (entry and entry.partner) or ("greedy" if issubclass(self.kind, Order) else "fair")
 
 
-Found = PolicyClass
-
-
 class _Configured(NamedTuple):
     """A policy, an order or a placement, with its constructor's arguments."""
 

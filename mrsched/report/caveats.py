@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
+from mrsched.backends import platform_class
 from mrsched.results.comparison import point_keys, points
-
-_BACKENDS = {"sim": "Simulated.", "spark": "Run on Spark."}
 
 
 def provenance(summary: pd.DataFrame) -> str:
-    return " ".join(_BACKENDS[name] for name in summary["backend"].unique())
+    return " ".join(platform_class(name).provenance for name in summary["backend"].unique())
 
 
 def _about_seeds(summary: pd.DataFrame) -> Iterator[str]:

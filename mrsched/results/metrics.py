@@ -61,7 +61,7 @@ def measure(run: FinishedRun, bounds: Bounds) -> MeasuredRun:
         **placement.columns(),
         **energy.columns(),
     }
-    bounded = run.backend == "sim" and not summary["unfinished"]
+    bounded = run.simulated and not summary["unfinished"]
     summary |= {f"bound_{name}": getattr(bounds, name) if bounded else np.nan for name in _BOUNDED}
     summary["reads_estimates"] = run.reads_estimates
     timings = {"decisions": records.decisions, "decision_s": records.decision_s}

@@ -28,6 +28,7 @@ class FinishedRun:
     warmup_s: float = 0.0
     drained: BatchedTable | None = None  # the attempts, if they were taken out of `records`
     obeys_queues: bool = False
+    simulated: bool = True  # whether its times are exactly the cost model's
 
     @cached_property
     def job_rows(self) -> pa.Table:

@@ -19,7 +19,7 @@ from mrsched.results.metrics import MeasuredRun
 
 RUNS = "runs"
 _SCRATCH = ".mrsched-scratch"
-REAL = "spark"  # in place of SETTINGS: a run on Spark, which is never reused
+REAL = "spark"  # in place of SETTINGS for a run that is not repeatable, and so is never reused
 
 _ID = re.compile(rf"([0-9a-f]{{16}}|{REAL})-[0-9a-f]{{16}}")
 _FILE = re.compile(rf"(?P<id>{_ID.pattern})\.(json|jobs\.parquet|attempts\.parquet)")
@@ -99,7 +99,7 @@ class RunStore:
                 path.unlink(missing_ok=True)
 
     def prepare(self, fresh: bool) -> None:
-        """Remove the runs that will not be reused: those on Spark, or with `fresh`, all."""
+        """Remove the runs that will not be reused: the real ones, or with `fresh`, all."""
         self._remove(lambda run: fresh or run.startswith(REAL))
         (self.root / RUNS).mkdir(exist_ok=True)
 

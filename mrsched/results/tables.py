@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 import pyarrow as pa
 
+from mrsched.backends import platform_class
 from mrsched.errors import MrschedError
 from mrsched.results.energy import Idle
 from mrsched.results.manifest import IndexEntry, RunFailure
@@ -110,9 +111,10 @@ def results_of(runs: Sequence[FinishedRun], notes: Sequence[str] = ()) -> Result
     return ResultTables(rows, notes)
 
 
-def raise_if_spark_jobs_failed(results: ResultTables) -> None:
-    """Raise an error if a job failed on Spark. In the simulator, a failed job is just a result."""
-    if any(run.summary["backend"] == "spark" and run.summary["unfinished"] for run in results.runs):
+def raise_if_real_jobs_failed(results: ResultTables) -> None:
+    """Raise an error if a real job failed. In the simulator, a failed job is just a result."""
+    backends = {run.summary["backend"] for run in results.runs if run.summary["unfinished"]}
+    if not all(platform_class(backend).repeatable for backend in backends):
         failed = results.jobs.dropna(subset="failure")
         first = failed.iloc[0]
         more = f" ({len(failed) - 1} more failed too)" if len(failed) > 1 else ""

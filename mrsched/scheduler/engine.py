@@ -31,8 +31,8 @@ _new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
 class Engine:
     """One run. Use `run`, or step it: `advance` to each instant and `apply` actions there."""
 
-    def __init__(self, setup: Setup, backend: Backend, name: str, blind: bool = False) -> None:
-        self._tracker = tracker = Tracker(setup, not blind)
+    def __init__(self, setup: Setup, backend: Backend, name: str, clairvoyant: bool = True) -> None:
+        self._tracker = tracker = Tracker(setup, clairvoyant)
         matcher = Matcher(tracker)
         self._validator = ActionValidator(tracker, matcher)
         self.view = View(tracker, matcher)

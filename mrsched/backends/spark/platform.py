@@ -30,6 +30,7 @@ class SparkPlatform(Platform):
     """Keeps one Spark running from run to run."""
 
     repeatable = False
+    provenance = "Run on Spark."
 
     def __init__(self) -> None:
         self._folder: OutputFolder | None = None

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, NamedTuple
 from mrsched.errors import InputError
 from mrsched.inputs.settings import parameters
 from mrsched.policies.builtin import BUILT_IN
-from mrsched.policies.catalog import Found, find_classes
+from mrsched.policies.catalog import PolicyClass, find_classes
 from mrsched.policies.plugins import name_error, package_of, plugins
 from mrsched.scheduler.policy import Order, Policy
 
@@ -51,7 +51,7 @@ def describe(name: str) -> list[Description]:
     return [_description(found) for found in find_classes(name)]
 
 
-def _description(found: Found) -> Description:
+def _description(found: PolicyClass) -> Description:
     name = f"{found.file}:{found.name}" if found.file else found.name
     if issubclass(found.kind, Policy):
         kind, alone = "policy", ""

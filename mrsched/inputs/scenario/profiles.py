@@ -34,10 +34,8 @@ class ProfileSettings(TableSettings):
             raise ValueError("models needs builtin = true, or a file")
         return self
 
-    def attach(
-        self, workload: Workload, cluster: Cluster, seed: int, context: Context, is_mix: bool
-    ) -> Workload:
-        """Return the workload with its profiles. In a mix, only training jobs get one.
+    def attach(self, workload: Workload, cluster: Cluster, seed: int, context: Context) -> Workload:
+        """Return the workload with its profiles. If it has training jobs, only those get one.
 
         This is called for every run, with or without the table.
         """
@@ -46,11 +44,10 @@ class ProfileSettings(TableSettings):
         # By identity: a profile is shared by many stages, and holds tables that do not hash.
         adjusted: dict[int, Profile] = {}
         plain = self == _DEFAULTS
-        if is_mix and not plain and not any(map(_is_training, workload.jobs)):
-            context.note("[profiles] has no effect: in a mix, only training jobs get a profile")
+        only_training = plain or any(map(_is_training, workload.jobs))
         jobs, drawn, rigid = [], 0, 0
         for job, pick in zip(workload.jobs, _picks(workload, len(pool), seed), strict=True):
-            if (plain or is_mix) and not _is_training(job):
+            if only_training and not _is_training(job):
                 jobs.append(job)
                 continue
             stages = []

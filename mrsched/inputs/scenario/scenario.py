@@ -206,8 +206,7 @@ class Scenario:
             defaults = {k: v for k, v in defaults.items() if k not in ("nodes", "groups")}
         settings = validate(ClusterSettings, defaults | tables.cluster, source, "cluster")
         cluster = settings.build()
-        is_mix = "mix" in tables.workload
-        workload = tables.profiles.attach(workload, cluster, seed, context, is_mix)
+        workload = tables.profiles.attach(workload, cluster, seed, context)
         for note in workload.notes:
             context.note(note)
         setup = Setup(

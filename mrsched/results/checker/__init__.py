@@ -38,7 +38,7 @@ def _job_violations(
     for stage in stages.values():
         found = list(precedence_violations(job, stage, stages, finished=finish_s is not None))
         found += work.violations(job, stage)
-        if run.backend == "sim":
+        if run.simulated:
             found += overhead_violations(run.setup.cluster, job, stage, stages)
         yield from (f"job {job.id!r}, stage {stage.spec.id!r}: {message}" for message in found)
     ends_s = [segment.finish_s for stage in stages.values() for segment in stage.segments]

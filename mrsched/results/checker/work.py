@@ -25,7 +25,7 @@ _TOLERANCE_W = 1e-6
 class WorkChecker:
     def __init__(self, run: FinishedRun, downtime: Downtime) -> None:
         self._cluster, self._faults, self._downtime = run.setup.cluster, run.setup.faults, downtime
-        self._simulated = run.backend == "sim"
+        self._simulated = run.simulated
         self._nodes = {node.name: node for node in self._cluster.nodes}
         self._slowdowns = [1.0]
         if self._faults.straggler_rate:

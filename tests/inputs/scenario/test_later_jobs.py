@@ -20,11 +20,3 @@ def test_a_later_job_changes_no_drawn_profile_wherever_it_is_listed():
     for jobs in ([*EARLY, late], [late, *EARLY]):
         found = profiles({"jobs": jobs})
         assert {name: found[name] for name in alone} == alone
-
-
-def test_a_later_training_job_in_a_mix_changes_no_other_profile():
-    parts, late = {"a": {"jobs": EARLY}}, {"generator": "green", "jobs": 1, "delay_s": 99}
-    found = profiles({"mix": parts | {"b": late | {"widths": [1]}}})
-    assert found.pop("b/j0")
-    assert found == profiles({"mix": parts})
-    assert "[profiles] has no effect" in " ".join(trial({"mix": parts}).notes)
