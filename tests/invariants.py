@@ -52,6 +52,9 @@ def _check_job(tracker, job, attempts, queued):
     assert job.devices == sum(one.width for one in attempts)
     assert _same(job.memory_mb, sum(one.width * one.stage.spec.memory_mb for one in attempts))
     assert 0 < job.unfinished == sum(stage.spec.tasks - stage.done for stage in job.stages)
+    assigned = [stage for stage, _ in queued.elements() if stage.job is job]
+    assert job.assigned == len(assigned)
+    assert _same(job.assigned_mb, sum(stage.spec.memory_mb for stage in assigned))
     remaining_s = 0.0
     for stage in job.stages:
         tasks = {state: [] for state in (WAITING, ASSIGNED, RUNNING, DONE)}
@@ -91,12 +94,13 @@ def _check_queues(tracker):
         admitted = [job for job in jobs if job.admitted]
         stages = [s for job in admitted for s in job.ready if not s.unfinished_parents]
         usage = tracker.queues.usage(name)
-        assert usage.devices == sum(job.devices for job in jobs)
-        assert _same(usage.memory_mb, sum(job.memory_mb for job in jobs))
+        assert usage.assigned == sum(job.assigned for job in jobs)
+        assert usage.devices == sum(job.devices for job in jobs) + usage.assigned
+        assert _same(usage.memory_mb, sum(job.memory_mb + job.assigned_mb for job in jobs))
         assert usage.demand == sum(stage.waiting * stage.spec.width for stage in stages)
         assert usage.jobs == len(admitted) <= (queue or queues.root).max_jobs
         assert usage.waiting_by_user == Counter(job.spec.user for job in admitted if job.ready)
-        by_user = Counter(job.spec.user for job in jobs for _ in range(job.devices))
+        by_user = Counter(job.spec.user for job in jobs for _ in range(job.devices + job.assigned))
         assert usage.devices_by_user == by_user
 
 

@@ -16,6 +16,7 @@ class _Totals:
     queue: Queue
     parent: "_Totals | None"
     devices: int = 0
+    assigned: int = 0
     memory_mb: float = 0.0
     demand: int = 0
     demand_mb: float = 0.0
@@ -38,10 +39,17 @@ class QueueUsage:
 
     @property
     def devices(self) -> int:
+        """The devices of running tasks, and one for each assigned task that has yet to start."""
         return self._totals.devices
 
     @property
+    def assigned(self) -> int:
+        """The number of assigned tasks that have yet to start."""
+        return self._totals.assigned
+
+    @property
     def memory_mb(self) -> float:
+        """The memory of running and assigned tasks."""
         return self._totals.memory_mb
 
     @property
@@ -79,6 +87,7 @@ class _Share(NamedTuple):
     """What the totals now include for one job."""
 
     devices: int = 0
+    assigned: int = 0
     memory_mb: float = 0.0
     demand: int = 0
     demand_mb: float = 0.0
@@ -143,11 +152,17 @@ class QueueTracker:
                 demand_mb += stage.waiting * stage.spec.width * stage.spec.memory_mb
         old = self._shares[job]
         new = _Share(
-            job.devices, job.memory_mb, demand, demand_mb, job.admitted and bool(job.ready)
+            job.devices + job.assigned,
+            job.assigned,
+            job.memory_mb + job.assigned_mb,
+            demand,
+            demand_mb,
+            job.admitted and bool(job.ready),
         )
         self._shares[job] = new
         devices, waiting = new.devices - old.devices, new.waiting - old.waiting
         for totals in self._paths[job]:
+            totals.assigned += new.assigned - old.assigned
             totals.memory_mb += new.memory_mb - old.memory_mb
             totals.demand += demand - old.demand
             totals.demand_mb += demand_mb - old.demand_mb

@@ -223,9 +223,9 @@ class StageState:
 
 class JobState:
     __slots__ = (
-        "admitted", "arrival", "attempts", "carbon_g", "clock", "devices", "energy_j", "handle",
-        "limited_by", "live", "memory_mb", "policy_entries", "ready", "remaining_s", "served_s",
-        "spec", "stages", "start_s", "unfinished",
+        "admitted", "arrival", "assigned", "assigned_mb", "attempts", "carbon_g", "clock",
+        "devices", "energy_j", "handle", "limited_by", "live", "memory_mb", "policy_entries",
+        "ready", "remaining_s", "served_s", "spec", "stages", "start_s", "unfinished",
     )  # fmt: skip
 
     def __init__(self, spec: JobSpec, arrival: int, clock: Clock) -> None:
@@ -235,6 +235,7 @@ class JobState:
         self.attempts: dict[Attempt, None] = {}
         self.devices = 0
         self.memory_mb = 0.0
+        self.assigned, self.assigned_mb = 0, 0.0  # the tasks in devices' queues, and their memory
         self.served_s = self.energy_j = self.carbon_g = 0.0  # of the attempts that have ended
         self.admitted = True
         self.limited_by: tuple[Queue, ...] = ()  # its queue and those above, if they have limits
@@ -265,6 +266,10 @@ class JobState:
         for position, stage in enumerate(stages):
             stage.position = position
             stage.update_runnable()
+
+    def count_assigned(self, stage: StageState, step: int) -> None:
+        self.assigned += step
+        self.assigned_mb += step * stage.spec.memory_mb
 
     def add_attempt(self, attempt: Attempt) -> None:
         stage = attempt.stage

@@ -162,6 +162,7 @@ class Tracker:
         ready_s = costs.data_ready_s(self.cluster, stage, index, device.node)
         self._queue_of(device).tasks.append(QueuedTask(stage, index, ready_s))
         stage.take(index, ASSIGNED)
+        stage.job.count_assigned(stage, 1)
         self._job_changed(stage.job)
         self._to_dispatch[device.node] = None
 
@@ -182,6 +183,7 @@ class Tracker:
                 else:
                     self.offers.started(node)
                     queue.tasks.popleft()
+                    stage.job.count_assigned(stage, -1)
                     self.start(stage, index, ((node, device.kind, 1),), (device,))
 
     def device_queue(self, device: Device) -> DeviceQueue | None:
@@ -353,6 +355,7 @@ class Tracker:
             for queue in queues.values():
                 for queued in [one for one in queue.tasks if applies(node, one.stage)]:
                     queue.tasks.remove(queued)
+                    queued.stage.job.count_assigned(queued.stage, -1)
                     self._requeue(queued.stage, queued.task)
                     self._to_dispatch[node] = None
 

@@ -151,8 +151,8 @@ class Preemption:
 
     def _shares(self, view: View) -> dict[QueueNode, _Amount]:
         """Return each queue's fair share of the nodes that are up. Unlimited memory counts as 0."""
-        tree = self._tree
-        devices = view.free() + tree.root.usage.devices
+        tree, usage = self._tree, self._tree.root.usage
+        devices = view.free() + usage.devices - usage.assigned
         memory_mb = tree.memory_mb * devices / tree.slots if tree.memory_mb < math.inf else 0.0
         shares = {tree.root: _Amount(devices, memory_mb)}
         parents = [tree.root]

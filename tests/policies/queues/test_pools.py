@@ -65,6 +65,15 @@ def test_nested_pools_share_their_parents_part():
     assert held(simulate(12, {"pools": pools}, *jobs), 1) == {"a": 4, "b": 6, "c": 2}
 
 
+@pytest.mark.parametrize("order", ["fair", "capacity", "spark-pools"])
+@pytest.mark.parametrize("limit", [{"max_share": 2}, {"max_memory_mb": 2000}])
+def test_a_task_that_waits_for_its_heartbeat_counts_towards_a_limit(order, limit):
+    tasks = flat("a", 6, work_s=8, memory_mb=1000)
+    queues = {"pools": {"a": limit}}
+    results = simulate(1, queues, tasks, policy=f"{order}+eft", nodes=4, heartbeat_s=3)
+    assert max(held(results, at_s)["a"] for at_s in results.attempts["start_s"]) == 2
+
+
 def test_a_pool_can_take_its_jobs_by_arrival():
     jobs = flat("a1", 3, "a"), flat("a2", 9, "a"), flat("b1", 9, "b"), flat("b2", 9, "b")
     results = simulate(8, {"pools": {"a": {"order": "fifo"}, "b": {}}}, *jobs)

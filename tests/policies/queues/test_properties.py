@@ -9,7 +9,7 @@ from tests.scheduler.test_properties import scenarios
 
 POLICIES = [
     "fair", "delay", "mdps", "capacity", "spark", "spark:legacy=true", "fifo+spark", "quincy",
-    "maxweight", "fifo+maxweight",
+    "maxweight", "fifo+maxweight", "fair+eft", "capacity+eft",
 ]  # fmt: skip
 LIMIT = 4
 
