@@ -142,6 +142,15 @@ def test_a_policy_s_setting_is_swept_and_a_policy_without_it_runs_once(project):
     assert len(list(project.glob("out/runs/*.jobs.parquet"))) == 4
 
 
+def test_a_sweep_of_the_whole_policy_table_keeps_the_policies_names(project):
+    scenario = one_task("late.py:Late", sweep={"policy": [{"wait_s": 2}, {"wait_s": 3}]})
+    summary = mrsched.run(scenario, "out").summary
+    assert summary[["policy", "policy.*", "mean_response_s"]].to_numpy().tolist() == [
+        ["late.py:Late", '{"wait_s": 2}', 12],
+        ["late.py:Late", '{"wait_s": 3}', 13],
+    ]
+
+
 @pytest.mark.parametrize(
     ("tables", "message"),
     [

@@ -31,6 +31,7 @@ ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
 
 _NOT_SWEPT = ("format", "seeds", "sweep", "policies", "baseline", "backend", "spark", "calibration")
 _DUMPED_SEPARATELY = {"seeds", "workload", "cluster", "sweep"}
+_COLUMNS = {"policy": "policy.*"}  # of swept keys whose own name is taken by another column
 
 
 class Tables(Settings):
@@ -169,7 +170,8 @@ class Scenario:
     def _labels(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """Return a point's values for result columns. Tables, lists and mixtures become JSON."""
         return {
-            k: json.dumps(v, default=str) if k in self._as_text else v for k, v in point.items()
+            _COLUMNS.get(key, key): json.dumps(v, default=str) if key in self._as_text else v
+            for key, v in point.items()
         }
 
     def settings(self, point: Mapping[str, Any]) -> dict[str, Any]:
