@@ -25,7 +25,7 @@ def make_jobs(tasks: int) -> Jobs:
 
 
 def bare_simpy(jobs: Jobs) -> float:
-    """A `Resource`, and a process for each task. Returns the makespan."""
+    """Return the makespan from SimPy, with a `Resource` and a process for each task."""
     world = simpy.Environment()
     slots = simpy.Resource(world, _SLOTS)
 
@@ -46,7 +46,7 @@ def bare_simpy(jobs: Jobs) -> float:
 
 
 def bare_heapq(jobs: Jobs) -> float:
-    """The same schedule from one heap operation for each task: the ceiling for pure Python."""
+    """Return the same makespan from one heap operation a task: the ceiling for pure Python."""
     free_s = [0.0] * _SLOTS
     for submit_s, lengths_s in jobs:
         for work_s in lengths_s:

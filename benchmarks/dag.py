@@ -1,27 +1,27 @@
 """The CPU time for `heft` to plan and simulate large workflows, and for `jederl` to decide."""
 
-from benchmarks.bench import Bench, MissingTraceError, load, simulate
+from benchmarks.harness import Harness, MissingTraceError, load, simulate
 
 _TARGETS_S = {"montage-2122": 0.4, "union-5135": 1.0}
 
 
-def workflows(bench: Bench) -> None:
-    """Without the scenarios made from WfInstances, generated graphs of their sizes stand in."""
-    repeats = 1 if bench.quick else 3
-    bench.heading("DAGs, without loading the file")
+def workflows(harness: Harness) -> None:
+    """Time both policies. Generated graphs stand in for WfInstances that are missing."""
+    repeats = 1 if harness.quick else 3
+    harness.heading("DAGs, without loading the file")
     for name, target_s in _TARGETS_S.items():
         try:
-            trial = load(bench.trace(f"{name}.toml"))
+            trial = load(harness.trace(f"{name}.toml"))
         except MissingTraceError:
             tasks = int(name.split("-")[1])
             trial = load(
                 {"workload": {"generator": "dag", "jobs": 1, "tasks": tasks, "servers": 10}}
             )
             cpu_s = simulate(trial, "heft", repeats).cpu_s
-            bench.show(f"heft, {tasks:,} generated tasks", f"{cpu_s:.3g} s")
+            harness.show(f"heft, {tasks:,} generated tasks", f"{cpu_s:.3g} s")
         else:
-            bench.show_at_most(
+            harness.show_at_most(
                 f"heft, {name}", simulate(trial, "heft", repeats).cpu_s, target_s, "s"
             )
     timing = simulate(load({"workload": {"generator": "dag"}}), "jederl", repeats)
-    bench.show("jederl, one decision", f"{timing.task_us / 1000:.3g} ms")
+    harness.show("jederl, one decision", f"{timing.task_us / 1000:.3g} ms")

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from benchmarks.bench import POLICIES, Bench, load, simulate
+from benchmarks.harness import POLICIES, Harness, load, simulate
 from mrsched.policies.mdps.model import solve
 
 _TRACE = "FB-2009_samples_24_times_1hr_0.tsv"
@@ -11,39 +11,39 @@ _QUICK_JOBS = 400
 
 
 def _measure(
-    bench: Bench, nodes: int, racks: int, heartbeat_s: float, targets: Mapping[str, float]
+    harness: Harness, nodes: int, racks: int, heartbeat_s: float, targets: Mapping[str, float]
 ) -> None:
-    workload = {"file": str(bench.trace(_TRACE)), "format": "swim"}
+    workload = {"file": str(harness.trace(_TRACE)), "format": "swim"}
     cluster = {"nodes": nodes, "racks": racks, "devices": {"cpu": 4}, "heartbeat_s": heartbeat_s}
-    first = {"first_jobs": _QUICK_JOBS} if bench.quick else {}
+    first = {"first_jobs": _QUICK_JOBS} if harness.quick else {}
     trial = load({"workload": workload | first, "cluster": cluster})
-    simpy_rate, facts = bench.simpy_rate, trial.setup.workload.facts()
+    simpy_rate, facts = harness.simpy_rate, trial.setup.workload.facts()
     beats = f", {heartbeat_s:g} s heartbeats" if heartbeat_s else ""
-    bench.heading(
+    harness.heading(
         f"FB-2009: {facts['jobs']:,} jobs of {facts['tasks']:,} maps and reduces, "
         f"on {nodes} nodes of 4 slots in {racks} racks{beats}"
     )
     rates = dict.fromkeys(POLICIES, 0.0)
     # Where there is a verdict, the best of three, like the baseline that it is judged by.
-    for policy in POLICIES * (3 if targets and not bench.quick else 1):
+    for policy in POLICIES * (3 if targets and not harness.quick else 1):
         solve.cache_clear()  # so that each run of mdps pays for solving its models
         timing = simulate(trial, policy)
         rates[policy] = max(rates[policy], timing.tasks / timing.cpu_s)
     for policy, rate in rates.items():
         figure = f"{rate:>9,.0f} tasks/s, {rate / simpy_rate:.2f} x SimPy"
         if target := targets.get(policy):
-            bench.show(policy, figure, f"{target:g} x", rate >= target * simpy_rate)
+            harness.show(policy, figure, f"{target:g} x", rate >= target * simpy_rate)
         else:
-            bench.show(policy, figure)
+            harness.show(policy, figure)
 
 
-def day(bench: Bench) -> None:
-    _measure(bench, 600, 30, 0, _TIMES_SIMPY)
+def day(harness: Harness) -> None:
+    _measure(harness, 600, 30, 0, _TIMES_SIMPY)
 
 
-def day_with_heartbeats(bench: Bench) -> None:
-    _measure(bench, 600, 30, 3, {})
+def day_with_heartbeats(harness: Harness) -> None:
+    _measure(harness, 600, 30, 3, {})
 
 
-def day_on_few_nodes(bench: Bench) -> None:
-    _measure(bench, 30, 3, 0, {})
+def day_on_few_nodes(harness: Harness) -> None:
+    _measure(harness, 30, 3, 0, {})

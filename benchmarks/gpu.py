@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from benchmarks.bench import Bench, least_cpu_s
+from benchmarks.harness import Harness, least_cpu_s
 from mrsched.execution.runner import run
 
 
@@ -10,21 +10,21 @@ def _cpu_s(scenario: dict[str, Any], policy: str) -> float:
     return least_cpu_s(lambda: run(scenario | {"policies": [policy]}).summary)
 
 
-def traces(bench: Bench) -> None:
-    itp = {"workload": {"file": str(bench.trace("itp-cluster02.csv"))}, "cluster": {"nodes": 16}}
-    bench.heading("GPU jobs, with reading and the summary")
+def traces(harness: Harness) -> None:
+    itp = {"workload": {"file": str(harness.trace("itp-cluster02.csv"))}, "cluster": {"nodes": 16}}
+    harness.heading("GPU jobs, with reading and the summary")
     for policy in ("fifo", "srtf", "tiresias"):
-        bench.show_at_most(f"{policy}, ITP on 128 GPUs", _cpu_s(itp, policy), 1.5, "s")
-    if bench.quick:
+        harness.show_at_most(f"{policy}, ITP on 128 GPUs", _cpu_s(itp, policy), 1.5, "s")
+    if harness.quick:
         return
     philly = {
-        "workload": {"file": str(bench.trace("philly.csv"))},
+        "workload": {"file": str(harness.trace("philly.csv"))},
         "cluster": {"nodes": 64, "restart_s": 30},
         "profiles": {"builtin": True},
         "carbon": {
-            "file": str(bench.trace("four-regions-2023.csv")),
+            "file": str(harness.trace("four-regions-2023.csv")),
             "column": "US-CAL-CISO",
             "start": "2023-02-01",
         },
     }
-    bench.show_at_most("green, Philly on 512 GPUs", _cpu_s(philly, "green"), 60, "s")
+    harness.show_at_most("green, Philly on 512 GPUs", _cpu_s(philly, "green"), 60, "s")

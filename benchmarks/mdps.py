@@ -5,11 +5,11 @@ import statistics
 import time
 from collections.abc import Iterator, Sequence
 
-from benchmarks.bench import Bench, least_cpu_s, load
+from benchmarks.harness import Harness, least_cpu_s, load
 from mrsched import Action, Job, Match, Policy, View
 from mrsched.execution.run import run_once
 from mrsched.policies.catalog import PolicyMaker
-from mrsched.policies.mdps.model import NodeClass, Table
+from mrsched.policies.mdps.model import NodeClass, SolvedModel
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.placement import Mdps
 from mrsched.policies.queues.fair import Fair
@@ -47,12 +47,12 @@ class Timed(Policy):
         self.total_s += time.perf_counter() - began_s
 
 
-def model(bench: Bench) -> None:
+def model(harness: Harness) -> None:
     importlib.import_module("mdptoolbox.mdp")  # imports are not timed
-    bench.heading("MDPS on its paper's cluster")
+    harness.heading("MDPS on its paper's cluster")
     classes = (NodeClass(3, 1.0, 0.0), NodeClass(7, 0.0, 0.5))
-    solve_s = least_cpu_s(lambda: Table(classes, Mdps().parameters))
-    bench.show_at_most("build and solve the model", solve_s, 2, "s")
+    solve_s = least_cpu_s(lambda: SolvedModel(classes, Mdps().parameters))
+    harness.show_at_most("build and solve the model", solve_s, 2, "s")
 
     workload = {"generator": "campus-card", "size_mib": 4096}
     cluster = {"heartbeat_s": 3, "bandwidth_mb_s": 16.777216}
@@ -63,5 +63,5 @@ def model(bench: Bench) -> None:
     run_once(trial, PolicyMaker("mdps", (), lambda: policy))
     look_up_us = 1e6 * statistics.mean(placement.look_ups_s)
     whole_us = 1e6 * policy.total_s / len(placement.look_ups_s)
-    bench.show_at_most("one decision, with its match", whole_us, 50, "us")
-    bench.show("the look-up alone", f"{look_up_us:.3g} us")
+    harness.show_at_most("one decision, with its match", whole_us, 50, "us")
+    harness.show("the look-up alone", f"{look_up_us:.3g} us")

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from benchmarks.bench import POLICIES, Bench, load, simulate
+from benchmarks.harness import POLICIES, Harness, load, simulate
 from mrsched.inputs.scenario.scenario import Trial
 
 _MOST_GROWTH = 1.5
@@ -53,21 +53,21 @@ _IDLE = {
 }
 
 
-def _compare(bench: Bench, sizes: tuple[_Size, _Size], policies: tuple[str, ...]) -> None:
-    trials = [size.trial(bench.quick) for size in sizes]
+def _compare(harness: Harness, sizes: tuple[_Size, _Size], policies: tuple[str, ...]) -> None:
+    trials = [size.trial(harness.quick) for size in sizes]
     for policy in policies:
         small, large = (simulate(trial, policy, repeats=2).task_us for trial in trials)
         figure = f"{small:.1f} then {large:.1f} us a task, {large / small:.2f} x"
-        bench.show(policy, figure, f"{_MOST_GROWTH:g} x", large <= _MOST_GROWTH * small)
+        harness.show(policy, figure, f"{_MOST_GROWTH:g} x", large <= _MOST_GROWTH * small)
 
 
-def ten_times(bench: Bench) -> None:
+def ten_times(harness: Harness) -> None:
     for what, sizes in _TEN_TIMES.items():
-        bench.heading(f"Ten times {what}")
-        _compare(bench, sizes, POLICIES)
+        harness.heading(f"Ten times {what}")
+        _compare(harness, sizes, POLICIES)
 
 
-def idle_heartbeats(bench: Bench) -> None:
+def idle_heartbeats(harness: Harness) -> None:
     for when, sizes in _IDLE.items():
-        bench.heading(f"A thousand times the heartbeats at which {when}")
-        _compare(bench, sizes, ("fifo",))
+        harness.heading(f"A thousand times the heartbeats at which {when}")
+        _compare(harness, sizes, ("fifo",))

@@ -10,7 +10,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from benchmarks.bench import Bench
+from benchmarks.harness import Harness
 from mrsched.inputs.generators.mapreduce.card_records import account, write_records
 
 _TEXT = account(7)
@@ -34,7 +34,7 @@ def _grep(file: Path) -> bytes:
 
 
 def _ours(file: Path, expected: bytes) -> tuple[float, float]:
-    """From the first decision to the last task's end, and the whole command."""
+    """Time the search from its first decision to its last task's end, and the whole command."""
     out, makespans_s = file.with_name("out"), []
     command = [
         sys.executable,
@@ -59,7 +59,7 @@ def _ours(file: Path, expected: bytes) -> tuple[float, float]:
 
 
 def _plain_spark(file: Path, expected: bytes) -> tuple[float, float]:
-    """An RDD filter, and a DataFrame's. The median leaves out the first, cold search."""
+    """Time an RDD filter and a DataFrame's. The median leaves out the first, cold search."""
     from pyspark.sql import SparkSession
 
     from mrsched.backends.spark.context import spark_context
@@ -80,9 +80,9 @@ def _plain_spark(file: Path, expected: bytes) -> tuple[float, float]:
         )
 
 
-def big_file(bench: Bench) -> None:
-    size_bytes = 10**8 if bench.quick else 2 * 10**9
-    bench.heading(f"Searching {size_bytes / 1e9:g} GB in the page cache, median of {_REPEATS}")
+def big_file(harness: Harness) -> None:
+    size_bytes = 10**8 if harness.quick else 2 * 10**9
+    harness.heading(f"Searching {size_bytes / 1e9:g} GB in the page cache, median of {_REPEATS}")
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "cards.csv")
         write_records(file, size_bytes, 0)
@@ -91,8 +91,8 @@ def big_file(bench: Bench) -> None:
         ours_s, whole_s = _ours(file, expected)
         rdd_s, frame_s = _plain_spark(file, expected)
         grep_s = _median_s(lambda: _grep(file), expected)
-    bench.show("PySpark's textFile and filter", f"{rdd_s:.3g} s")
-    bench.show("DataFrame contains", f"{frame_s:.3g} s")
-    bench.show("grep -aF, on one core", f"{grep_s:.3g} s")
-    bench.show("mrsched search, after start-up", f"{ours_s:.3g} s", "PySpark's", ours_s <= rdd_s)
-    bench.show("mrsched search, the whole command", f"{whole_s:.3g} s")
+    harness.show("PySpark's textFile and filter", f"{rdd_s:.3g} s")
+    harness.show("DataFrame contains", f"{frame_s:.3g} s")
+    harness.show("grep -aF, on one core", f"{grep_s:.3g} s")
+    harness.show("mrsched search, after start-up", f"{ours_s:.3g} s", "PySpark's", ours_s <= rdd_s)
+    harness.show("mrsched search, the whole command", f"{whole_s:.3g} s")

@@ -37,14 +37,14 @@ def main() -> int:
         parser.error(f"{given.data} is not a folder")
 
     sys.path[0] = str(Path(__file__).resolve().parent.parent)  # measure this checkout
-    from benchmarks.bench import Bench, MissingTraceError
+    from benchmarks.harness import Harness, MissingTraceError
 
     print(f"Python {platform.python_version()} on {platform.machine()}")
-    bench, status = Bench(given.data, given.quick), 0
+    harness, status = Harness(given.data, given.quick), 0
     for part in given.only or [part for part in PARTS if part not in _ONLY_IF_ASKED]:
         module, function = PARTS[part].split(":")
         try:
-            getattr(importlib.import_module(f"benchmarks.{module}"), function)(bench)
+            getattr(importlib.import_module(f"benchmarks.{module}"), function)(harness)
         except MissingTraceError as error:
             print(f"\n{part} was not measured: {error}", file=sys.stderr)
             status = 2

@@ -50,7 +50,7 @@ class Batch:
 
     def __init__(self, observations: Sequence[Observation]) -> None:
         self.size = len(observations)
-        one_of = {now.seen.graphs: now for now in observations}
+        one_of = {now.snapshot.graphs: now for now in observations}
         wirings = {graphs: Wiring(now) for graphs, now in one_of.items()}
         starts, stages = _firsts([len(graphs.job_of) for graphs in wirings])
         self._graph = (
@@ -60,8 +60,8 @@ class Batch:
             max(graphs.depth for graphs in wirings),
         )
         start_of = dict(zip(wirings, starts, strict=True))
-        first_stages = [start_of[now.seen.graphs] for now in observations]
-        each = [wirings[now.seen.graphs].inputs(now) for now in observations]
+        first_stages = [start_of[now.snapshot.graphs] for now in observations]
+        each = [wirings[now.snapshot.graphs].inputs(now) for now in observations]
         x = Inputs(*zip(*each, strict=True))
         first_jobs, jobs = _firsts([len(rows) for rows in x.jobs])
         first_devices, devices = _firsts([len(rows) for rows in x.devices])
@@ -79,19 +79,19 @@ class Batch:
             server_of_device=_shifted(x.server_of_device, first_groups),
             kind_of_device=_shifted(x.kind_of_device, first_groups),
         )
-        tasks, hosts = zip(*(now.allowed.nonzero() for now in observations), strict=True)
+        tasks, allowed = zip(*(now.allowed.nonzero() for now in observations), strict=True)
         self._observations = observations
         self._first_pairs, _ = _firsts([len(pairs) for pairs in tasks])
-        self.pairs = _joined(list(map(Observation.pairs, observations, tasks, hosts)))
+        self.pairs = _joined(list(map(Observation.pairs, observations, tasks, allowed)))
         self.task_of_pair = _shifted(tasks, _firsts([len(rows) for rows in x.tasks])[0])
-        self._device_of_pair = _shifted(hosts, first_devices)
+        self._device_of_pair = _shifted(allowed, first_devices)
         self.state_of_pair = self.inputs.system_of_task[self.task_of_pair]
 
     def pair_of(self, choices: Sequence[tuple[int, int]]) -> Tensor:
         """Return the pair's row for one choice in each observation."""
         places = [
-            np.count_nonzero(now.allowed[:task]) + np.count_nonzero(now.allowed[task, :host])
-            for now, (task, host) in zip(self._observations, choices, strict=True)
+            np.count_nonzero(now.allowed[:task]) + np.count_nonzero(now.allowed[task, :device])
+            for now, (task, device) in zip(self._observations, choices, strict=True)
         ]
         return torch.tensor(places) + torch.tensor(self._first_pairs)
 

@@ -16,7 +16,7 @@ class JobSeconds:
         self.total = self._now = 0.0
         self._live = 0
 
-    def enter(self, view: View) -> None:
+    def refresh(self, view: View) -> None:
         """Account for the time up to a new instant."""
         self.total += self._live * (view.now - self._now)
         self._live += len(view.arrived) - len(view.departed)
@@ -32,17 +32,17 @@ class Episode:
         self.job_seconds, self._charged = JobSeconds(), 0.0
         self.observation = self._run_to_next_choice()
 
-    def step(self, candidate: int, host: int) -> float:
+    def step(self, candidate: int, device: int) -> float:
         """Make a choice, run to the next one, and return the reward."""
-        self._engine.apply(self._observer.assign(candidate, host))
+        self._engine.apply(self._observer.assign(candidate, device))
         self.observation = self._run_to_next_choice()
         reward, self._charged = self._charged - self.job_seconds.total, self.job_seconds.total
         return reward
 
     def _run_to_next_choice(self) -> Observation | None:
-        while (seen := self._observer.look()) is None:
+        while (snapshot := self._observer.snapshot()) is None:
             if not self._engine.advance():
                 return None
-            self.job_seconds.enter(self._engine.view)
-            self._observer.enter()
-        return Observation(seen)
+            self.job_seconds.refresh(self._engine.view)
+            self._observer.refresh()
+        return Observation(snapshot)

@@ -17,11 +17,12 @@ from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.learn.recipes import Recipe
 from mrsched.learn.trainer import CurvePoint, Trainer
 from mrsched.learn.workloads import Workloads
-from mrsched.policies.jederl.model_file import FORMAT, read_arrays, write_arrays
+from mrsched.policies.jederl.model_file import FORMAT, write_arrays
 from mrsched.policies.jederl.network import Weights
 from mrsched.report import figures
 from mrsched.results.lock import locked
 from mrsched.results.spreadsheet import write_csv
+from mrsched.toolkit import read_arrays
 
 MODEL = "model.safetensors"
 _CHECKPOINT, _CHECKPOINT_FORMAT = "checkpoint.safetensors", "mrsched-checkpoint/1"

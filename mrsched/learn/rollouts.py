@@ -37,10 +37,10 @@ class _Learner(Policy):
 
     def decide(self, view: View) -> Iterator[Action]:
         observer = self._observer = self._observer or Observer(view)
-        self.job_seconds.enter(view)
-        observer.enter()
-        while (seen := observer.look()) is not None:
-            yield observer.assign(*self._choose(Observation(seen)))
+        self.job_seconds.refresh(view)
+        observer.refresh()
+        while (snapshot := observer.snapshot()) is not None:
+            yield observer.assign(*self._choose(Observation(snapshot)))
 
 
 def greedy(weights: Weights) -> PolicyMaker:

@@ -63,7 +63,7 @@ def _check_master(master: str, conf: Mapping[str, str]) -> None:
     if not masters.on_this_machine(master) and "spark.driver.host" not in conf:
         raise InputError(
             f"{master}: its executors must reach this machine, and mrsched listens on loopback "
-            "unless errors otherwise; add --conf spark.driver.host=ADDRESS"
+            "unless told otherwise; add --conf spark.driver.host=ADDRESS"
         )
     causes = []
     for host, port in masters.addresses(master):  # Spark itself would keep trying for a minute

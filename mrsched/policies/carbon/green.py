@@ -119,7 +119,7 @@ class Green(RoundOrder[_GreenGang]):
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:
-            yield ("on jobs of many tasks it preempts nothing, and scales their share of the slots")
+            yield "on jobs of many tasks it preempts nothing, and scales their share of the slots"
         if workload.has_training_jobs and not workload.has_elastic_tasks:
             yield "no training job has a scaling curve, so it resizes none"
         if not workload.has_carbon:

@@ -14,7 +14,7 @@ class Wiring:
     """The matrices that observations share for as long as no job arrives."""
 
     def __init__(self, first: Observation) -> None:
-        self.graphs, layout = first.seen.graphs, first.seen.layout
+        self.graphs, layout = first.snapshot.graphs, first.snapshot.layout
         stages, indexes = len(self.graphs.job_of), np.arange(len(layout.node))
         self._by_job = csr_array((np.ones(stages), (self.graphs.job_of, np.arange(stages))))
         self._servers, self._kinds = layout.node, layout.kind + layout.node.max() + 1
@@ -23,14 +23,14 @@ class Wiring:
 
     def inputs(self, now: Observation) -> network.Inputs:
         by_job = copy.copy(self._by_job)  # far cheaper than building one
-        by_job.data = now.seen.waiting / np.maximum(now.waiting, 1)[self.graphs.job_of]
+        by_job.data = now.snapshot.waiting / np.maximum(now.waiting, 1)[self.graphs.job_of]
         present = now.waiting > 0
         return network.Inputs(
             jobs=now.jobs,
             mean_by_job=by_job,
             mean_by_system=present[None] / np.count_nonzero(present),
             tasks=now.tasks,
-            stage_of_task=now.seen.rows,
+            stage_of_task=now.snapshot.rows,
             job_of_task=now.job_of,
             system_of_task=np.zeros(len(now.tasks), np.intp),
             devices=now.devices,
@@ -49,7 +49,7 @@ class Agent:
 
     def choose(self, now: Observation) -> tuple[int, int]:
         """Return the indexes of a candidate and of a device."""
-        w, graphs = self._weights, now.seen.graphs
+        w, graphs = self._weights, now.snapshot.graphs
         if graphs is not self._graphs:
             self._graphs, self._wiring = graphs, Wiring(now)
             self._subtasks = network.embed_subtasks(

@@ -29,30 +29,30 @@ PAIR_FEATURES = 10
 class Observation:
     """The features of a snapshot: a row for each of its `jobs`, `tasks` and `devices`."""
 
-    def __init__(self, seen: Snapshot) -> None:
-        self.seen = seen
-        self.unit_s = unit_s = float(seen.graphs.run_s.mean()) + TINY_S
-        self.job_of = seen.graphs.job_of[seen.rows]
-        self._start = np.maximum(seen.ready_s, seen.free_s) / unit_s
-        self._busy, self._free = seen.busy_s / unit_s, seen.free_s / unit_s
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.snapshot = snapshot
+        self.unit_s = unit_s = float(snapshot.graphs.run_s.mean()) + TINY_S
+        self.job_of = snapshot.graphs.job_of[snapshot.rows]
+        self._start = np.maximum(snapshot.ready_s, snapshot.free_s) / unit_s
+        self._busy, self._free = snapshot.busy_s / unit_s, snapshot.free_s / unit_s
         self.finish = self._start + self._busy
         self.allowed = self.finish < np.inf
         self._best = self.finish.min(1)
         self._least_busy = np.where(self.allowed, self._busy, np.inf).min(1)
         self._describe_jobs()
         self._describe_tasks()
-        speed = seen.layout.speed
+        speed = snapshot.layout.speed
         self.devices = np.array(
-            [np.log(speed), seen.idle, np.log1p(self._free), speed * seen.idle]
+            [np.log(speed), snapshot.idle, np.log1p(self._free), speed * snapshot.idle]
         ).T
 
     def _describe_jobs(self) -> None:
-        seen, graphs, unit_s = self.seen, self.seen.graphs, self.unit_s
-        waiting, firsts = seen.waiting, graphs.first_rows
+        snapshot, graphs, unit_s = self.snapshot, self.snapshot.graphs, self.unit_s
+        waiting, firsts = snapshot.waiting, graphs.first_rows
         self.waiting = np.add.reduceat(waiting, firsts)
         self._work = np.add.reduceat(waiting * graphs.run_s, firsts) / unit_s
         path_s = np.maximum.reduceat(graphs.rank_s * (waiting > 0), firsts)
-        self._path = np.maximum(path_s, seen.due_s) / unit_s
+        self._path = np.maximum(path_s, snapshot.due_s) / unit_s
         load = np.add.reduceat(graphs.load_s * waiting[:, None], firsts) / unit_s
         self._backlog = load.sum(0) + TINY_S
         pressure = (self._backlog / self._backlog.max()) ** 4
@@ -65,17 +65,17 @@ class Observation:
         self.jobs = np.log1p(np.array(columns).T)
 
     def _describe_tasks(self) -> None:
-        seen, job = self.seen, self.job_of
+        snapshot, job = self.snapshot, self.job_of
         # The idle device where each would end earliest.
-        device = np.where(seen.idle, self.finish, np.inf).argmin(1)
+        device = np.where(snapshot.idle, self.finish, np.inf).argmin(1)
         at = np.arange(len(job)), device
         busy, wait = self._busy[at], self._start[at]
         loss = self.finish[at] - self._best
-        rank, path = seen.graphs.rank_s[seen.rows] / self.unit_s, self._path[job]
+        rank, path = snapshot.graphs.rank_s[snapshot.rows] / self.unit_s, self._path[job]
         slack = np.maximum(self._turn[job], path) - rank
         self._urgency = urgency = 1 / (1 + slack / 2)
         self._critical = critical = (rank + TINY_S) / (path + TINY_S)
-        size = seen.graphs.run_s[seen.rows] / self.unit_s
+        size = snapshot.graphs.run_s[snapshot.rows] / self.unit_s
         logs = np.log1p([size, self._work[job], busy, wait, loss, slack, rank, path - rank])
         slowness = np.log(busy / self._least_busy)
         self.tasks = np.array([
@@ -89,7 +89,7 @@ class Observation:
         """Return a row of features for each pair of a candidate and an allowed device."""
         at = tasks, indexes
         start, busy, free = self._start[at], self._busy[at], self._free[indexes]
-        late, idle = self.finish[at] - self._best[tasks], self.seen.idle[indexes]
+        late, idle = self.finish[at] - self._best[tasks], self.snapshot.idle[indexes]
         logs = np.log1p([late, start - free, free, busy])
         urgency = self._urgency[tasks]
         return np.array([

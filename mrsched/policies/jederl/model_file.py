@@ -9,7 +9,7 @@ from safetensors.numpy import save
 from mrsched import InputError
 from mrsched.policies.jederl import network
 from mrsched.policies.jederl.graphs import Floats
-from mrsched.toolkit import read_arrays as read_arrays
+from mrsched.toolkit import read_arrays
 
 FORMAT = "mrsched-model/1"  # a change to the features or the network needs a new one
 SHIPPED = Path(__file__).parent / "weights"

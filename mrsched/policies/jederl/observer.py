@@ -39,7 +39,7 @@ class Snapshot(NamedTuple):
 class Observer:
     """Turns the view into snapshots, and choices into actions.
 
-    Call `enter` at each instant, then `look` and `assign` in turn until `look` returns None.
+    At each instant call `refresh`, then `snapshot` and `assign` in turn until no choice is left.
     """
 
     def __init__(self, view: View) -> None:
@@ -63,7 +63,7 @@ class Observer:
         self._costs: dict[Stage, Floats] = {}
         self._candidates: list[Stage] = []
 
-    def enter(self) -> None:
+    def refresh(self) -> None:
         """Take in what happened at this instant."""
         view = self._view
         up = [view.is_up(node) for node in range(len(self._on_node))]
@@ -113,7 +113,7 @@ class Observer:
             else:
                 self._idle.discard(device)
 
-    def look(self) -> Snapshot | None:
+    def snapshot(self) -> Snapshot | None:
         """Return a snapshot, or None if there is nothing to choose."""
         view, idle = self._view, self._idle
         self._candidates = candidates = self._devices.startable_stages(idle)

@@ -25,9 +25,9 @@ class Jederl(DevicePolicy):
 
     def decide(self, view: View) -> Iterator[Action]:
         observer = self._observer = self._observer or Observer(view)
-        observer.enter()
-        while (seen := observer.look()) is not None:
-            yield observer.assign(*self._agent.choose(Observation(seen)))
+        observer.refresh()
+        while (snapshot := observer.snapshot()) is not None:
+            yield observer.assign(*self._agent.choose(Observation(snapshot)))
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:

@@ -154,4 +154,3 @@ class SolvedModel:
 
 
 solve = cache(SolvedModel)
-Table = SolvedModel

@@ -19,7 +19,7 @@ ONE_TASK = scenario_of(job("j", stage("map", 1)))
     [
         ({"spark": {"master": "localhost"}}, "'localhost' is not local, local-cluster"),
         ({"spark": {"master": "local-cluster[2,1,100]"}}, "less than the 450 MiB"),
-        ({"spark": {"master": "yarn"}}, "add --conf spark.driver.host=ADDRESS"),
+        ({"spark": {"master": "yarn"}}, "unless told otherwise; add --conf spark.driver.host="),
         ({"spark": {"conf": {"cores": 2}}}, "'cores' is no Spark property"),
         ({"spark": {"conf": {"spark.master": "local"}}}, "give the master as --master"),
         ({"spark": {"conf": {"spark.speculation": True}}}, "sets spark.speculation itself"),

@@ -44,7 +44,7 @@ def test_running_needs_neither_pytorch_nor_gymnasium():
 def test_a_subtasks_embedding_depends_on_its_whole_line_and_on_nothing_else():
     chain = [stage("t0", 1), *(stage(f"t{n}", 1, after={f"t{n - 1}": 0}) for n in range(1, 5))]
     setup = Scenario(scenario_of(job("j", *chain, stage("apart", 1)))).trial({}, 0).setup
-    graphs = Episode(setup).observation.seen.graphs
+    graphs = Episode(setup).observation.snapshot.graphs
     weights = network.random_weights(True, np.random.default_rng(0))
 
     def embed(rows):

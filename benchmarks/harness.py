@@ -45,7 +45,7 @@ def load(scenario: ScenarioSource) -> Trial:
 
 
 def simulate(trial: Trial, policy: str, repeats: int = 1) -> Timing:
-    """Times one whole run, from making the policy to the last record. Imports are left out."""
+    """Time one whole run, from making the policy to the last record. Imports are left out."""
     importlib.import_module("mdptoolbox.mdp")
     maker = find_policy(policy)
     cpu_s = least_cpu_s(lambda: run_once(trial, maker), repeats)
@@ -53,7 +53,7 @@ def simulate(trial: Trial, policy: str, repeats: int = 1) -> Timing:
     return Timing(cpu_s, tasks)
 
 
-class Bench:
+class Harness:
     def __init__(self, data: Path, quick: bool) -> None:
         self._data, self.quick = data, quick
 
