@@ -1,5 +1,7 @@
 """Every built-in policy on every kind of workload, through the checker and the lower bounds."""
 
+from dataclasses import replace
+
 import pytest
 
 from mrsched import Order, Placement
@@ -70,7 +72,8 @@ def trial_of(workload, weather):
 
 
 def assert_sound(trial, policy, backend=None):
-    run = run_once(trial, find_policy(policy), backend, backend_name="late" if backend else "sim")
+    run = run_once(trial, find_policy(policy), backend)
+    run = replace(run, simulated=backend is None)
     assert violations(run) == [], policy
     assert run.jobs["finish_s"].notna().all(), policy
     ideal_s = run.jobs["job"].map(lower_bounds(trial.setup).ideal_s).astype(float)

@@ -224,7 +224,7 @@ def test_on_the_overlapped_network_a_task_waits_for_its_data():
 
 
 def test_on_spark_a_paced_task_may_be_late_but_not_early():
-    run = replace(run_of(job("j", stage("s", 100))), backend="spark")
+    run = replace(run_of(job("j", stage("s", 100))), simulated=False)
     assert said(tampered(run, 0, finish_s=130.0, overhead_s=7.0)) == []
     early = tampered(run, 0, finish_s=0.5)
     assert said(early) == did(0.5, 0.5)
