@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from mrsched.scheduler.costs import data_ready_s
 from mrsched.scheduler.state import ASSIGNED, DONE, RUNNING, WAITING
 
 
@@ -16,6 +17,8 @@ def check_invariants(tracker):
     _check_ramp_up(tracker, [one for one in attempts if one.slow_start])
     if tracker.setup.queues.pools:
         _check_queues(tracker)
+    if tracker.data_arrivals:
+        _check_data_arrivals(tracker)
 
 
 def _check_devices(tracker, attempts):
@@ -84,6 +87,19 @@ def _check_ramp_up(tracker, slow_starts):
     for kind, count in tracker.cluster.capacity.items():
         held = sum(n for one in slow_starts for _, own, n in one.allocation if own == kind)
         assert held <= max(0, min(count / 2, count - widest))
+
+
+def _check_data_arrivals(tracker):
+    """The policy will be called whenever a waiting task's input reaches a node."""
+    arrivals, cluster = tracker.data_arrivals, tracker.cluster
+    timers = {(stage, at_s) for at_s, _, stage in arrivals._heap}
+    for stage in [stage for job in tracker.jobs for stage in job.ready]:
+        if stage.unfinished_parents or stage in arrivals._to_check:
+            continue
+        for index in [index for index, state in enumerate(stage.status) if state == WAITING]:
+            for node in range(len(cluster.nodes)):
+                at_s = data_ready_s(cluster, stage, index, node)
+                assert at_s <= tracker.clock.now + 1e-6 or (stage, at_s) in timers
 
 
 def _check_queues(tracker):

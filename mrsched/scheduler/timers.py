@@ -6,7 +6,7 @@ from itertools import count
 
 from mrsched.model.cluster import SAME_INSTANT_S, Cluster
 from mrsched.scheduler import costs
-from mrsched.scheduler.state import JobState, StageState
+from mrsched.scheduler.state import StageState
 
 NO_NODE = -1
 
@@ -48,22 +48,18 @@ class DataArrivals:
         self._cluster = cluster
         self._heap: list[tuple[float, int, StageState]] = []
         self._counter = count()
-        self._changed: dict[JobState, None] = {}
-        self._watched: dict[JobState, set[StageState]] = {}
+        self._to_check: dict[StageState, None] = {}
 
-    def update(self, job: JobState) -> None:
-        self._changed[job] = None
+    def watch(self, stage: StageState) -> None:
+        """Note a stage that may just have come to have waiting tasks and finished parents."""
+        self._to_check[stage] = None
 
     def next_s(self, now: float) -> float:
-        for job in self._changed:
-            watched = self._watched.pop(job, ())
-            for stage in job.ready:
-                if stage not in watched and not stage.unfinished_parents:
-                    for at_s in costs.data_arrivals_s(self._cluster, stage):
-                        heappush(self._heap, (at_s, next(self._counter), stage))
-            if ready := {stage for stage in job.ready if not stage.unfinished_parents}:
-                self._watched[job] = ready
-        self._changed.clear()
+        for stage in self._to_check:
+            if stage in stage.job.ready and not stage.unfinished_parents:
+                for at_s in costs.data_arrivals_s(self._cluster, stage):
+                    heappush(self._heap, (at_s, next(self._counter), stage))
+        self._to_check.clear()
         while self._heap:
             at_s, _, stage = self._heap[0]
             if at_s > now + SAME_INSTANT_S and stage in stage.job.ready:

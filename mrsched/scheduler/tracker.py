@@ -1,7 +1,7 @@
 """The state machine at the centre: events come in, and attempts to launch or cancel go out."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import count
 
 from mrsched.model.cluster import NODE, SAME_INSTANT_S, Allocation, Device
@@ -47,6 +47,7 @@ class Tracker:
         self.device_queues: dict[int, dict[Device, DeviceQueue]] = {}  # by node
         self.gone: set[int] = set()  # the nodes that are down for good
         self.timers = Timers()
+        self.data_arrivals = DataArrivals(cluster) if cluster.network == "overlapped" else None
         self.ramp_up = RampUpLimit(cluster)
         self.records = Records()
         self.outbox: list[Attempt] = []  # for the backend: live ones to launch, others to cancel
@@ -54,7 +55,6 @@ class Tracker:
         # These follow each change of a job.
         self.index = JobIndex()
         self.queues = QueueTracker(setup.queues)
-        self.data_arrivals = DataArrivals(cluster) if cluster.network == "overlapped" else None
         self._has_queues = bool(setup.queues.pools)
 
         # What happened at this instant.
@@ -267,6 +267,8 @@ class Tracker:
     def _requeue(self, stage: StageState, index: int) -> None:
         if index not in stage.running:
             stage.put_back(index)
+            if stage.waiting == 1:
+                self._watch_data((stage,))
         self._job_changed(stage.job)
 
     def _finish(self, attempt: Attempt) -> None:
@@ -286,6 +288,7 @@ class Tracker:
             if stage.done == stage.spec.tasks:
                 for waiting in _unblocked_attempts(stage):
                     self._begin_work(waiting)
+                self._watch_data(child for child, _ in stage.children)
         if stage.job.unfinished:
             self._job_changed(stage.job)
         else:
@@ -319,14 +322,18 @@ class Tracker:
         if self._has_queues:
             self.queues.submit(job)
         self.ramp_up.count_job(job, 1)
+        self._watch_data(job.ready)
         self._job_changed(job)
 
     def _job_changed(self, job: JobState) -> None:
         self.index.update(job)
         if self._has_queues:
             self.queues.update(job)
+
+    def _watch_data(self, stages: Iterable[StageState]) -> None:
         if self.data_arrivals:
-            self.data_arrivals.update(job)
+            for stage in stages:
+                self.data_arrivals.watch(stage)
 
     def _abort(self, job: JobState, failure: str) -> None:
         for attempt in list(job.attempts):
@@ -394,6 +401,7 @@ class Tracker:
                     number = stage.undo(index, self.cluster.rack_of)
                     self.records.lost[job.spec.id, stage.spec.id, index, number] = self.clock.now
                 stage.lost.clear()
+                self._watch_data((stage,))
                 self.interrupted[job] = None
                 self._job_changed(job)
 
