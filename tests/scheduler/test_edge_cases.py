@@ -36,6 +36,15 @@ def test_a_finish_an_arrival_and_an_outage_at_one_time_are_one_instant():
     assert finishes_s(*work, faults=faults) == [approx([0.3, 3.3])] * len(POLICIES)
 
 
+def test_a_task_whose_output_was_lost_runs_again_once_its_block_has_arrived():
+    read = stage("read", 2, input_bytes=10**8, replicas=[["n0", "n2"]])
+    work = job("j", read, stage("sum", 5, after={"read": 1}))
+    cluster = {"nodes": 3, "network": "overlapped", "bandwidth_mb_s": 1}
+    outages = [{"node": "n2", "at_s": 0, "for_s": 500}, {"node": "n0", "at_s": 3, "for_s": 500}]
+    ends_s = finishes_s(work, policies=["fifo"], cluster=cluster, faults={"outages": outages})
+    assert ends_s == [approx([100 + 2 + 5])]
+
+
 def test_like_jobs_that_arrive_together_end_in_waves():
     work = [job(f"j{place}", stage("map", 5)) for place in range(12)]
     waves_s = [5] * 4 + [10] * 4 + [15] * 4
