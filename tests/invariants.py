@@ -78,6 +78,9 @@ def _check_job(tracker, job, attempts, queued):
             )
             assert list(stage.pending.free_nodes()) == _positions(tracker.devices, counts)
     assert _same(job.remaining_s, remaining_s)
+    assert job.demand == sum(
+        s.waiting * s.spec.width for s in job.ready if not s.unfinished_parents
+    )
 
 
 def _check_ramp_up(tracker, slow_starts):
@@ -114,6 +117,8 @@ def _check_queues(tracker):
         assert usage.devices == sum(job.devices for job in jobs) + usage.assigned
         assert _same(usage.memory_mb, sum(job.memory_mb + job.assigned_mb for job in jobs))
         assert usage.demand == sum(stage.waiting * stage.spec.width for stage in stages)
+        demands_mb = [stage.waiting * stage.spec.width * stage.spec.memory_mb for stage in stages]
+        assert _same(usage.demand_mb, sum(demands_mb))
         assert usage.jobs == len(admitted) <= (queue or queues.root).max_jobs
         assert usage.waiting_by_user == Counter(job.spec.user for job in admitted if job.ready)
         by_user = Counter(job.spec.user for job in jobs for _ in range(job.devices + job.assigned))

@@ -145,11 +145,7 @@ class QueueTracker:
 
     def update(self, job: JobState) -> None:
         """Bring the totals up to date with a job that has changed."""
-        demand, demand_mb = 0, 0.0
-        for stage in job.ready if job.admitted else ():
-            if not stage.unfinished_parents:
-                demand += stage.waiting * stage.spec.width
-                demand_mb += stage.waiting * stage.spec.width * stage.spec.memory_mb
+        demand, demand_mb = (job.demand, job.demand_mb) if job.admitted and job.demand else (0, 0.0)
         old = self._shares[job]
         new = _Share(
             job.devices + job.assigned,

@@ -157,17 +157,29 @@ class StageState:
         """Mark a task as assigned or running."""
         if self.status[index] == WAITING:
             self.pending.remove(index)
-            self.waiting -= 1
+            self._add_waiting(-1)
             if not self.waiting:
                 self.job.ready.pop(self, None)
         self.status[index] = status
 
     def put_back(self, index: int) -> None:
         self.status[index] = WAITING
-        self.waiting += 1
+        self._add_waiting(1)
         self.pending.put_back(index)
         if self.runnable:
             self.job.ready[self] = None
+
+    def _add_waiting(self, step: int) -> None:
+        self.waiting += step
+        if not self.unfinished_parents:
+            self.job.add_demand(self.spec, step)
+
+    def _add_unfinished_parent(self, step: int) -> None:
+        if not self.unfinished_parents:
+            self.job.add_demand(self.spec, -self.waiting)
+        self.unfinished_parents += step
+        if not self.unfinished_parents:
+            self.job.add_demand(self.spec, self.waiting)
 
     def set_checkpoint(self, index: int, progress_s: float | None) -> None:
         """Set the progress that a task resumes from. With None, it begins again."""
@@ -199,7 +211,7 @@ class StageState:
         complete = self.done == self.spec.tasks
         for child, _ in self.children:
             if complete:
-                child.unfinished_parents -= 1
+                child._add_unfinished_parent(-1)
             if not child.runnable and (not child.unfinished_parents or child.spec.slow_start < 1):
                 child.update_runnable()
 
@@ -216,7 +228,8 @@ class StageState:
         self.job.remaining_s += self.work_s[index]
         self.put_back(index)
         for child, _ in self.children:
-            child.unfinished_parents += was_complete
+            if was_complete:
+                child._add_unfinished_parent(1)
             child.update_runnable()
         return number
 
@@ -224,8 +237,9 @@ class StageState:
 class JobState:
     __slots__ = (
         "admitted", "arrival", "assigned", "assigned_mb", "attempts", "carbon_g", "clock",
-        "devices", "energy_j", "handle", "limited_by", "live", "memory_mb", "policy_entries",
-        "ready", "remaining_s", "served_s", "spec", "stages", "start_s", "unfinished",
+        "demand", "demand_mb", "devices", "energy_j", "handle", "limited_by", "live", "memory_mb",
+        "policy_entries", "ready", "remaining_s", "served_s", "spec", "stages", "start_s",
+        "unfinished",
     )  # fmt: skip
 
     def __init__(self, spec: JobSpec, arrival: int, clock: Clock) -> None:
@@ -236,6 +250,7 @@ class JobState:
         self.devices = 0
         self.memory_mb = 0.0
         self.assigned, self.assigned_mb = 0, 0.0  # the tasks in devices' queues, and their memory
+        self.demand, self.demand_mb = 0, 0.0  # what waiting tasks with finished parents ask for
         self.served_s = self.energy_j = self.carbon_g = 0.0  # of the attempts that have ended
         self.admitted = True
         self.limited_by: tuple[Queue, ...] = ()  # its queue and those above, if they have limits
@@ -266,6 +281,13 @@ class JobState:
         for position, stage in enumerate(stages):
             stage.position = position
             stage.update_runnable()
+            if not stage.parents:
+                self.add_demand(stage.spec, stage.waiting)
+
+    def add_demand(self, stage: StageSpec, tasks: int) -> None:
+        self.demand += tasks * stage.width
+        if stage.memory_mb:
+            self.demand_mb += tasks * stage.width * stage.memory_mb
 
     def count_assigned(self, stage: StageState, step: int) -> None:
         self.assigned += step
@@ -304,6 +326,7 @@ class JobState:
         """Mark the job as ended, and free its indexes."""
         self.live = False
         self.ready.clear()
+        self.demand, self.demand_mb = 0, 0.0
         for stage in self.stages:
             stage.pending.clear()
             stage.done_on.clear()
