@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mrsched import Action, Job, Running, Task, View, WorkloadTraits
-from mrsched.policies.carbon.meter import MeteredGang
+from mrsched.policies.carbon.meter import MeteredGang, missing_input_notes
 from mrsched.toolkit import Count, Positive, RoundOrder, Share
 
 
@@ -120,13 +120,7 @@ class Green(RoundOrder[_GreenGang]):
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:
             yield "on jobs of many tasks it preempts nothing, and scales their share of the slots"
-        if workload.has_training_jobs and not workload.has_elastic_tasks:
-            yield "no training job has a scaling curve, so it resizes none"
-        if not workload.has_carbon:
-            yield (
-                "there is no [carbon] table, "
-                "so a job's footprint is its energy and nothing is shifted in time"
-            )
+        yield from missing_input_notes(workload)
 
     def _gamma_now(self, view: View) -> float:
         if not self._adaptive:

@@ -9,7 +9,7 @@ from typing import Annotated, NamedTuple
 from pydantic import Field
 
 from mrsched import Action, Cap, Job, Task, View, Wake, WorkloadTraits
-from mrsched.policies.carbon.meter import MeteredGang
+from mrsched.policies.carbon.meter import MeteredGang, missing_input_notes
 from mrsched.policies.carbon.tradeoff import Mode, Prices, best_mode, next_width
 from mrsched.toolkit import HOUR_S, Count, Positive, RoundOrder
 
@@ -152,13 +152,7 @@ class GreenPlus(RoundOrder[_ProfiledGang]):
             yield (
                 "on jobs of many tasks it preempts nothing, and only ranks them by least footprint"
             )
-        if workload.has_training_jobs and not workload.has_elastic_tasks:
-            yield "no training job has a scaling curve, so it resizes none"
-        if not workload.has_carbon:
-            yield (
-                "there is no [carbon] table, "
-                "so a job's footprint is its energy and nothing is shifted in time"
-            )
+        yield from missing_input_notes(workload)
 
     def _look_ahead(self, view: View) -> None:
         capacity = sum(view.cluster.slots)

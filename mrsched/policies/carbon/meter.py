@@ -1,6 +1,8 @@
 """GREEN's carbon tracker: what can be seen of a job from outside, as it runs."""
 
-from mrsched import Job, Running, Task, View
+from collections.abc import Iterator
+
+from mrsched import Job, Running, Task, View, WorkloadTraits
 from mrsched.toolkit import HOUR_S, Gang
 
 _LEAST_W = 1e-9  # for each device, so that a cluster that draws nothing is ranked by device time
@@ -19,6 +21,17 @@ def _footprint_g(view: View, job: Job) -> float:
 
 def _watts(run: Running) -> float:
     return max(run.power_w, _LEAST_W * run.width)
+
+
+def missing_input_notes(workload: WorkloadTraits) -> Iterator[str]:
+    """Yield what a policy that ranks by footprint cannot do on this workload."""
+    if workload.has_training_jobs and not workload.has_elastic_tasks:
+        yield "no training job has a scaling curve, so it resizes none"
+    if not workload.has_carbon:
+        yield (
+            "there is no [carbon] table, "
+            "so a job's footprint is its energy and nothing is shifted in time"
+        )
 
 
 class MeteredGang(Gang):
