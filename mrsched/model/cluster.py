@@ -1,5 +1,6 @@
 """The cluster: its nodes, devices and network. A node is known by its index in `Cluster.nodes`."""
 
+import math
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -65,6 +66,12 @@ class Cluster:
     launch_s: float
     restart_s: float
     max_attempts: int
+    disk_mb_s: float = math.inf
+
+    @cached_property
+    def has_disks(self) -> bool:
+        """Whether tasks stream their blocks from disks that they share."""
+        return self.disk_mb_s < math.inf
 
     @cached_property
     def rack_of(self) -> tuple[int, ...]:
@@ -105,9 +112,11 @@ class Cluster:
     def index_of(self) -> Mapping[str, int]:
         return MappingProxyType({node.name: index for index, node in enumerate(self.nodes)})
 
+    def link_mb_s(self, source: int, target: int) -> float:
+        """Return the rate of one read between two different nodes, over idle links."""
+        same_rack = self.rack_of[source] == self.rack_of[target]
+        return self.bandwidth_mb_s if same_rack else self.cross_rack_mb_s
+
     def transfer_s(self, size_bytes: float, source: int, target: int) -> float:
         """Return the time to move data over an otherwise idle link."""
-        if source == target:
-            return 0.0
-        same_rack = self.rack_of[source] == self.rack_of[target]
-        return size_bytes / (MB * (self.bandwidth_mb_s if same_rack else self.cross_rack_mb_s))
+        return 0.0 if source == target else size_bytes / (MB * self.link_mb_s(source, target))

@@ -37,6 +37,10 @@ BUILT_IN: dict[str, BuiltIn] = {
         "Waits a while for a node that holds the data",
         "Zaharia et al., EuroSys 2010",
     ),
+    "least-loaded": BuiltIn(
+        "mapreduce.least_loaded:LeastLoaded",
+        "Starts a task on the least loaded of the nodes that hold its data",
+    ),
     "mdps": BuiltIn(
         "mdps.placement:Mdps",
         "Takes or declines an offer by value iteration over load and locality",

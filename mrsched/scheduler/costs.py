@@ -28,8 +28,16 @@ def _block_read_s(cluster: Cluster, stage: StageState, index: int, level: Locali
     return stage.sizes[index] / (rate * MB)
 
 
+def fetch_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Locality) -> float:
+    """Return how long a task holds its device to read before it works, over idle links.
+
+    A block on a shared disk is not part of that, since it streams while the task works.
+    """
+    return read_s(cluster, stage, index, node, NONE if cluster.has_disks else level)
+
+
 def read_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Locality) -> float:
-    """Return how long a task holds its device to fetch its block and its parents' output."""
+    """Return how long a task's block and its parents' output take over idle links."""
     if cluster.network == "overlapped":
         return 0.0
     total_s = _block_read_s(cluster, stage, index, level)
@@ -44,13 +52,14 @@ def read_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Lo
 
 
 def fetch(attempt: Attempt) -> Fetch:
-    """Return what an attempt reads from other nodes."""
+    """Return what an attempt reads from other nodes before it works."""
     stage, node = attempt.stage, attempt.allocation[0][0]
     outputs_mb = []
     for parent, size in stage.parents:
         piece_mb = size / (parent.spec.tasks * stage.spec.tasks * MB)
         outputs_mb += [(on, piece_mb * n) for on, n in parent.done_by_node.items() if on != node]
-    replicas = stage.replicas[attempt.index] if stage.replicas and attempt.locality > NODE else ()
+    fetches_block = attempt.locality > NODE and not attempt.stream
+    replicas = stage.replicas[attempt.index] if stage.replicas and fetches_block else ()
     return Fetch(replicas, stage.sizes[attempt.index] / MB, tuple(outputs_mb))
 
 
@@ -59,7 +68,7 @@ def data_ready_s(cluster: Cluster, stage: StageState, index: int, node: int) -> 
     if cluster.network != "overlapped":
         return 0.0
     ready_s = stage.job.spec.submit_s
-    if stage.replicas:
+    if stage.replicas and not cluster.has_disks:
         ready_s += _block_read_s(cluster, stage, index, locality(cluster, stage, index, node))
     return _outputs_ready_s(cluster, stage, node, ready_s)
 
@@ -86,7 +95,7 @@ def data_arrivals_s(cluster: Cluster, stage: StageState) -> set[float]:
         next((n for n in rack if n not in sources), rack[0]) for rack in cluster.racks if rack
     ]
     times_s = {_outputs_ready_s(cluster, stage, node, now) for node in (*sources, *others)}
-    for index in range(stage.spec.tasks) if stage.replicas else ():
+    for index in range(stage.spec.tasks) if stage.replicas and not cluster.has_disks else ():
         for level in (RACK, REMOTE)[: len(cluster.racks)]:
             times_s.add(submit_s + _block_read_s(cluster, stage, index, level))
     return {at_s for at_s in times_s if at_s > now}
@@ -99,6 +108,14 @@ def device_rate(cluster: Cluster, stage: StageState, node: int, kind: str) -> fl
     if table is None:
         return speed
     return speed * stage.mean_work_s / table[kind] if table[kind] else float("inf")
+
+
+def fastest_rate(cluster: Cluster, stage: StageState, node: int) -> float:
+    """Return the rate of the node's best device for the stage, or 1 if none can run it."""
+    kinds = (
+        kind for kind in cluster.nodes[node].devices if kind in (stage.work_by_kind or (kind,))
+    )
+    return max((device_rate(cluster, stage, node, kind) for kind in kinds), default=1.0)
 
 
 def rate_and_power(cluster: Cluster, attempt: Attempt) -> tuple[float, Sequence[float]]:

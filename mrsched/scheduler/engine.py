@@ -129,6 +129,7 @@ class Engine:
             attempt.start_s, attempt.ready_s, attempt.read_s, attempt.work_from_s, attempt.rate,
             stage.true_work_s[index], attempt.checkpoint_s,
             costs.fetch(attempt) if self._shared_network and attempt.read_s else None,
+            attempt.stream,
         ))  # fmt: skip
 
     def _is_working(self) -> bool:

@@ -15,6 +15,14 @@ class Fetch(NamedTuple):
     outputs_mb: tuple[tuple[int, float], ...]  # its parents' output, with the node that has it
 
 
+class Stream(NamedTuple):
+    """The block that an attempt reads from a shared disk while it works."""
+
+    source: int  # the node with that disk
+    size_mb: float
+    link_mb_s: float  # the most that idle links let through; infinite on the attempt's own node
+
+
 class Launch(NamedTuple):
     """Tells a backend to begin an attempt. Times and the rate are what the cost model expects."""
 
@@ -33,6 +41,7 @@ class Launch(NamedTuple):
     work_s: float  # the task's true work, which policies never see
     checkpoint_s: float  # the part of it that earlier attempts did
     fetch: Fetch | None  # given only on the `shared` network
+    stream: Stream | None  # given only with shared disks
 
     def due_s(self, work_from_s: float, rate: float, share: float = 1.0) -> float:
         """Return when that share of the task is done, if work goes on from then at that rate."""
@@ -50,6 +59,15 @@ class Progress:
 
     attempt: int
     work_from_s: float
+    rate: float
+
+
+@dataclass(frozen=True, slots=True)
+class RateChanged:
+    """Reports that an attempt has worked at another rate since `at_s`, which is in the past."""
+
+    attempt: int
+    at_s: float
     rate: float
 
 
@@ -75,7 +93,7 @@ class NodeUp:
     node: int
 
 
-Event = Progress | Finished | Failed | NodeDown | NodeUp
+Event = Progress | RateChanged | Finished | Failed | NodeDown | NodeUp
 
 
 class Backend(Protocol):

@@ -14,6 +14,7 @@ from mrsched.model.storage import Replicas
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.handles import Job, Stage
+from mrsched.scheduler.messages import Stream
 from mrsched.scheduler.pending import PendingTasks
 
 WAITING, ASSIGNED, RUNNING, DONE = range(4)
@@ -37,9 +38,9 @@ class Attempt:
     """
 
     __slots__ = (
-        "allocation", "cap_w", "checkpoint_s", "devices", "id", "index", "live", "locality",
-        "number", "rate", "read_s", "ready_s", "slow_start", "stage", "start_g_per_kw", "start_s",
-        "watts", "width", "work_from_s",
+        "ahead_s", "allocation", "cap_w", "checkpoint_s", "devices", "id", "index", "live",
+        "locality", "number", "rate", "read_s", "ready_s", "slow_start", "stage", "start_g_per_kw",
+        "start_s", "stream", "watts", "width", "work_from_s",
     )  # fmt: skip
 
     devices: Sequence[Device]  # empty unless the policy named them
@@ -70,13 +71,20 @@ class Attempt:
         self.checkpoint_s = stage.checkpoint_s.get(index, 0.0) if stage.checkpoint_s else 0.0
         self.slow_start = stage.unfinished_parents > 0  # it holds devices, but cannot work yet
         self.cap_w: float | None = None
+        self.stream: Stream | None = None
+        self.ahead_s = 0.0  # the work done beyond what the present rate would have done
         self.live = True
 
     def progress_s(self, now: float) -> float:
         """Return the work done on the task so far, that of earlier attempts included."""
         if now <= self.work_from_s:
             return self.checkpoint_s
-        return self.checkpoint_s + (now - self.work_from_s) * self.rate
+        return self.checkpoint_s + self.ahead_s + (now - self.work_from_s) * self.rate
+
+    def change_rate(self, at_s: float, rate: float) -> None:
+        if at_s > self.work_from_s:
+            self.ahead_s += (at_s - self.work_from_s) * (self.rate - rate)
+        self.rate = rate
 
     def carbon_g(self, grid: Grid) -> float:
         """Return the carbon that it has emitted so far."""

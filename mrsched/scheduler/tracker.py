@@ -13,8 +13,17 @@ from mrsched.model.workload import JobSpec
 from mrsched.scheduler import costs
 from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
 from mrsched.scheduler.devices import Devices
+from mrsched.scheduler.disks import DiskLoads
 from mrsched.scheduler.job_index import JobIndex
-from mrsched.scheduler.messages import Event, Failed, Finished, NodeDown, NodeUp, Progress
+from mrsched.scheduler.messages import (
+    Event,
+    Failed,
+    Finished,
+    NodeDown,
+    NodeUp,
+    Progress,
+    RateChanged,
+)
 from mrsched.scheduler.offers import HeartbeatOffers, Offers
 from mrsched.scheduler.queue_usage import QueueTracker
 from mrsched.scheduler.ramp_up import RampUpLimit
@@ -34,6 +43,7 @@ class Tracker:
         self.clock = Clock(clairvoyant, setup.intensity)
         order = stream(setup.seed, "ranks").permutation(len(cluster.nodes)).tolist()
         self.devices = Devices(cluster, order)
+        self.disks = DiskLoads(cluster, self.devices.up) if cluster.has_disks else None
         self.offers = (
             HeartbeatOffers(self.devices, setup.seed, cluster)
             if cluster.heartbeat_s
@@ -109,6 +119,8 @@ class Tracker:
         match event:
             case Progress() if attempt := self.running.get(event.attempt):
                 attempt.work_from_s, attempt.rate = event.work_from_s, event.rate
+            case RateChanged() if attempt := self.running.get(event.attempt):
+                attempt.change_rate(event.at_s, event.rate)
             case Failed() if attempt := self.running.get(event.attempt):
                 self._fail(attempt, event.cause)
             case NodeDown():
@@ -208,7 +220,7 @@ class Tracker:
             self._queue_of(device).attempt = attempt
         attempt.locality = level = costs.locality(cluster, stage, index, node)
         if reads and (level > NODE or stage.parents):
-            attempt.read_s = costs.read_s(cluster, stage, index, node, level)
+            attempt.read_s = costs.fetch_s(cluster, stage, index, node, level)
         else:
             attempt.read_s = 0.0
         attempt.rate, attempt.watts = costs.rate_and_power(cluster, attempt)
@@ -217,6 +229,8 @@ class Tracker:
             self.ramp_up.count_attempt(attempt, 1)
         else:
             attempt.work_from_s = attempt.ready_s + attempt.read_s
+            if self.disks:
+                self.disks.add(attempt)
             self.outbox.append(attempt)
         self.running[attempt.id] = attempt
         stage.job.add_attempt(attempt)
@@ -227,10 +241,12 @@ class Tracker:
         attempt.slow_start = False
         self.ramp_up.count_attempt(attempt, -1)
         node = attempt.allocation[0][0]
-        attempt.read_s = costs.read_s(
+        attempt.read_s = costs.fetch_s(
             self.cluster, attempt.stage, attempt.index, node, attempt.locality
         )
         attempt.work_from_s = max(self.clock.now, attempt.ready_s + attempt.read_s)
+        if self.disks:
+            self.disks.add(attempt)
         self.outbox.append(attempt)
 
     def _end(self, attempt: Attempt, outcome: Outcome) -> None:
@@ -249,6 +265,8 @@ class Tracker:
                 ))  # fmt: skip
         if attempt.slow_start:
             self.ramp_up.count_attempt(attempt, -1)
+        if self.disks:
+            self.disks.remove(attempt)
         for device in attempt.devices:
             self._queue_of(device).attempt = None
         del self.running[attempt.id]

@@ -9,6 +9,7 @@ from mrsched.model.cluster import Allocation, Cluster, Device, Locality
 from mrsched.model.queues import Queues
 from mrsched.model.randomness import scalar_stream
 from mrsched.scheduler import costs
+from mrsched.scheduler.disks import ReadCost
 from mrsched.scheduler.handles import Job, Match, Running, Task, require_estimates
 from mrsched.scheduler.job_index import JobKey, by_arrival
 from mrsched.scheduler.matching import Matcher
@@ -158,6 +159,17 @@ class View:
         loads = self._devices.loads()
         return loads.in_cluster[:] if rack is None else loads.in_rack[rack][:]
 
+    def disk_readers(self, node: int) -> int:
+        """Count the attempts that read from the node's disk. It is 0 without shared disks."""
+        disks = self._tracker.disks
+        return len(disks.wants_mb_s[node]) if disks else 0
+
+    def disk_load(self, node: int) -> float:
+        """Estimate: what those readers want, over the disk's rate. Above 1, they are slowed."""
+        require_estimates(self._tracker.clock)
+        disks = self._tracker.disks
+        return disks.load(node) if disks else 0.0
+
     # Tasks on nodes
 
     def pick(self, job: Job, node: int, within: Locality = Locality.REMOTE) -> Match | None:
@@ -200,8 +212,19 @@ class View:
         return costs.locality(self.cluster, task._stage, task._index, node)
 
     def read_s(self, task: Task, node: int) -> float:
-        """Return how long the task would hold a device on this node to read, over idle links."""
+        """Return how long the task's input would take to reach this node, over idle links."""
         return costs.read_s(self.cluster, task._stage, task._index, node, self.locality(task, node))
+
+    def read_cost(self, task: Task, node: int) -> ReadCost:
+        """Estimate: what the task's input would cost on this node, under the present load.
+
+        Only blocks that stream from shared disks count as load.
+        """
+        require_estimates(self._tracker.clock)
+        stage, index, disks = task._stage, task._index, self._tracker.disks
+        fetch_s = costs.fetch_s(self.cluster, stage, index, node, self.locality(task, node))
+        own_s, others_s, disk = disks.cost(stage, index, node) if disks else (0.0, 0.0, None)
+        return ReadCost(fetch_s + own_s, others_s, disk)
 
     def data_ready_s(self, task: Task, node: int) -> float:
         """Return the earliest start on this node of a task whose parents have finished."""

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from functools import lru_cache
 from heapq import merge
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -21,6 +22,14 @@ def _draws(seed: int, job: str, stage: str, turn: int, first_task: int) -> NDArr
     draws = stream(seed, "faults", job, stage, turn)
     draws.bit_generator.advance(3 * first_task)  # type: ignore[attr-defined]
     return draws.random((_TASKS_AT_ONCE, 3))
+
+
+class Fate(NamedTuple):
+    """An attempt's true rate, and whether it fails: at a time, or at a share of its task."""
+
+    rate: float
+    fails_s: float | None = None
+    fails_at_share: float | None = None
 
 
 class FaultSource:
@@ -41,20 +50,19 @@ class FaultSource:
         numbers: list[float] = draws[row].tolist()
         return numbers
 
-    def fate(self, launch: Launch, work_from_s: float) -> tuple[float, float | None]:
-        """Return an attempt's true rate, and when it fails if it does."""
+    def fate(self, launch: Launch) -> Fate:
         faults, rate = self._faults, launch.rate
         recorded = launch.stage.failures.get(launch.task, ())
         if launch.failures < len(recorded):
-            return rate, launch.start_s + recorded[launch.failures]
+            return Fate(rate, fails_s=launch.start_s + recorded[launch.failures])
         if faults.straggler_rate and self._draw(launch, launch.number)[0] < faults.straggler_rate:
             rate /= faults.straggler_slowdown
         if faults.task_failure_rate:
             # Keyed by failures, not attempts, so that preemption neither adds nor dodges any.
             _, chance, share = self._draw(launch, launch.failures)
             if chance < faults.task_failure_rate:
-                return rate, launch.due_s(work_from_s, rate, share)
-        return rate, None
+                return Fate(rate, fails_at_share=share)
+        return Fate(rate)
 
     def next_change(self, node: int) -> tuple[float, NodeDown | NodeUp] | None:
         """Return when a node next changes state, and how."""

@@ -31,6 +31,8 @@ def refusal(setup: Setup, master: str, conf: Iterable[str], pacing: bool) -> str
         return f"cluster: Spark emulates at most {MAX_LOCAL_SLOTS} slots, not {slots}"
     if cluster.network == "shared":
         return "cluster.network: the shared network exists only in the simulator"
+    if cluster.has_disks:
+        return "cluster.disk_mb_s: shared disks exist only in the simulator"
     planned = any(node.joins_s for node in cluster.nodes) or any(
         stage.failures for job in jobs for stage in job.stages
     )

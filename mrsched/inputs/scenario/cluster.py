@@ -61,6 +61,7 @@ class ClusterSettings(Settings):
     bandwidth_mb_s: Positive = 125.0
     cross_rack_mb_s: Positive | None = None
     oversubscription: _Factor = 1.0
+    disk_mb_s: Positive | None = None
     launch_s: Seconds = 0.0
     restart_s: Seconds = 0.0
     max_attempts: Count = 4
@@ -140,6 +141,7 @@ class ClusterSettings(Settings):
             launch_s=self.launch_s,
             restart_s=self.restart_s,
             max_attempts=self.max_attempts,
+            disk_mb_s=self.disk_mb_s or math.inf,
         )
 
 
