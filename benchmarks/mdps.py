@@ -9,9 +9,10 @@ from benchmarks.harness import Harness, least_cpu_s, load
 from mrsched import Action, Job, Match, Policy, View
 from mrsched.execution.run import run_once
 from mrsched.policies.catalog import PolicyMaker
-from mrsched.policies.mdps.model import NodeClass, SolvedModel
+from mrsched.policies.mdps.model import SolvedModel
 from mrsched.policies.mdps.outputs import Block
 from mrsched.policies.mdps.placement import Mdps
+from mrsched.policies.mdps.state import Layout
 from mrsched.policies.queues.fair import Fair
 from mrsched.scheduler.policy import Composed
 
@@ -50,8 +51,8 @@ class Timed(Policy):
 def model(harness: Harness) -> None:
     importlib.import_module("mdptoolbox.mdp")  # imports are not timed
     harness.heading("MDPS on its paper's cluster")
-    classes = (NodeClass(3, 1.0, 0.0), NodeClass(7, 0.0, 0.5))
-    solve_s = least_cpu_s(lambda: SolvedModel(classes, Mdps().parameters))
+    solved = Mdps().solved(Layout(holders=3, near=7, far=0, cross_rack=None), slots=2, read=0.5)
+    solve_s = least_cpu_s(lambda: SolvedModel(solved.classes, solved.given))
     harness.show_at_most("build and solve the model", solve_s, 2, "s")
 
     workload = {"generator": "campus-card", "size_mib": 4096}

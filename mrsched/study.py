@@ -16,6 +16,7 @@ from mrsched.execution.calibration import calibrate
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.carbon import carbon_series, mean_intensity
 from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
+from mrsched.policies.mdps.decisions import mdps_launches
 from mrsched.report import figures
 from mrsched.report.results import Results
 from mrsched.results.claims import Claim, Verdict, figure_claim, target_claim
@@ -29,8 +30,8 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Claim", "Interval", "Study", "Verdict", "by_seed", "carbon_series", "change", "difference",
-    "figure_claim", "figures", "interval", "mean_intensity", "mean_power_kw", "run_script",
-    "target_claim",
+    "figure_claim", "figures", "interval", "mdps_launches", "mean_intensity", "mean_power_kw",
+    "run_script", "target_claim",
 ]  # fmt: skip
 
 _MOST_PARTS_NAMED = 3

@@ -16,8 +16,10 @@ class ReadCost(NamedTuple):
 
     own_s: float
     """How much longer than its work the task would take."""
+    idle_s: float
+    """The part of that which it would take even if nobody else were reading."""
     others_s: float
-    """The time that the others who read from the same disk would lose meanwhile, in all."""
+    """The time that other readers would lose in all, on the disk or link where that is most."""
     disk: int | None
     """The node whose disk would serve the block. None without shared disks, or without a block."""
 
@@ -31,6 +33,15 @@ def _fair_share(rate_mb_s: float, wants_mb_s: Collection[float]) -> float:
         rate_mb_s -= want_mb_s
         left -= 1
     return math.inf
+
+
+def _speed_lost(rate_mb_s: float, wants_mb_s: Collection[float], more_mb_s: float) -> float:
+    """Return the shares of their speed that a channel's readers lose to one more, added up."""
+    after = _fair_share(rate_mb_s, [*wants_mb_s, more_mb_s])
+    if after == math.inf:
+        return 0.0
+    before = _fair_share(rate_mb_s, wants_mb_s)
+    return sum(1 - after / min(before, want) for want in wants_mb_s if want > after)
 
 
 class DiskLoads:
@@ -80,17 +91,19 @@ class DiskLoads:
         """Return what streaming the task's block to the node would cost."""
         stream, work_s = self._stream(stage, index, node), stage.work_s[index]
         if stream is None:
-            return ReadCost(0.0, 0.0, None)
+            return ReadCost(0.0, 0.0, 0.0, None)
         run_s = work_s / costs.fastest_rate(self._cluster, stage, node)
         got_mb_s = want_mb_s = self._want_mb_s(stream, run_s)
-        for channel in self._channels.of_block(stream.source, node):
-            wants_mb_s = [*self.wants_mb_s[channel].values(), want_mb_s]
-            got_mb_s = min(got_mb_s, _fair_share(self._channels.rates_mb_s[channel], wants_mb_s))
-        others = self.wants_mb_s[stream.source].values()
-        before = _fair_share(self._cluster.disk_mb_s, others)
-        after = _fair_share(self._cluster.disk_mb_s, [*others, got_mb_s])
-        lost = sum(1 - after / min(before, other) for other in others if other > after)
+        shared = [
+            (self._channels.rates_mb_s[channel], self.wants_mb_s[channel].values())
+            for channel in self._channels.of_block(stream.source, node)
+        ]
+        for rate_mb_s, others in shared:
+            got_mb_s = min(got_mb_s, _fair_share(rate_mb_s, [*others, want_mb_s]))
+        lost = max(_speed_lost(rate_mb_s, others, got_mb_s) for rate_mb_s, others in shared)
         left = max(0.0, 1 - stage.checkpoint_s.get(index, 0.0) / work_s) if work_s else 1.0
-        stream_s = left * stream.size_mb / got_mb_s
-        own_s = stream_s - left * run_s
-        return ReadCost(own_s if own_s > 1e-9 * run_s else 0.0, lost * stream_s, stream.source)
+        own_s, idle_s = (
+            left * (whole_s - run_s) if whole_s > run_s * (1 + 1e-9) else 0.0
+            for whole_s in (stream.size_mb / got_mb_s, stream.size_mb / want_mb_s)
+        )
+        return ReadCost(own_s, idle_s, lost * left * stream.size_mb / got_mb_s, stream.source)

@@ -223,8 +223,10 @@ class View:
         require_estimates(self._tracker.clock)
         stage, index, disks = task._stage, task._index, self._tracker.disks
         fetch_s = costs.fetch_s(self.cluster, stage, index, node, self.locality(task, node))
-        own_s, others_s, disk = disks.cost(stage, index, node) if disks else (0.0, 0.0, None)
-        return ReadCost(fetch_s + own_s, others_s, disk)
+        cost = disks.cost(stage, index, node) if disks else ReadCost(0.0, 0.0, 0.0, None)
+        if fetch_s:
+            return cost._replace(own_s=cost.own_s + fetch_s, idle_s=cost.idle_s + fetch_s)
+        return cost
 
     def data_ready_s(self, task: Task, node: int) -> float:
         """Return the earliest start on this node of a task whose parents have finished."""

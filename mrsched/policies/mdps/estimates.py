@@ -45,11 +45,15 @@ class Estimates:
         spare = slots * min(0.5, view.cluster.heartbeat_s / hold_s)
         self._queued_now = view.waiting_count if view.free() <= spare else 0
 
-    def frees_per_s(self, view: View, node: int, like: Task) -> float:
-        """Return how fast a node frees slots. Until an attempt has ended, go by the task `like`."""
+    def frees_per_s(self, view: View, node: int, like: Task, want: float) -> float:
+        """Return how fast a node makes room for tasks that each use the share `want` of its disk.
+
+        Until an attempt has ended, go by the task `like`.
+        """
         hold_s = self._hold_s.get(node) or self._hold_s.get(None) or like.work_s
         cluster = view.cluster
-        return cluster.slots[node] / max(hold_s + cluster.heartbeat_s / 2, _LEAST_S)
+        at_once = min(cluster.slots[node], 1 / want) if want else cluster.slots[node]
+        return at_once / max(hold_s + cluster.heartbeat_s / 2, _LEAST_S)
 
     def read_s(self, view: View, task: Task, node: int) -> float:
         """Return how long reading on this node takes, with the present contention."""

@@ -3,11 +3,36 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
-from mrsched import Action, Job, Locality, Match, Order, Placement, Start, View, WorkloadTraits
+from mrsched import (
+    Action,
+    Job,
+    Locality,
+    Match,
+    Order,
+    Placement,
+    Start,
+    Task,
+    View,
+    WorkloadTraits,
+)
+from mrsched.policies.mdps.disks import from_other_disks
 from mrsched.policies.mdps.outputs import Block, Outputs
 from mrsched.toolkit import LocalityClock
 
 NONE = Locality.NONE  # an enum's members are slow to look up
+_RIVALS = 8  # how many of the jobs ahead are counted
+
+
+def backlogs(
+    view: View, task: Task, replicas: Sequence[int], ahead: Sequence[Job], most: int
+) -> list[int]:
+    """Count the replicas that waiting tasks have on these nodes: for the job, and those ahead."""
+    counts = [
+        sum(view.local_tasks(job, node, most) for node in replicas)
+        for job in (task.job, *ahead[:_RIVALS])
+    ]
+    counts[0] = counts[0] or task.stage.waiting  # a parent's output is in no index
+    return counts
 
 
 class TakeOrWait(Placement):
@@ -30,10 +55,14 @@ class TakeOrWait(Placement):
     def next_step_s(self, job: Job, waited_s: float) -> float:
         """Return the wait at which the job may next accept an offer that it now declines."""
 
+    def ends_wait(self, match: Match) -> bool:
+        """Return whether this launch sets the job's wait back to zero."""
+        return True
+
     def place(self, view: View, order: Order) -> Iterator[Action]:
         self._outputs.observe(view)
         while view.waiting_count and view.offer_count and (match := self._next(view, order)):
-            if match.locality is not NONE:
+            if match.locality is not NONE and self.ends_wait(match):
                 self._clock.reset(match.task.job, view.now)
             yield Start(match.task, match.node)
         yield from self._clock.update(view, order, self.next_step_s)
@@ -64,5 +93,9 @@ class TakeOrWait(Placement):
                         return near
             elif match.locality is NONE or self.accepts(view, job, match, match.task, ahead):
                 return match
+            elif view.cluster.has_disks:
+                for other in from_other_disks(view, match):
+                    if other.locality is NONE or self.accepts(view, job, other, other.task, ahead):
+                        return other
             ahead.append(job)
         return None

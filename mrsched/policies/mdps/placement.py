@@ -8,56 +8,37 @@ from typing import Annotated
 from pydantic import Field
 
 from mrsched import Action, Job, Locality, Match, Order, Task, View
-from mrsched.policies.mdps.model import (
-    LOAD_LEVELS,
-    Histogram,
-    NodeClass,
-    Parameters,
-    SolvedModel,
-    histograms,
-    placing,
-    solve,
-)
-from mrsched.policies.mdps.offers import TakeOrWait
+from mrsched.policies.mdps.disks import disk_want
+from mrsched.policies.mdps.levels import Node, disk_level
+from mrsched.policies.mdps.model import Parameters, SolvedModel, solve
+from mrsched.policies.mdps.offers import TakeOrWait, backlogs
 from mrsched.policies.mdps.outputs import Block
+from mrsched.policies.mdps.state import MOST_LOAD_STATES, Layout, node_classes, read_loads
 from mrsched.policies.mdps.toolbox import rounded
 from mrsched.toolkit import MB, Count, JobDict, NonNegative, Positive, Share
 
-_REPLICAS = 3
-_LEAST_WORK_S = 1e-6
-_OTHERS_ON_ONE_RACK = 7
-_OTHERS_PER_CLASS = 2
-_LEAST_READ, _MOST_READ = 2**-6, 2**4
 MAX_STATES = 36_000
-_MOST_LOAD_STATES = len(histograms(_REPLICAS)) * len(histograms(_OTHERS_ON_ONE_RACK))
+_LEAST_WORK_S = 1e-6
+_MOST_BACKLOG = 64
+_NEWEST = 0.05  # the weight of the latest task in the running mean of task times
+NODE = Locality.NODE  # an enum's members are slow to look up
 
 
-def _least_loaded(counts: list[int], most: int, include: int | None) -> Histogram:
-    """Cut a histogram down to `most` nodes: one at level `include`, and the least loaded."""
-    kept = [0] * LOAD_LEVELS
-    if include is not None:
-        kept[include] = 1
-        most -= 1
-    for level in range(LOAD_LEVELS):
-        more = min(most, counts[level] - kept[level])
-        kept[level] += more
-        most -= more
-    return tuple(kept)
+def _task_s(view: View, task: Task) -> float:
+    """Return the task's own time: how long it takes on an idle node that holds its block."""
+    return max(task.work_s, task.input_bytes / MB / view.cluster.disk_mb_s, _LEAST_WORK_S)
 
 
-def _work_s(task: Task) -> float:
-    work_s = task.work_s
-    return work_s if work_s > _LEAST_WORK_S else _LEAST_WORK_S
-
-
-def _read_s(view: View, block: Block) -> float:
-    return block.input_bytes / (view.cluster.bandwidth_mb_s * MB)
+def _turn_s(view: View, task: Task) -> float:
+    """Return the time that steps are a share of. A very short step would see no heartbeat."""
+    return max(_task_s(view, task), 2 * view.cluster.heartbeat_s)
 
 
 class Mdps(TakeOrWait):
     """Takes or declines each offer as a solved Markov decision process says.
 
-    The three weights are the paper's a, b and g, and are scaled to add up to 1.
+    The three weights are the paper's a, b and g, and are scaled to add up to 1. The chances `rise`
+    and `fall` follow from the cluster unless they are given.
     """
 
     def __init__(
@@ -67,8 +48,8 @@ class Mdps(TakeOrWait):
         load: NonNegative = 0.1,
         step: Positive = 0.25,
         wait_levels: Count = 6,
-        rise: Share = 0.9,
-        fall: Share = 0.2,
+        rise: Share | None = None,
+        fall: Share | None = None,
         discount: Annotated[float, Field(gt=0, le=0.999)] = 0.95,
         epsilon: Annotated[float, Field(ge=1e-9)] = 0.01,
     ) -> None:
@@ -76,78 +57,101 @@ class Mdps(TakeOrWait):
         total = migration + locality + load
         if not 0 < total < math.inf:
             raise ValueError("the weights must be finite, and one must be above 0")
-        if (states := wait_levels * _MOST_LOAD_STATES) > MAX_STATES:
+        if (states := wait_levels * MOST_LOAD_STATES) > MAX_STATES:
             raise ValueError(
                 f"wait_levels={wait_levels} makes {states:,} states, and the limit is "
-                f"{MAX_STATES:,}; use {MAX_STATES // _MOST_LOAD_STATES} at most"
+                f"{MAX_STATES:,}; use {MAX_STATES // MOST_LOAD_STATES} at most"
             )
         weights = (migration / total, locality / total, load / total)
-        self.parameters = Parameters(*weights, step, wait_levels, rise, fall, discount, epsilon)
-        self._model = lru_cache(maxsize=1024)(self._solve)
+        self.parameters = given = Parameters(*weights, step, wait_levels, discount, epsilon)
+        self._rise, self._fall = rise, fall
+        # No choice among the holders' slots can then make up for a step of waiting.
+        self._takes_any_holder = given.load <= -2 * given.waiting(0)
+        self._model = lru_cache(maxsize=4096)(self.solved)
         self._step_s: JobDict[Job, float] = JobDict()
+        self._mean_work_s = 0.0
 
-    def _solve(
-        self, with_replica: int, in_racks: int, nodes: int, read: float, cross_rack: float | None
+    def solved(
+        self,
+        layout: Layout,
+        slots: int,
+        read: float,
+        want: float = 0.0,
+        backlog: float = 1.0,
+        stretch: float = 1.0,
+        pace: float = 1.0,
     ) -> SolvedModel:
-        """Return the solved model for a block with replicas on `with_replica` nodes.
+        """Return the solved model for a block whose holders have `slots` slots each.
 
-        `in_racks` counts the nodes in those nodes' racks. On one rack, `cross_rack` is None.
+        `read` and `want` are as in `node_classes`. Steps are cut from a time that is `stretch`
+        times the task's own, and in which a busy slot finishes `pace` tasks.
         """
-        read = rounded(read, _LEAST_READ, _MOST_READ)
-        classes = [NodeClass(min(with_replica, _REPLICAS), 1.0, 0.0)]
-        if cross_rack is None:
-            classes.append(NodeClass(min(nodes - with_replica, _OTHERS_ON_ONE_RACK), 0.0, read))
-        else:
-            near, far = (
-                min(n, _OTHERS_PER_CLASS) for n in (in_racks - with_replica, nodes - in_racks)
-            )
-            classes += [NodeClass(near, 0.5, read), NodeClass(far, 0.0, read * cross_rack)]
-        return solve(tuple(classes), self.parameters)
+        step = self.parameters.step
+        node = Node(slots, step * stretch, step * pace, self._rise, self._fall)
+        classes = node_classes(layout, node, read, want, backlog)
+        return solve(classes, self.parameters._replace(step=node.step))
 
-    def _model_for(self, view: View, replicas: Sequence[int], read: float) -> SolvedModel:
-        """Return a block's model. `read` is its fetch time in a rack over the task's own time."""
-        cluster = view.cluster
-        racks, rack_of = cluster.racks, cluster.rack_of
-        in_racks = 0
-        for rack in set(map(rack_of.__getitem__, replicas)):
-            in_racks += len(racks[rack])
-        cross_rack = cluster.bandwidth_mb_s / cluster.cross_rack_mb_s if len(racks) > 1 else None
-        return self._model(len(replicas), in_racks, len(rack_of), read, cross_rack)
-
-    def _loads(self, view: View, block: Block, node: int, level: Locality) -> list[Histogram]:
-        """Return each class's histogram. `node`, at locality `level`, is among those kept."""
-        cluster, replicas = view.cluster, block.replicas
-        with_replica = [0] * LOAD_LEVELS
-        for replica in replicas:
-            with_replica[view.load_level(replica)] += 1
-        counts = [with_replica, view.load_levels()]
-        limits = [_REPLICAS, _OTHERS_ON_ONE_RACK]
-        if len(cluster.racks) > 1:
-            racks = [view.load_levels(rack) for rack in {cluster.rack_of[n] for n in replicas}]
-            counts.insert(1, [sum(each) for each in zip(*racks, strict=True)])
-            limits[1:] = [_OTHERS_PER_CLASS] * 2
-        loads, nearer = [], [0] * LOAD_LEVELS
-        for place, within in enumerate(counts):
-            own = [count - inner for count, inner in zip(within, nearer, strict=True)]
-            include = view.load_level(node) if place == level else None
-            loads.append(_least_loaded(own, limits[place], include))
-            nearer = within
-        return loads
+    def _model_for(
+        self, view: View, task: Task, block: Block, replicas: Sequence[int], backlog: float
+    ) -> SolvedModel:
+        cluster, work_s, want = view.cluster, _task_s(view, task), disk_want(view, task, block)
+        turn_s = _turn_s(view, task)
+        hold_s = (self._mean_work_s or work_s) + cluster.heartbeat_s / 2
+        return self._model(
+            Layout.of(view, replicas),
+            sum(cluster.slots[node] for node in replicas) // len(replicas),
+            rounded(block.input_bytes / MB / cluster.bandwidth_mb_s / work_s, 2**-6, 2**4),
+            want and rounded(want, 2**-4, 1),
+            rounded(backlog, 1, _MOST_BACKLOG),
+            rounded(turn_s / work_s, 1, 2**4),
+            rounded(turn_s / hold_s, 2**-4, 2**4),
+        )
 
     def accepts(
         self, view: View, job: Job, match: Match, block: Block, ahead: Sequence[Job]
     ) -> bool:
         task, node, level = match
-        work_s = _work_s(task)
-        self._step_s[job] = step_s = self.parameters.step * work_s
-        model = self._model_for(view, block.replicas, _read_s(view, block) / work_s)
-        if model.always_accepts[level]:
-            return True
+        want = disk_want(view, task, block)
+        if level is NODE and (
+            not disk_level(view.disk_load(node), want) if want else self._takes_any_holder
+        ):
+            takes = True  # no later placement can be worth the wait
+        else:
+            takes = self._beats_waiting(view, match, block, want, ahead)
+        if takes:
+            work_s, mean_s = _task_s(view, task), self._mean_work_s
+            self._mean_work_s = mean_s + _NEWEST * (work_s - mean_s) if mean_s else work_s
+        return takes
+
+    def _beats_waiting(
+        self, view: View, match: Match, block: Block, want: float, ahead: Sequence[Job]
+    ) -> bool:
+        task, node, level = match
+        given, job = self.parameters, task.job
+        self._step_s[job] = step_s = given.step * _turn_s(view, task)
         waited = int(self._clock.waited_s(job, view.now) / step_s)
-        if waited >= self.parameters.wait_levels:  # beyond the model's horizon, no job starves
+        replicas = [replica for replica in block.replicas if view.is_up(replica)]
+        if waited >= given.wait_levels or not replicas:  # beyond the horizon, no job starves
             return True
-        loads = self._loads(view, block, node, level)
-        return model.accepts(loads, waited, placing(level, view.load_level(node)))
+        backlog, contention = 1.0, 0.0
+        if want:
+            own_s, idle_s, others_s, _ = view.read_cost(task, node)
+            contention = (own_s - idle_s + others_s) / _task_s(view, task)
+        # Leaving the holders' queue gains nothing if it is their disks that hold it up.
+        if level is not NODE and not contention:
+            counts = backlogs(view, task, replicas, ahead, _MOST_BACKLOG)
+            backlog = max(backlog, sum(counts) / len(replicas))
+        model = self._model_for(view, task, block, replicas, backlog)
+        offered = model.classes[level]
+        lost, load = offered.read, contention
+        if level is not NODE or not want:
+            load += offered.levels[view.load_level(node)].busy
+        loads = read_loads(view, model.classes, replicas, want, backlog)
+        return given.placing(offered.closeness, lost, load) >= model.waiting_value(loads, waited)
+
+    def ends_wait(self, match: Match) -> bool:
+        # The job's other tasks have waited too, and a remote launch brings them no nearer a holder.
+        return match.locality is NODE
 
     def next_step_s(self, job: Job, waited_s: float) -> float:
         step_s = self._step_s.get(job, math.inf)
@@ -155,9 +159,9 @@ class Mdps(TakeOrWait):
         return level * step_s if level <= self.parameters.wait_levels else math.inf
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        if view.now == 0:  # solve before a real clock starts
+        if view.now == 0:  # load the solver before a real clock starts
             for task in (stage.task(0) for job in view.arrived for stage in job.stages):
                 if task.replicas:
-                    read = _read_s(view, task) / _work_s(task)
-                    self._model_for(view, task.replicas, read)
+                    self._model_for(view, task, task, task.replicas, 1.0)
+                    break
         return super().place(view, order)
