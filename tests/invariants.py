@@ -17,6 +17,8 @@ def check_invariants(tracker):
     _check_ramp_up(tracker, [one for one in attempts if one.slow_start])
     if tracker.setup.queues.pools:
         _check_queues(tracker)
+    if tracker.disks:
+        _check_disks(tracker, attempts)
     if tracker.data_arrivals:
         _check_data_arrivals(tracker)
 
@@ -38,6 +40,15 @@ def _check_devices(tracker, attempts):
     assert Counter(devices.free_of) == free_of
     assert list(devices.free_nodes) == _positions(devices, range(len(devices.up)))
     assert not any(devices.up[node] for node in tracker.gone)
+
+
+def _check_disks(tracker, attempts):
+    streaming = [one for one in attempts if one.stream]
+    assert set().union(*tracker.disks.wants_mb_s) == set(streaming)
+    for node in range(len(tracker.cluster.nodes)):
+        assert set(tracker.disks.wants_mb_s[node]) == {
+            one for one in streaming if one.stream.source == node
+        }
 
 
 def _check_device_queues(tracker, attempts):

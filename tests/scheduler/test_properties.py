@@ -15,6 +15,7 @@ POLICIES = [
     "mdps",
     "shortest+mdps",
     "mdps-adaptive",
+    "least-loaded",
 ]
 
 
@@ -49,6 +50,7 @@ def scenarios(draw, faults=False):
         "heartbeat_s": draw(st.sampled_from([0, 3])),
         "network": draw(st.sampled_from(["fixed", "shared", "overlapped"])),
         "bandwidth_mb_s": 25,
+        "disk_mb_s": draw(st.sampled_from([None, 20])),
         "launch_s": draw(st.sampled_from([0, 0.5])),
         "restart_s": 1,
     }

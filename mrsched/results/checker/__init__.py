@@ -6,6 +6,7 @@ It reads only the records and the model, so that it cannot repeat a mistake of t
 from collections.abc import Iterator
 
 from mrsched.model.workload import JobSpec
+from mrsched.results.checker.disks import disk_violations
 from mrsched.results.checker.nodes import Downtime, node_violations
 from mrsched.results.checker.overheads import overhead_violations
 from mrsched.results.checker.precedence import precedence_violations
@@ -24,6 +25,8 @@ def violations(run: FinishedRun) -> list[str]:
     found = list(node_violations(run.setup, schedule, downtime))
     if run.obeys_queues:
         found += queue_violations(run, schedule)
+    if run.setup.cluster.has_disks:
+        found += disk_violations(run.setup.cluster, schedule)
     work = WorkChecker(run, downtime)
     finish_s = {row.job: row.finish_s for row in run.records.jobs}
     for job in jobs:

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from mrsched.model.cluster import MB, Cluster
 from mrsched.model.workload import JobSpec
-from mrsched.results.checker.segments import TOLERANCE_S, Segment, StageSchedule
+from mrsched.results.checker.segments import TOLERANCE_S, Segment, StageSchedule, link_mb_s
 
 
 class _Inputs:
@@ -33,8 +33,10 @@ class _Inputs:
         self._by_node: dict[str, tuple[float, float]] = {}
 
     def block_s(self, segment: Segment) -> float:
-        rates = {"rack": self._cluster.bandwidth_mb_s, "remote": self._cluster.cross_rack_mb_s}
-        return self._block_bytes[segment.task] / MB / rates.get(segment.locality, math.inf)
+        """Return the time to fetch the block before working. From a shared disk it streams."""
+        if self._cluster.has_disks:
+            return 0.0
+        return self._block_bytes[segment.task] / MB / link_mb_s(self._cluster, segment)
 
     def shuffle(self, segment: Segment) -> tuple[float, float]:
         """Return the time to fetch the pieces in turn, and when they arrive if sent at once."""

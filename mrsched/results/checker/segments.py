@@ -7,6 +7,7 @@ from itertools import groupby
 from operator import itemgetter
 from typing import NamedTuple
 
+from mrsched.model.cluster import Cluster
 from mrsched.model.workload import StageSpec
 from mrsched.results.run import FinishedRun
 
@@ -48,6 +49,12 @@ class Segment(NamedTuple):
 
     def moved_from(self, other: "Segment") -> bool:
         return {part[:3] for part in self.parts} != {part[:3] for part in other.parts}
+
+
+def link_mb_s(cluster: Cluster, segment: Segment) -> float:
+    """Return the rate at which idle links bring the segment its block."""
+    rates = {"rack": cluster.bandwidth_mb_s, "remote": cluster.cross_rack_mb_s}
+    return rates.get(segment.locality, math.inf)
 
 
 @dataclass

@@ -8,10 +8,11 @@ import math
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
+from mrsched.model.cluster import MB
 from mrsched.model.profile import RIGID, Profile
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.results.checker.nodes import Downtime
-from mrsched.results.checker.segments import TOLERANCE_S, Part, Segment, StageSchedule
+from mrsched.results.checker.segments import TOLERANCE_S, Part, Segment, StageSchedule, link_mb_s
 from mrsched.results.run import FinishedRun
 
 _Range = tuple[float, float]  # the least and the most
@@ -35,12 +36,14 @@ class WorkChecker:
     def violations(self, job: JobSpec, stage: StageSchedule) -> Iterator[str]:
         if job.program and not self._simulated:
             return  # real code takes whatever time it takes
-        work_s = stage.spec.task_work_s()
+        work_s, sizes = stage.spec.task_work_s(), stage.spec.task_bytes()
         for task, segments in stage.tasks.items():
-            if message := self._follow(stage.spec, work_s[task], segments):
+            if message := self._follow(stage.spec, work_s[task], sizes[task] / MB, segments):
                 yield f"task {task} {message}"
 
-    def _follow(self, stage: StageSpec, work_s: float, segments: list[Segment]) -> str | None:
+    def _follow(
+        self, stage: StageSpec, work_s: float, block_mb: float, segments: list[Segment]
+    ) -> str | None:
         """Follow one task's progress through its segments, and return the first violation."""
         checkpoints = [(-math.inf, _NONE)]  # what an attempt that starts from then on resumes from
         carried: dict[int, dict[float, _Progress]] = {}  # by attempt and slowdown
@@ -55,6 +58,10 @@ class WorkChecker:
             if whole_s is None:
                 watts = sum(part.power_w for part in segment.parts)
                 return f"draws {watts:g} W from {segment.start_s:g} s, which no power cap gives"
+            if block_mb and self._cluster.has_disks and segment.locality != "none":
+                # A stream is as slow as its disk or its link, and other readers slow it further.
+                most_mb_s = min(self._cluster.disk_mb_s, link_mb_s(self._cluster, segment))
+                whole_s = max(whole_s[0], block_mb / most_mb_s), math.inf
             after = {
                 slowdown: _advanced(progress, segment, whole_s, slowdown)
                 for slowdown, progress in before.items()
