@@ -24,6 +24,11 @@ def room(view: View, node: int, want: float) -> int:
     return min(free, max(0, int((1 - view.disk_load(node)) / want + 1e-9))) if want else free
 
 
+def outlasts(view: View, node: int, want: float) -> bool:
+    """Return whether the node's disk could serve one more such task than its slots can take."""
+    return view.disk_load(node) + (view.free(node) + 1) * want <= 1 + 1e-9
+
+
 def from_other_disks(view: View, declined: Match) -> Iterator[Match]:
     """Yield the job's matches that may read from a less loaded disk: a local one, then a remote."""
     job, load = declined.task.job, view.disk_load

@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mrsched import Action, Job, Locality, Match, Order, Task, View
-from mrsched.policies.mdps.disks import disk_want
+from mrsched.policies.mdps.disks import disk_want, outlasts
 from mrsched.policies.mdps.levels import Node, disk_level
 from mrsched.policies.mdps.model import Parameters, SolvedModel, solve
 from mrsched.policies.mdps.offers import TakeOrWait, backlogs
@@ -133,12 +133,12 @@ class Mdps(TakeOrWait):
         replicas = [replica for replica in block.replicas if view.is_up(replica)]
         if waited >= given.wait_levels or not replicas:  # beyond the horizon, no job starves
             return True
-        backlog, contention = 1.0, 0.0
+        backlog, contention, disk = 1.0, 0.0, None
         if want:
-            own_s, idle_s, others_s, _ = view.read_cost(task, node)
+            own_s, idle_s, others_s, disk = view.read_cost(task, node)
             contention = (own_s - idle_s + others_s) / _task_s(view, task)
         # Leaving the holders' queue gains nothing if it is their disks that hold it up.
-        if level is not NODE and not contention:
+        if level is not NODE and not contention and (disk is None or outlasts(view, disk, want)):
             counts = backlogs(view, task, replicas, ahead, _MOST_BACKLOG)
             backlog = max(backlog, sum(counts) / len(replicas))
         model = self._model_for(view, task, block, replicas, backlog)
