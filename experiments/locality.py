@@ -1,10 +1,11 @@
-"""Compares adaptive MDPS with Delay at six waits, over loads, read costs and block placements."""
+"""Compares both forms of MDPS with Delay, over loads, read costs, block placements and disks."""
 
 from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from _mixed_jobs import HOT_SHARES, disk_bound, slot_bound
 
 from mrsched.study import (
     Claim,
@@ -21,50 +22,33 @@ from mrsched.study import (
 WAITS_S = (0, 1, 3, 10, 30, "inf")
 DELAYS = [f"delay:wait_s={wait}" for wait in WAITS_S]
 ADAPTIVE, SHORTEST = "mdps-adaptive", "shortest+mdps-adaptive"
-POLICIES = [*DELAYS, "mdps", ADAPTIVE, SHORTEST]
+BLIND, ONE_START = "mdps:load=0", "delay, one start a heartbeat"
 RESPONSE = "mean_response_s"
 
-NODES, SLOTS, TASK_S, BLOCK_MB = 20, 2, 10.0, 100
-SIZES, SHARES = [1, 4, 16, 64], [0.4, 0.3, 0.2, 0.1]
 LOADS = {"low": [0.3], "high": [0.75], "changing": [0.3, 0.75, 0.3]}  # if all reads were local
 READS_S = {"cheap": 1, "dear": 10}
-HOT_SHARES = {"even": 0.0, "hot": 0.4}
-CELLS = [
+GRID = [
     (load, read, blocks) for load in ("low", "high") for read in READS_S for blocks in HOT_SHARES
 ]
-CELLS.append(("changing", "dear", "hot"))
-
-
-def scenario(load: str, read: str, blocks: str, jobs: int, seeds: int) -> dict[str, Any]:
-    job_s = TASK_S * float(np.dot(SIZES, SHARES))
-    return {
-        "policies": POLICIES,
-        "seeds": seeds,
-        "workload": {
-            "generator": "poisson",
-            "jobs": jobs,
-            "jobs_per_s": [share * NODES * SLOTS / job_s for share in LOADS[load]],
-            "tasks": SIZES,
-            "shares": SHARES,
-            "work_s": TASK_S,
-            "distribution": "uniform",
-            "input_bytes": BLOCK_MB * 10**6,
-        },
-        "cluster": {
-            "nodes": NODES,
-            "devices": {"cpu": SLOTS},
-            "heartbeat_s": 1,
-            "bandwidth_mb_s": BLOCK_MB / READS_S[read],
-        },
-        "storage": {"hot_blocks": HOT_SHARES[blocks]},
-    }
+GRID.append(("changing", "dear", "hot"))
+HALF_LOAD = "disks, half load"
+# The load, a node's slots, the tasks that its disk serves at full speed, and the blocks.
+DISKS = {
+    "disks, quarter load": (0.25, 8, 2, "even"),
+    HALF_LOAD: (0.5, 8, 2, "even"),
+    "disks, three quarters load": (0.75, 8, 2, "even"),
+    "disks, quarter load, hot": (0.25, 8, 2, "hot"),
+    "disks, half load, 4 slots": (0.5, 4, 2, "even"),
+    "disks, half load, 2 slots": (0.5, 2, 1, "even"),
+}
+Cells = dict[str, pd.DataFrame]
 
 
 def best_wait(cell: pd.DataFrame) -> str:
     return min(DELAYS, key=lambda policy: by_seed(cell, RESPONSE, policy).mean())
 
 
-def draw(study: Study, cells: dict[str, pd.DataFrame], caption: str) -> None:
+def draw(study: Study, cells: Cells, caption: str) -> None:
     figure, axes = figures.panels(3, 3, size=(3.5, 2.5), sharex=True)
     for one, (name, cell) in zip(axes, cells.items(), strict=True):
         best_s = by_seed(cell, RESPONSE, best_wait(cell))
@@ -72,7 +56,7 @@ def draw(study: Study, cells: dict[str, pd.DataFrame], caption: str) -> None:
         places = {policy: place for place, policy in enumerate(DELAYS)}
         waits = ratios.assign(x=ratios["policy"].map(places), policy="delay").dropna(subset="x")
         figures.lines(one, waits, "x", "ratio")
-        for place, policy in enumerate(POLICIES[len(DELAYS) :], 1):
+        for place, policy in enumerate(("mdps", ADAPTIVE, SHORTEST), 1):
             mean, low, high = interval(by_seed(ratios, "ratio", policy))
             colour, style = figures.COLOURS[place], (":", "-", "--")[place - 1]
             one.axhline(mean, color=colour, linestyle=style, label=policy)
@@ -87,12 +71,45 @@ def draw(study: Study, cells: dict[str, pd.DataFrame], caption: str) -> None:
     study.figure("locality-grid", figure, f"Load, remote reads, blocks. Cut off at 2. {caption}")
 
 
-def claims(cells: dict[str, pd.DataFrame]) -> Iterator[Claim]:
+def draw_disks(study: Study, cells: Cells, caption: str) -> None:
+    figure, axes = figures.panels(2, 3, size=(3.5, 2.4), sharex=True, sharey=True)
+    labels = ["delay", "delay, best wait", ONE_START, "least-loaded", BLIND, "mdps", ADAPTIVE]
+    for one, (name, cell) in zip(axes, cells.items(), strict=True):
+        policies = [best_wait(cell) if "best" in label else label for label in labels]
+        delay_s = by_seed(cell, RESPONSE, "delay")
+        ratios = [interval(by_seed(cell, RESPONSE, policy) / delay_s) for policy in policies]
+        errors = [ratio.high - ratio.mean for ratio in ratios]
+        colours = [figures.COLOURS[0 if "mdps" in label else 1] for label in labels]
+        one.barh(labels, [ratio.mean for ratio in ratios], xerr=errors, color=colours)
+        one.set_title(f"{name.removeprefix('disks, ')} (delay: {delay_s.mean():.1f} s)", fontsize=9)
+        one.grid(False)
+    axes[0].invert_yaxis()
+    for one in axes[3:]:
+        one.set_xlabel("Mean response over Delay's")
+    study.figure("locality-disks", figure, f"Contended disks. {caption}")
+
+
+def at_most(text: str, target: float, found: Interval, note: str = "") -> Claim:
+    rule = f"the paired mean is at most the target{note}"
+    return target_claim(text, target, found, found.mean <= target, rule)
+
+
+def cell_claims(cells: Cells) -> Iterator[Claim]:
     for name, cell in cells.items():
-        above = change(cell, RESPONSE, ADAPTIVE, best_wait(cell)).scaled(100)
-        rule = f"the paired mean is at most the target; the best is {best_wait(cell)}"
+        best, contended = best_wait(cell), name == HALF_LOAD
+        above = change(cell, RESPONSE, ADAPTIVE, best).scaled(100)
         text = f"{ADAPTIVE} above the best wait (%): {name}"
-        yield target_claim(text, 3, above, above.mean <= 3, rule)
+        yield at_most(text, -10 if contended else 3, above, f"; the best is {best}")
+        above = change(cell, RESPONSE, "mdps", "delay").scaled(100)
+        yield at_most(f"mdps above delay (%): {name}", -5 if contended else 3, above)
+    for metric in ("load_cv", RESPONSE):
+        moved = change(cells[HALF_LOAD], metric, "mdps", BLIND).scaled(100)
+        text = f"the load weight's change to {metric} (%): {HALF_LOAD}"
+        rule = f"the paired interval of mdps against {BLIND} is below the target"
+        yield target_claim(text, 0, moved, moved.high < 0, rule)
+
+
+def grid_claims(cells: Cells) -> Iterator[Claim]:
     grid = pd.concat(cells.values())
     logs = grid.assign(log=np.log(grid[RESPONSE]))
     for delay in DELAYS:
@@ -103,12 +120,10 @@ def claims(cells: dict[str, pd.DataFrame]) -> Iterator[Claim]:
     for name, cell in cells.items():
         if name.startswith("high"):
             above = change(cell, RESPONSE, SHORTEST, best_wait(cell)).scaled(100)
-            text = f"{SHORTEST} against the best wait (%): {name}"
-            rule = "the paired mean is at most the target"
-            yield target_claim(text, -5, above, above.mean <= -5, rule)
+            yield at_most(f"{SHORTEST} against the best wait (%): {name}", -5, above)
 
 
-def tails(cells: dict[str, pd.DataFrame]) -> pd.DataFrame:
+def tails(cells: Cells) -> pd.DataFrame:
     rows = [
         (name, policy, metric, *interval(by_seed(cell, metric, policy)))
         for name, cell in cells.items()
@@ -119,14 +134,31 @@ def tails(cells: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def main(study: Study) -> None:
-    jobs, seeds = (40, 2) if study.quick else (200, 10)
-    cells = {
-        ", ".join(cell): study.run(", ".join(cell), scenario(*cell, jobs, seeds)).summary
-        for cell in CELLS
-    }
-    draw(study, cells, f"Simulated: {jobs} jobs, {seeds} seeds, paired 95% intervals.")
-    study.table("tails", tails(cells))
-    study.claims(claims(cells))
+    jobs, seeds = (20, 2) if study.quick else (200, 10)
+
+    def run(name: str, cell: dict[str, Any], *more: str) -> pd.DataFrame:
+        policies = [*DELAYS, "delay", "mdps", ADAPTIVE, *more]
+        return study.run(name, cell | {"policies": policies, "seeds": seeds}).summary
+
+    grid, mixed, disks = Cells(), Cells(), Cells()
+    for load, read, blocks in GRID:
+        name = f"{load}, {read}, {blocks}"
+        grid[name] = run(name, slot_bound(jobs, LOADS[load], READS_S[read], blocks), SHORTEST)
+    for blocks in HOT_SHARES:
+        name = f"3 s heartbeats, {blocks}"
+        mixed[name] = run(name, slot_bound(jobs, [0.7], 5, blocks, heartbeat_s=3))
+    for name, values in DISKS.items():
+        cell = disk_bound(jobs, *values)
+        everyone = run(name, cell, "least-loaded", BLIND)
+        cluster = cell["cluster"] | {"starts_per_heartbeat": 1}
+        paced = cell | {"cluster": cluster, "policies": ["delay"], "seeds": seeds}
+        one_start = study.run(f"{name}, one start", paced).summary.assign(policy=ONE_START)
+        disks[name] = pd.concat([everyone, one_start])
+    caption = f"Simulated: {jobs} jobs, {seeds} seeds, paired 95% intervals."
+    draw(study, grid, caption)
+    draw_disks(study, disks, caption)
+    study.table("tails", tails(grid))
+    study.claims([*cell_claims(grid | mixed | disks), *grid_claims(grid)])
 
 
 if __name__ == "__main__":
