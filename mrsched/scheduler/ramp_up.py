@@ -41,6 +41,7 @@ class RampUpLimit:
         self._needs_in: dict[Queue, _Needs] = {}
         self.attempts: dict[Attempt, None] = {}
         self._held = dict.fromkeys(cluster.capacity, 0)
+        self._gone: Counter[str] = Counter()
         self._held_mb = [0.0] * len(cluster.nodes)
         self._held_in: Counter[str] = Counter()
 
@@ -63,6 +64,10 @@ class RampUpLimit:
             self._held_mb[node] += sign * count * attempt.stage.spec.memory_mb
         for queue in attempt.stage.job.limited_by:
             self._held_in[queue.name] += sign * attempt.width
+
+    def count_gone(self, node: int) -> None:
+        """Take account of a node that is down for good."""
+        self._gone.update(self._cluster.nodes[node].devices)
 
     def admits(self, stage: StageState, allocation: Allocation) -> bool:
         """Return whether a slow-start task may take these devices."""
@@ -92,7 +97,7 @@ class RampUpLimit:
 
     def _room(self, kind: str) -> int:
         count, needs = self._cluster.capacity[kind], self._needs
-        limit = max(0, min(count // 2, count - needs.width))
+        limit = max(0, min(count // 2, count - self._gone[kind] - needs.width))
         # Which devices a wide task with a need for memory can use is too hard to keep free.
         if self._cluster.network == "overlapped" or (
             needs.wide_with_memory and self._memory_is_limited

@@ -104,8 +104,8 @@ class Tracker:
         if self._has_queues:
             for job in self.queues.admit():
                 self._job_changed(job)
-        if arrivals and self.ramp_up.attempts:
-            # As Hadoop preempts reduces, to make room for a newcomer's bigger tasks.
+        if self.ramp_up.attempts and (arrivals or self.gone):
+            # As Hadoop preempts reduces, to make room for tasks that would no longer fit.
             for attempt in self.ramp_up.excess():
                 self._interrupt(attempt)
         for node in self.timers.pop_due(now):
@@ -387,8 +387,9 @@ class Tracker:
     # Nodes
 
     def _lose_node(self, node: int, for_good: bool) -> None:
-        if for_good:
+        if for_good and node not in self.gone:
             self.gone.add(node)
+            self.ramp_up.count_gone(node)
         for attempt in list(self.running.values()):
             if any(part[0] == node for part in attempt.allocation):
                 self._interrupt(attempt)

@@ -73,6 +73,15 @@ def test_early_tasks_hold_at_most_half_the_slots():
     assert len(attempts.query("stage == 'reduce' and start_s < 10")) == 4
 
 
+def test_early_tasks_give_way_to_a_wide_parent_when_a_node_is_lost_for_good():
+    reduces = stage("reduce", 1, tasks=2, after={"map": 0}, slow_start=0)
+    work = job("j", stage("map", 10, width=2), reduces)
+    for node in ("n0", "n1", "n2", "n3"):
+        faults = {"outages": [{"node": node, "at_s": 5}]}
+        scenario = scenario_of(work, cluster={"nodes": 4, "devices": {"cpu": 1}}, faults=faults)
+        assert checked(scenario).summary["makespan_s"][0] in (10 + 1, 5 + 10 + 1)
+
+
 def test_memory_limits_how_many_tasks_share_a_node():
     work = job("j", stage("map", 10, tasks=6, memory_mb=3000))
     cluster = {"nodes": 1, "devices": {"cpu": 8}, "memory_mb": 8000}
