@@ -1,8 +1,8 @@
 """The simplest placement that balances load: join the least loaded replica."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from mrsched import Job, Locality, Match, View, WorkloadTraits
+from mrsched import Action, Job, Locality, Match, Order, View, WorkloadTraits
 from mrsched.toolkit import OfferPlacement, could_run
 
 
@@ -11,6 +11,12 @@ class LeastLoaded(OfferPlacement):
 
     If none of those nodes has room for it, it takes any node.
     """
+
+    def place(self, view: View, order: Order) -> Iterator[Action]:
+        # A node that was passed over may be the least loaded once the others have taken tasks.
+        free = None
+        while free != (free := view.free()):
+            yield from super().place(view, order)
 
     def answer(self, view: View, job: Job, node: int) -> Match | None:
         match = view.pick(job, node)

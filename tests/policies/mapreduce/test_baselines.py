@@ -81,3 +81,14 @@ def test_a_job_that_waits_for_locality_starts_no_early_reduce_meanwhile(policy):
     attempts = checked(scenario_of(work, policies=[policy], cluster=cluster)).attempts
     starts_s = attempts.groupby("stage")["start_s"].max()
     assert starts_s["reduce"] == starts_s["map"]
+
+
+def test_least_loaded_joins_the_emptiest_replica_and_goes_remote_only_if_all_are_full():
+    maps = stage("map", 10, tasks=7, input_bytes=1, replicas=[["n0", "n1"]] * 7)
+    groups = [{"devices": {"cpu": 2}}, {"devices": {"cpu": 4}}, {"devices": {"cpu": 8}}]
+    scenario = scenario_of(job("j", maps), policies=["least-loaded"], cluster={"groups": groups})
+    attempts = checked(scenario | {"seeds": 3}).attempts
+    assert set(attempts["start_s"]) == {0}
+    assert attempts["node"].value_counts().to_dict() == {"n0": 6, "n1": 12, "n2": 3}
+    scenario["workload"] = {"jobs": [job("j", maps | {"tasks": 3, "replicas": [["n0", "n1"]] * 3})]}
+    assert sorted(checked(scenario).attempts["node"]) == ["n0", "n1", "n1"]
