@@ -40,6 +40,8 @@ GOOD = 'workload.generator = "poisson"\nworkload.jobs = 3\n'
         (GOOD + 'policies = ["mdps+fifo"]', "'+' joins an order to a placement"),
         (GOOD + 'policies = ["fifo", "fifo"]', "'fifo' is listed twice"),
         (GOOD + 'backend = "spark"\ncluster.network = "shared"', "only in the simulator"),
+        (GOOD + 'backend = "spark"\ncluster.disk_mb_s = 9', "disks exist only in the simulator"),
+        (GOOD + "cluster.disk_mb_s = 0", "disk_mb_s: it should be greater than"),
         (GOOD + 'format = "mrsched-scenario/2"', "format: it should be 'mrsched-scenario/1'"),
         ('workload.file = "gone.json"', "workload.file: there is no file"),
         ("seeds = 2", "'workload' is missing"),

@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+from mrsched.study import mdps_launches
 from tests.experiments.quick import (
     bar_lengths,
     check_outputs,
@@ -19,24 +20,26 @@ def done(tmp_path_factory):
     return run_quick("mdps", tmp_path_factory.mktemp("mdps"))
 
 
-def test_it_writes_its_figures_and_judges_seven_claims_under_both_readings(done):
+def test_it_writes_its_figures_and_judges_seven_claims_under_each_reading(done):
     check_outputs(done)
     assert set(done.figures) == {
-        "figure2-locality", "figure3-response", "load-balance", "gantt", "sensitivity", "set-up",
+        "figure2-locality", "figure3-response", "first-service", "load-balance", "gantt",
+        "policy", "sensitivity", "set-up",
     }  # fmt: skip
     claims = done.table("claims")
     assert finite(claims, "low", "high")
-    numbered = claims["claim"].str.extract(r"^(\d)\. .*\[(alone|one queue), sim\]$").dropna()
-    assert sorted(map(tuple, numbered.values)) == [
-        (number, reading) for number in "1234567" for reading in ("alone", "one queue")
-    ]
+    numbered = claims["claim"].str.extract(r"^(\d)\. .*\[(.*)\]$").dropna()
+    readings = ["alone, sim", "one queue, sim", "hardware, each size alone", "hardware, one queue"]
+    expected = dict.fromkeys(readings, "1234567")
+    expected |= {f"first service, {reading}": "456" for reading in readings}
+    assert numbered.groupby(1)[0].sum().to_dict() == expected
 
 
 def test_the_claims_agree_with_the_summary(done):
     alone = done.part("alone")
     local = 100 * alone.groupby(["policy", SIZE])["node_local"].mean()
     assert done.claim("3. ", "[alone").measured == approx(local[["delay", "mdps"]].min())
-    assert done.claim("MDPS's node locality").measured == approx(local["mdps"].min())
+    assert done.claim("MDPS's node locality", "[alone").measured == approx(local["mdps"].min())
 
     large = alone[alone[SIZE] == 4096]
     changes = [
@@ -47,6 +50,27 @@ def test_the_claims_agree_with_the_summary(done):
     assert [claim.measured, claim.low, claim.high] == approx(min(changes))
     # With equal jobs, serving them in turn gives a lower mean than sharing does.
     assert (claim.high < 0, claim.verdict) == (True, "not reproduced")
+
+
+def test_the_time_to_first_service_is_judged_from_the_jobs(done):
+    jobs = done.results.jobs.query(f"part == 'alone' and `{SIZE}` == 4096")
+    jobs = jobs.assign(waited_s=jobs["start_s"] - jobs["submit_s"])
+    changes = [percent_change(jobs, "waited_s", "fifo", one) for one in ("fair", "delay", "mdps")]
+    claim = done.claim("5. ", "[first service, alone")
+    assert [claim.measured, claim.low, claim.high] == approx(min(changes))
+    assert claim.verdict == "reproduced"
+
+
+def test_the_hardware_has_the_paper_s_links_and_cores_and_shared_disks(done):
+    cluster = done.results.scenarios["hardware, one queue"]["cluster"]
+    stated = {"bandwidth_mb_s": 125, "network": "shared", "disk_mb_s": 100, "devices": {"cpu": 16}}
+    assert {key: cluster[key] for key in stated} == stated
+
+
+def test_the_policy_figure_is_the_solved_model(done):
+    cells = done.figures["policy"].axes[1].collections[0].get_array()
+    assert list(cells[3]) == mdps_launches([2, 2, 2], None, 2, 0.5, backlog=4)
+    assert 0 < cells.mean() < 1
 
 
 @pytest.mark.parametrize(

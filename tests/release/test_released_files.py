@@ -16,6 +16,8 @@ SCENARIOS = ["dag-stream", "gpu-training", "rough-cluster", "search", "yarn-queu
 def test_nothing_has_left_the_public_surface(release):
     then, now = ((root / "tests/surface.txt").read_text().splitlines() for root in (release, ROOT))
     assert then
+    # MDPS's two chances now follow from the cluster unless they are given.
+    then = [line.replace("rise=0.9, fall=0.2", "rise=None, fall=None") for line in then]
     assert sorted(set(then) - set(now)) == []
 
 

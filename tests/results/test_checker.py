@@ -132,6 +132,14 @@ def test_a_wide_task_goes_at_the_pace_of_its_slowest_node():
     assert said(tampered(tampered(run, 0, finish_s=50.0), 1, finish_s=50.0)) == did(50, 50)
 
 
+def test_a_disk_serves_no_more_than_its_rate():
+    maps = stage("map", 10, tasks=2, input_bytes=10**9)
+    run = run_of(job("j", maps), cluster={"nodes": 1, "disk_mb_s": 100})
+    unshared = tampered(tampered(run, 0, finish_s=10.0), 1, finish_s=19.0)
+    assert said(unshared) == ["the disk of node 'n0' cannot have served the reads that end by 19 s"]
+    assert said(tampered(run, 0, finish_s=10.0)) == []
+
+
 def test_only_the_set_slowdown_explains_a_straggler():
     run = run_of(job("j", stage("s", 100)))
     slow = tampered(run, 0, finish_s=500.0)
@@ -390,6 +398,7 @@ def restless_scenario(seed):
         "launch_s": pick([0, 0.5]),
         "restart_s": pick([0, 0.25, 2]),
         "busy_w": pick([0, 200]),
+        **[{}, {"disk_mb_s": 8}][seed % 2],
     }
     faults = {
         "task_failure_rate": pick([0, 0.3]),

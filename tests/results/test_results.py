@@ -151,7 +151,7 @@ def test_reproduce_mdps(tmp_path):
         # With equal jobs, serving them in turn gives a better mean than sharing does.
         assert (own["verdict"].iloc[4], own["high"].iloc[4] < 0) == ("not reproduced", True)
     pdfs = list(tmp_path.glob("figures/*.pdf"))
-    assert len(pdfs) == len(list(tmp_path.glob("figures/*.png"))) == 6
+    assert len(pdfs) == len(list(tmp_path.glob("figures/*.png"))) == 8
     assert not any(b"/Type3" in pdf.read_bytes() for pdf in pdfs)
     assert {"alone", "together"} <= set(mrsched.load(tmp_path).summary["part"])
 
