@@ -32,7 +32,7 @@ def _local_offer() -> dict[str, list[bool]]:
 
 
 def draw_decisions(study: Study) -> None:
-    holders, disks = "The holders' slots", "Its disk's load / the other holders'"
+    holders, disks = "The holders' slots", "Disk load: its own / others'"
     tables = [
         ("A remote node, 125 MB/s", holders, _remote_offer(1 / 16)),
         ("A remote node, 17 MB/s", holders, _remote_offer(1 / 2)),
@@ -72,7 +72,7 @@ def draw_weights(study: Study) -> None:
     panels: dict[str, tuple[dict[str, Any], str, float, str]] = {
         "migration": (hot, "lost_s", 1, "A task's wait and read (s)"),
         "locality": (hot, "node_local", 100, "Node-local maps (%)"),
-        "load": (disks, "load_cv", 1, "CV of the nodes' busy share"),
+        "load": (disks, "load_cv", 1, "CV of the nodes' load"),
     }
     figure, axes = figures.panels(2, 3, size=(3.5, 2.6))
     for column, (weight, (cell, metric, scale, label)) in enumerate(panels.items()):

@@ -15,7 +15,7 @@ BACKENDS = ("sim", "spark")
 SIZES_MIB = [256, 512, 1024, 2048, 4096]
 BLOCK_MB, MAP_S = 67.108864, 8.0
 LOCAL, RESPONSE = "Node-local maps (%)", "Mean response (s)"
-FIRST_SERVICE = "Mean time to first service (s)"
+FIRST_SERVICE = "Time to first service (s)"
 GIGABIT = {"bandwidth_mb_s": 125}
 # The paper's 16 cores and 1 Gbit/s. The disk's rate is assumed: one 7,200 rpm drive of its day.
 HARDWARE = GIGABIT | {"devices": {"cpu": 16}, "network": "shared", "disk_mb_s": 100}
@@ -190,7 +190,7 @@ def main(study: Study) -> None:
     draw(study, "figure3-response", "mean_response_s", RESPONSE, tables, caption)
     draw(study, "first-service", "first_service_s", FIRST_SERVICE, tables, caption)
     balance = {title: plain(results.summary) for _, title, results in readings[::2]}
-    draw(study, "load-balance", "load_cv", "CV of the nodes' busy share", balance, caption)
+    draw(study, "load-balance", "load_cv", "CV of the nodes' load", balance, caption)
     draw_gantt(study, plain(alone.attempts), caption if study.backend == "spark" else "Simulated.")
     draw_decisions(study)
     draw_weights(study)
