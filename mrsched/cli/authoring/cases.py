@@ -17,7 +17,7 @@ def random_cases(workloads: Sequence[str], count: int) -> Iterator[tuple[str, Ca
 
 
 def _case(workload: str, number: int) -> Case:
-    """Return a case. Heartbeats and networks vary from number 2, and faults from number 4."""
+    """Return a case. Heartbeats and networks vary from number 2, disks from 3 and faults from 4."""
     draws = Random(f"{workload} {number}")
     nodes = draws.choice([1, 2, 3, 4, 6]) if number else 4
     stages_of, devices, unit_s = {
@@ -51,6 +51,8 @@ def _case(workload: str, number: int) -> Case:
     if number >= 2:
         cluster |= _conditions(draws, workload, unit_s)
         case["estimate_error"] = draws.choice([0, 0.5])
+    if workload == "mapreduce" and number % 4 == 3:
+        cluster["disk_mb_s"] = 15  # two maps of 8 s overload it
     if number >= 4 and number % 2 == 0:
         case["faults"] = _faults(draws, nodes, unit_s)
         cluster |= {"speculation": draws.random() < 0.3, "speculation_after_s": 4 * unit_s}

@@ -33,6 +33,8 @@ def mdps_launches(
     if offered is None:
         contention = min(near.levels[one].contention for one in holders)
         reward = model.given.placing(0.0, others.read, others.levels[0].busy + contention)
+    elif not 0 <= offered < len(holders):
+        raise ValueError(f"offered must be None, or a place in holders: 0 to {len(holders) - 1}")
     elif holders[offered] == full:
         raise ValueError("a node without a free slot is not on offer")
     else:

@@ -147,7 +147,12 @@ def test_a_model_with_too_many_states_is_refused_before_it_is_built():
 
 @pytest.mark.parametrize(
     "holders, offered, message",
-    [([0] * 4, None, "one to three"), ([3], None, "from 0 to 2"), (FULL, 0, "not on offer")],
+    [
+        ([0] * 4, None, "one to three"),
+        ([3], None, "from 0 to 2"),
+        (FULL, 0, "not on offer"),
+        ([0], 1, "a place in holders: 0 to 0"),
+    ],
 )
 def test_an_offer_that_the_model_does_not_have_is_refused(holders, offered, message):
     with pytest.raises(ValueError, match=message):
