@@ -21,8 +21,8 @@ GIGABIT = {"bandwidth_mb_s": 125}
 HARDWARE = GIGABIT | {"devices": {"cpu": 16}, "network": "shared", "disk_mb_s": 100}
 
 
-def on_spark(results: Results) -> str:
-    """Return the caption for a figure drawn from these runs on Spark."""
+def on_spark(results: Results, seeds: int = 1) -> str:
+    """Return the caption for a figure drawn from `seeds` seeds of these runs on Spark."""
     (settings,) = results.scenarios.values()
     master = settings["spark"]["master"]
     where = (
@@ -30,7 +30,6 @@ def on_spark(results: Results) -> str:
         if master.split("[")[0] == "local"
         else f"({master}). Replicas are"
     )
-    seeds = results.summary["seed"].nunique()
     runs = "One seed" if seeds == 1 else f"Means of {seeds} seeds, with 95% intervals,"
     return (
         f"{runs} on Spark {where} emulated, and attempts are paced to the modelled times. "
@@ -161,7 +160,7 @@ def main(study: Study) -> None:
             scenario("spark", 1, SIZES_MIB[:2]) if study.quick else scenario("spark", 3, SIZES_MIB)
         )
         alone = study.run("alone", real, show=True)
-        caption = on_spark(alone)
+        caption = on_spark(alone, real["seeds"])
     else:
         alone = study.run("alone", each, show=True)
     together = study.run("together", queue)
@@ -191,7 +190,8 @@ def main(study: Study) -> None:
     draw(study, "first-service", "first_service_s", FIRST_SERVICE, tables, caption)
     balance = {title: plain(results.summary) for _, title, results in readings[::2]}
     draw(study, "load-balance", "load_cv", "CV of the nodes' load", balance, caption)
-    draw_gantt(study, plain(alone.attempts), caption if study.backend == "spark" else "Simulated.")
+    one_run = on_spark(alone) if study.backend == "spark" else "Simulated."
+    draw_gantt(study, plain(alone.attempts), one_run)
     draw_decisions(study)
     draw_weights(study)
     draw_set_up(study, seeds, simulated)
