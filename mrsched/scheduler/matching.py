@@ -185,7 +185,12 @@ class Matcher:
         """Return the match on the least loaded of the first few nodes that the job can use."""
         free_on, slots = self._devices.free_on, self._cluster.slots
         best, best_node, best_share, seen = None, 0, 0.0, 0
-        for node in self._offers.shuffled(positions):
+        nodes = self._offers.shuffled(positions)
+        if within is RACK and self._devices.racks > _CANDIDATES:  # most offers are then too far
+            racks = set().union(*(stage.pending.by_rack() for stage in job.ready))
+            rack_of = self._devices.rack_of
+            nodes = (node for node in nodes if rack_of[node] in racks)
+        for node in nodes:
             if found := self._nearest_task(job, node, within, slow_start):
                 share = free_on[node] / slots[node]
                 if share > best_share:

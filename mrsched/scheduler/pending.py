@@ -83,9 +83,7 @@ class PendingTasks:
                 return None
             level = RACK
             if self._devices.racks > 1:
-                if self._by_rack is None:
-                    self._by_rack = self._index_racks(self._replicas)
-                by_rack, rack = self._by_rack, self._devices.rack_of[node]
+                by_rack, rack = self._by_rack or self.by_rack(), self._devices.rack_of[node]
                 if rack in by_rack and (index := self._top(by_rack, rack)) is not None:
                     return index, RACK
                 if within < REMOTE:
@@ -144,6 +142,12 @@ class PendingTasks:
                 del positions[place]
         elif listed:
             positions.insert(place, position)
+
+    def by_rack(self) -> dict[int, list[int]]:
+        """Return the stacks by rack. A rack that has none holds no input of a waiting task."""
+        if self._by_rack is None:
+            self._by_rack = self._index_racks(self._replicas) if self._replicas else {}
+        return self._by_rack
 
     def _index_racks(self, replicas: Replicas) -> dict[int, list[int]]:
         by_rack: dict[int, list[int]] = {}

@@ -182,7 +182,10 @@ class View:
 
     def local_tasks(self, job: Job, node: int, most: int) -> int:
         """Count the job's waiting tasks that have a replica on this node, up to `most`."""
-        return min(most, sum(stage.pending.count_on(node) for stage in job._state.ready))
+        count = 0
+        for stage in job._state.ready:
+            count += stage.pending.count_on(node)
+        return count if count < most else most
 
     def fits(self, task: Task, node: int) -> bool:
         """Return whether this waiting task could start on this node now."""

@@ -3,7 +3,7 @@
 import pytest
 from pytest import approx
 
-from mrsched import Assign, Policy, PolicyError, Start, Stop, Wake
+from mrsched import Assign, Locality, Policy, PolicyError, Start, Stop, Wake
 from tests.helpers import checked, job, scenario_of, stage
 
 TWO_JOBS = job("long", stage("map", 10)), job("short", stage("map", 2), submit_s=4)
@@ -128,3 +128,21 @@ def test_a_start_between_heartbeats_is_illegal():
 def test_a_policy_that_forgoes_estimates_gets_none():
     with pytest.raises(PolicyError, match="declares reads_estimates = False"):
         checked(scenario_of(*TWO_JOBS), policy_of(shortest_first, reads_estimates=False))
+
+
+@pytest.mark.parametrize("racks", [3, 20])
+def test_nearest_is_as_near_as_the_best_pick_over_all_offers(racks):
+    levels = set()
+
+    def decide(view):
+        for waiting in view.waiting_jobs:
+            while picks := [pick for node in view.offers() if (pick := view.pick(waiting, node))]:
+                match = view.nearest(waiting)
+                assert match.locality == min(pick.locality for pick in picks)
+                levels.add(match.locality)
+                yield Start(match.task, match.node)
+
+    workload = {"generator": "poisson", "jobs": 30, "jobs_per_s": 5, "tasks": 4, "input_bytes": 1e8}
+    cluster = {"nodes": 60, "racks": racks, "devices": {"cpu": 1}}
+    checked({"workload": workload, "cluster": cluster}, policy_of(decide))
+    assert levels == {Locality.NODE, Locality.RACK, Locality.REMOTE}

@@ -27,10 +27,12 @@ def backlogs(
     view: View, task: Task, replicas: Sequence[int], ahead: Sequence[Job], most: int
 ) -> list[int]:
     """Count the replicas that waiting tasks have on these nodes: for the job, and those ahead."""
-    counts = [
-        sum(view.local_tasks(job, node, most) for node in replicas)
-        for job in (task.job, *ahead[:_RIVALS])
-    ]
+    counts, local_tasks = [], view.local_tasks
+    for job in (task.job, *ahead[:_RIVALS]):
+        count = 0
+        for node in replicas:  # a plain loop, since every declined offer comes here
+            count += local_tasks(job, node, most)
+        counts.append(count)
     counts[0] = counts[0] or task.stage.waiting  # a parent's output is in no index
     return counts
 
