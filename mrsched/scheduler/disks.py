@@ -10,6 +10,8 @@ from mrsched.scheduler import costs
 from mrsched.scheduler.messages import Stream
 from mrsched.scheduler.state import Attempt, StageState
 
+_LEAST_WORK_S = 1e-6
+
 
 class ReadCost(NamedTuple):
     """What reading its input would cost if a task started now, and the load stayed as it is."""
@@ -22,6 +24,14 @@ class ReadCost(NamedTuple):
     """The time that other readers would lose in all, on the disk or link where that is most."""
     disk: int | None
     """The node whose disk would serve the block. None without shared disks, or without a block."""
+
+
+def give_streams_work(stage: StageState) -> None:
+    """Give each task that only reads a trace of work, since progress is kept as work done."""
+    stage.work_s = stage.true_work_s = [
+        _LEAST_WORK_S if size and not work_s else work_s
+        for work_s, size in zip(stage.true_work_s, stage.sizes, strict=True)
+    ]
 
 
 def _fair_share(rate_mb_s: float, wants_mb_s: Collection[float]) -> float:
@@ -101,7 +111,7 @@ class DiskLoads:
         for rate_mb_s, others in shared:
             got_mb_s = min(got_mb_s, _fair_share(rate_mb_s, [*others, want_mb_s]))
         lost = max(_speed_lost(rate_mb_s, others, got_mb_s) for rate_mb_s, others in shared)
-        left = max(0.0, 1 - stage.checkpoint_s.get(index, 0.0) / work_s) if work_s else 1.0
+        left = max(0.0, 1 - stage.checkpoint_s.get(index, 0.0) / work_s)
         own_s, idle_s = (
             left * (whole_s - run_s) if whole_s > run_s * (1 + 1e-9) else 0.0
             for whole_s in (stream.size_mb / got_mb_s, stream.size_mb / want_mb_s)

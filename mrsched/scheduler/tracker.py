@@ -13,7 +13,7 @@ from mrsched.model.workload import JobSpec
 from mrsched.scheduler import costs
 from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
 from mrsched.scheduler.devices import Devices
-from mrsched.scheduler.disks import DiskLoads
+from mrsched.scheduler.disks import DiskLoads, give_streams_work
 from mrsched.scheduler.job_index import JobIndex
 from mrsched.scheduler.messages import (
     Event,
@@ -329,6 +329,9 @@ class Tracker:
     def _submit(self, spec: JobSpec) -> None:
         job = JobState(spec, next(self._arrivals), self.clock)
         stages = [StageState(job, one, next(self._replicas), self.devices) for one in spec.stages]
+        if self.disks:
+            for stage in stages:
+                give_streams_work(stage)
         if error := self.setup.estimate_error:
             draws = stream(self.setup.seed, "estimates", spec.id)
             for stage in stages:

@@ -131,7 +131,7 @@ class Simulator:
         done_s = reads.next_done_s()
         for attempt, at_s, rate_mb_s in reads.new_rates:
             launch = self._live[attempt]
-            if attempt in self._after_stream and launch.stream and launch.work_s:
+            if attempt in self._after_stream and launch.stream:
                 rate = launch.work_s * rate_mb_s / launch.stream.size_mb
                 self._report(RateChanged(attempt, at_s, rate), after_s=at_s)
         reads.new_rates.clear()

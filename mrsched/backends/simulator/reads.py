@@ -1,7 +1,5 @@
 """Turns what an attempt reads into a flow: a fetch before its work, or a stream during it."""
 
-import math
-
 from mrsched.backends.simulator.flows import Flows
 from mrsched.model.channels import Channels
 from mrsched.model.cluster import Cluster
@@ -49,7 +47,7 @@ class SharedReads(Flows):
         assert launch.stream is not None
         source, size_mb, link_mb_s = launch.stream
         work_s = launch.work_s
-        wanted_mb_s = size_mb * rate / work_s if work_s else math.inf
-        left_mb = size_mb * max(0.0, until_share - (launch.checkpoint_s / work_s if work_s else 0))
+        wanted_mb_s = size_mb * rate / work_s
+        left_mb = size_mb * max(0.0, until_share - launch.checkpoint_s / work_s)
         channels = self._channels.of_block(source, launch.allocation[0][0])
         self.add(launch.id, dict.fromkeys(channels, 1.0), left_mb, min(wanted_mb_s, link_mb_s), now)

@@ -84,7 +84,8 @@ def test_a_straggler_reads_as_slowly_as_it_works():
     assert finishes(reader("j", 10, tasks=2), faults=faults) == approx([20])
 
 
-def test_a_preempted_task_frees_the_disk_and_keeps_what_it_really_did():
+@pytest.mark.parametrize("work_s", [10, 0])
+def test_a_preempted_task_frees_the_disk_and_keeps_what_it_really_did(work_s):
     class Pauses(Policy):
         def decide(self, view):
             tasks = {job.id: job.stages[0].task(0) for job in view.jobs}
@@ -96,7 +97,7 @@ def test_a_preempted_task_frees_the_disk_and_keeps_what_it_really_did():
                 yield Start(tasks["b"], 0)
 
     # Each has done half by 10 s. Then `a` ends alone, and `b` after it.
-    assert finishes(reader("a", 10), reader("b", 10), policy=Pauses) == approx([15, 20])
+    assert finishes(reader("a", work_s), reader("b", work_s), policy=Pauses) == approx([15, 20])
 
 
 @pytest.mark.parametrize("sizes", ["constant", "exponential"])
