@@ -3,10 +3,11 @@
 import math
 from collections.abc import Iterator
 
-from mrsched import Action, Policy, Running, Stage, Start, View, Wake
+from mrsched import Action, Job, Policy, Running, Stage, Start, View, Wake
 from mrsched.toolkit import JobDict
 
-_BACKUP_SHARE = 0.1  # of a stage's running tasks, though one backup is always allowed
+# A job may have as many backups as the largest of these allows.
+_LEAST_BACKUPS, _SHARE_OF_SLOTS, _SHARE_OF_RUNNING = 10, 0.01, 0.1
 _CHECKS_PER_QUIET_SPELL = 1000
 
 
@@ -31,6 +32,12 @@ def _rate(run: Running, now: float) -> float | None:
     """Return the share of its task that an attempt does each second, or None before it works."""
     work_s, gained_s = run.task.work_s, run.gained_s
     return gained_s / work_s / (now - run.start_s) if gained_s and work_s else None
+
+
+def _backups_left(view: View, job: Job) -> int:
+    tasks = len({run.task for run in job.running})
+    cap = max(_LEAST_BACKUPS, _SHARE_OF_SLOTS * sum(view.cluster.slots), _SHARE_OF_RUNNING * tasks)
+    return int(cap) - (len(job.running) - tasks)
 
 
 class Speculating(Policy):
@@ -59,8 +66,11 @@ class Speculating(Policy):
                 self._check_s = view.now
         if view.now < self._check_s:
             return
-        for run in self._slow_runs(view) if view.free() else ():
-            if allocation := view.allocate_backup(run.task):
+        slow = self._slow_runs(view) if view.free() else []
+        left = {job: _backups_left(view, job) for job in {run.task.job for run in slow}}
+        for run in slow:
+            if left[run.task.job] > 0 and (allocation := view.allocate_backup(run.task)):
+                left[run.task.job] -= 1
                 yield Start(run.task, allocation, backup=True)
         if view.running:
             # The longer no task has started or ended, the less another check can find.
@@ -81,13 +91,11 @@ class Speculating(Policy):
             for _, rate in runs:
                 rates.add(rate)
             backed_up = {run.task for run, _ in runs if len(run.task.running) > 1}
-            found = [
+            slow += [
                 (run.task.remaining_s / run.task.work_s / rate, run)
                 for run, rate in runs
                 if rate <= rates.slow_below()
                 and view.now - run.start_s >= self._after_s
                 and run.task not in backed_up
             ]
-            found.sort(key=lambda pair: -pair[0])
-            slow += found[: max(0, max(1, int(_BACKUP_SHARE * len(runs))) - len(backed_up))]
         return [run for _, run in sorted(slow, key=lambda pair: -pair[0])]

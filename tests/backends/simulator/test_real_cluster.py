@@ -169,3 +169,25 @@ def test_a_job_that_needs_a_node_that_is_gone_for_good_is_reported_failed(policy
     jobs = checked(scenario_of(*work, policies=[policy], cluster=cluster, faults=faults)).jobs
     assert list(jobs["failure"].str.contains("down for good").fillna(False)) == [True, True, False]
     assert jobs["finish_s"][2] == 17
+
+
+def backups_at_first_check(tasks, slow, nodes):
+    cluster = {"groups": [{"nodes": slow, "speed": 0.05}, {"nodes": nodes - slow}]}
+    cluster |= {"devices": {"cpu": 1}, "speculation": True}
+    slow_first = {
+        "outages": [{"node": f"n{n}", "at_s": 0, "for_s": 1} for n in range(tasks, nodes)]
+    }
+    work = job("j", stage("s", 100, tasks=tasks))
+    results = checked(scenario_of(work, cluster=cluster, faults=slow_first))
+    starts_s = results.attempts.query("attempt == 1")["start_s"]
+    return (starts_s < starts_s.min() + 100).sum(), results.summary["makespan_s"][0]
+
+
+def test_six_stragglers_get_their_backups_at_once():
+    # The others end at 100 s, the next check is at 102 s, and a backup takes 100 s.
+    assert backups_at_first_check(60, slow=6, nodes=60) == (6, 202)
+
+
+@pytest.mark.parametrize(("tasks", "nodes", "cap"), [(60, 90, 10), (60, 1200, 12), (150, 200, 15)])
+def test_a_job_has_at_most_hadoops_cap_of_backups(tasks, nodes, cap):
+    assert backups_at_first_check(tasks, slow=20, nodes=nodes)[0] == cap
