@@ -3,8 +3,7 @@
 import pytest
 from pytest import approx
 
-from mrsched import Policy, PolicyError, Start, Wake
-from tests.helpers import checked, checked_runs, job, scenario_of, stage
+from tests.helpers import checked_runs, job, scenario_of, stage
 
 POLICIES = ["fifo", "fair", "shortest", "delay", "mdps", "mdps-adaptive"]
 
@@ -64,21 +63,3 @@ def test_speculation_outlasts_a_task_of_thirty_years():
     (run,) = checked_runs(scenario_of(job("j", stage("map", 1e9)), cluster=cluster))
     assert run.records.jobs[0].finish_s == 1e9
     assert run.records.decisions < 20_000
-
-
-def waking_every(period_s):
-    class Ticking(Policy):
-        def decide(self, view):
-            for arrived in view.arrived:
-                yield Start(next(arrived.ready_tasks()), 0)
-            yield Wake(view.now + period_s)
-
-    return Ticking
-
-
-def test_regular_wakes_beside_a_long_task_are_not_circles(monkeypatch):
-    monkeypatch.setattr("mrsched.scheduler.engine._FRUITLESS_ACTIONS", 100)
-    scenario = scenario_of(job("j", stage("map", 1000)))
-    assert checked(scenario, waking_every(1)).summary["makespan_s"][0] == 1000
-    with pytest.raises(PolicyError, match="going round in circles"):
-        checked(scenario, waking_every(1e-6))

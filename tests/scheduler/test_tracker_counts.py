@@ -104,7 +104,7 @@ def test_a_start_on_the_wrong_devices_is_refused(on, message):
 
 
 def test_a_repeated_wake_is_harmless(monkeypatch):
-    monkeypatch.setattr("mrsched.scheduler.engine._FRUITLESS_ACTIONS", 100)
+    monkeypatch.setattr("mrsched.scheduler.watchdog._FRUITLESS_ACTIONS", 100)
     calls = []
 
     def decide(view):

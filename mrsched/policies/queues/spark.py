@@ -82,7 +82,7 @@ class LocalityWait(Placement):
             for stage, nearest in launched.items():
                 if stage not in refused and (offered_all or self._timers[stage].clean):
                     self._timers[stage] = _Timer(view.now, nearest)
-        if refused and not view.cluster.heartbeat_s:
+        if refused:
             yield from self._wake(view.now, refused)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
