@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mrsched.report.gantt_data import pack
 from mrsched.report.selection import one_seed
 from mrsched.report.timeline import AttemptWindow, Usage
-from mrsched.results.distribution import response_cdf
+from mrsched.results.distribution import job_cdf
 from mrsched.results.tables import ResultTables
 
 _BINS = 160
@@ -58,7 +58,8 @@ class ChartData:
         left.jobs -= int(runs["jobs"].sum())
         curves = []
         for policy, own in runs.groupby("policy", sort=False):
-            response_s, share = response_cdf(self._results.runs[row] for row in own.index)
+            measured = (self._results.runs[row] for row in own.index)
+            response_s, share = job_cdf(measured, "response_s")
             curves.append({"policy": policy, "x": rounded(response_s), "y": rounded(share)})
         return {"seeds": int(fits.sum()), "of": len(fits), "curves": curves}
 

@@ -18,7 +18,7 @@ from mrsched.report.caveats import provenance
 from mrsched.report.metrics import metric_of
 from mrsched.report.units import described, label
 from mrsched.results.comparison import PART_KEYS, point_keys, points, require_metric
-from mrsched.results.distribution import response_cdf
+from mrsched.results.distribution import job_cdf
 from mrsched.results.intervals import interval
 from mrsched.results.tables import ResultTables
 
@@ -49,7 +49,7 @@ def _cdf(results: ResultTables, policies: Sequence[str], axes: Axes, runs: pd.Da
     ends: list[float] = []
     for policy, own in runs.groupby("policy", sort=False):
         place = policies.index(str(policy))
-        response_s, share = response_cdf(results.runs[row] for row in own.index)
+        response_s, share = job_cdf((results.runs[row] for row in own.index), "response_s")
         axes.step(
             np.append(response_s[:1], response_s),
             np.append(share[:1] * 0, share),
@@ -60,7 +60,7 @@ def _cdf(results: ResultTables, policies: Sequence[str], axes: Axes, runs: pd.Da
             linewidth=1.4,
         )
         ends += [*response_s[:1], *response_s[-1:]]
-    axes.set(xlabel="Response (s)", ylabel="Share of finished jobs", ylim=(0, 1.02))
+    axes.set(xlabel="Response (s)", ylabel="Share of jobs", ylim=(0, 1.02))
     axes.set_xscale("log" if _needs_log_axis(ends) else "linear")
 
 

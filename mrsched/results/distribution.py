@@ -1,4 +1,4 @@
-"""The distribution of response times, over the jobs of several runs."""
+"""The distribution of a column of the jobs table, over the jobs of several runs."""
 
 from collections.abc import Iterable
 
@@ -10,23 +10,29 @@ from mrsched.results.metrics import MeasuredRun
 _STEPS = 250
 
 
-def _responses_s(run: MeasuredRun) -> NDArray[np.float64]:
-    jobs = run.jobs.whole(["response_s", "warmup"])
-    response_s: NDArray[np.float64] = jobs["response_s"].to_numpy()
+def _values(run: MeasuredRun, column: str) -> NDArray[np.float64]:
+    """Return the column, with infinity for a job that has no value because it never finished."""
+    jobs = run.jobs.whole(list({column, "response_s", "warmup"}))
+    values: NDArray[np.float64] = jobs[column].to_numpy().astype(float)
+    values[np.isnan(values) & np.isnan(jobs["response_s"].to_numpy())] = np.inf
     warmup: NDArray[np.bool_] = jobs["warmup"].to_numpy()
-    return response_s[~warmup & ~np.isnan(response_s)]
+    return values[~warmup & ~np.isnan(values)]
 
 
-def response_cdf(runs: Iterable[MeasuredRun]) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """Return responses in order, and the share of finished jobs that took no longer than each.
+def job_cdf(
+    runs: Iterable[MeasuredRun], column: str
+) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    """Return a column's values in order, and the share of the jobs at or below each.
 
-    Warm-up jobs are left out. The curve is thinned to a few hundred points, densest in the tail.
+    Unfinished jobs keep the curve below 1, and warm-up jobs are left out. The curve is thinned to
+    a few hundred points, densest in the tail.
     """
-    pooled = np.concatenate([_responses_s(run) for run in runs])
+    pooled = np.concatenate([_values(run, column) for run in runs])
     pooled.sort()
-    kept, count = pooled, len(pooled)
+    kept = pooled[np.isfinite(pooled)]
+    count = len(kept)
     if count > _STEPS:
         body, tail = np.linspace(0, count - 1, _STEPS), count - np.geomspace(1, count, _STEPS // 5)
-        kept = pooled[np.concatenate([body, tail]).round().astype(int)]
-    response_s = np.unique(kept).astype(float)
-    return response_s, np.searchsorted(pooled, response_s, "right") / max(count, 1)
+        kept = kept[np.concatenate([body, tail]).round().astype(int)]
+    values = np.unique(kept).astype(float)
+    return values, np.searchsorted(pooled, values, "right") / max(len(pooled), 1)

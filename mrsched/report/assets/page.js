@@ -109,7 +109,7 @@ function drawJobs() {
   let caption = cdfs ? "No job finished." : omittedCaption();
   if (series.length) {
     const seeds = cdfs.seeds < cdfs.of ? `the first ${cdfs.seeds} of ${formatNumber(cdfs.of)} seeds` : cdfs.of > 1 ? `${cdfs.of} seeds` : "one seed";
-    caption = `The finished jobs of ${seeds}, without any warm-up.`;
+    caption = `The jobs of ${seeds}, without any warm-up.`;
   }
   showCard("cdf", caption, series.length && ((plot) => lineChart(plot, series, options)));
   const rows = locality.map(([name, node, rack]) => ({ name, shares: [node, rack, Math.max(0, 100 - node - rack)] }));
