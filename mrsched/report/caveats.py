@@ -31,6 +31,15 @@ def _policies_with(summary: pd.DataFrame, column: str) -> str:
     return ", ".join(dict.fromkeys(summary["policy"].to_numpy()[marked])) if marked.any() else ""
 
 
+def not_comparable(summary: pd.DataFrame, metric: str) -> "pd.Series[bool]":
+    """Mark each run of a policy that left a job unfinished at the run's point, in any seed."""
+    marks, unfinished = np.zeros(len(summary), bool), summary["unfinished"].to_numpy()
+    if metric != "unfinished" and unfinished.any():
+        for rows in points(summary, [*point_keys(summary), "policy"]):
+            marks[rows] = unfinished[rows].any()
+    return pd.Series(marks, summary.index, dtype=bool)
+
+
 def unfinished_warning(summary: pd.DataFrame) -> str | None:
     if not (short := _policies_with(summary, "unfinished")):
         return None

@@ -79,7 +79,13 @@ class Exports:
             window = AttemptWindow(self._options.from_s, _MOST_SLICES // len(runs))
             for batch in self._results.runs[row].attempts.batches():
                 window.add(batch)
-            yield policy, window.attempts()
+            attempts = window.attempts()
+            yield policy, attempts
+            if attempts.empty and self._options.from_s:
+                self.notes.append(
+                    f"the trace of {policy} is empty: no attempt ran from "
+                    f"{number(self._options.from_s)} s on"
+                )
             if window.until_s < float("inf"):
                 self.notes.append(
                     f"the trace of {policy} has the attempts that begin before "

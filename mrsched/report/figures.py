@@ -1,6 +1,7 @@
 """Figures fit for a paper: colour-blind safe, with intervals, as PNG and as PDF with real fonts."""
 
 import io
+import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -28,7 +29,7 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "h")
 _HATCHES = ("", "///", "...", "xxx", "\\\\\\")
 LOCALITY_COLOURS = {"node": COLOURS[0], "rack": COLOURS[1], "remote": COLOURS[3], "none": "#999999"}
-GRID = "#E5E5E5"
+GRID, FAINT = "#E5E5E5", "#555555"
 
 
 class _Figure(Figure):
@@ -66,6 +67,9 @@ def _series(
     summary: pd.DataFrame, x: str, metric: str, policy: str, xs: Sequence[Any], scale: float
 ) -> tuple[list[float], list[float]]:
     own = summary[summary["policy"] == policy].dropna(subset=metric)
+    if metric != "unfinished" and "unfinished" in own and own["unfinished"].any():
+        cause = f"{policy} left jobs unfinished, so its {metric} is not comparable"
+        warnings.warn(cause, stacklevel=3)
     found = [interval(by_seed(own[own[x] == at], metric, policy) * scale) for at in xs]
     return [one.mean for one in found], [one.high - one.mean for one in found]
 
@@ -125,10 +129,21 @@ def legend(figure: Figure, most_columns: int = 6) -> None:
     for axes in figure.axes:
         handles, labels = axes.get_legend_handles_labels()
         entries |= dict(zip(labels, handles, strict=True))
-    columns = min(most_columns, len(entries))
-    figure.legend(
+    _legend_that_fits(figure, entries, min(most_columns, len(entries)))
+
+
+def _legend_that_fits(figure: Figure, entries: Mapping[str, Any], columns: int) -> None:
+    """Add a legend with as many of the columns as fit. If one is too wide, widen the figure."""
+    made = figure.legend(
         entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False
     )
+    needed_in = made.get_window_extent().width / figure.dpi
+    if needed_in > figure.get_figwidth():
+        if columns > 1:
+            made.remove()
+            _legend_that_fits(figure, entries, columns - 1)
+        else:
+            figure.set_figwidth(needed_in + 0.2)
 
 
 def gantt(axes: Axes, attempts: pd.DataFrame, colour_by: str, colours: Mapping[Any, str]) -> None:
@@ -158,13 +173,13 @@ def gantt(axes: Axes, attempts: pd.DataFrame, colour_by: str, colours: Mapping[A
 
 def colour_legend(figure: Figure, colours: Mapping[str, str]) -> None:
     """Add a legend of plain swatches above all panels, as a Gantt chart needs."""
-    swatches = [Patch(color=fill, label=plain(label)) for label, fill in colours.items()]
-    figure.legend(handles=swatches, loc="outside upper center", ncols=len(swatches), frameon=False)
+    swatches = {plain(label): Patch(color=fill) for label, fill in colours.items()}
+    _legend_that_fits(figure, swatches, len(swatches))
 
 
 def caption(figure: Figure, text: str) -> None:
     """Add small print under all panels, to say how the figure was made."""
-    figure.supxlabel(text, fontsize=7, color="#555555", wrap=True)
+    figure.supxlabel(text, fontsize=7, color=FAINT, wrap=True)
 
 
 def save(figure: Figure, path: Path) -> None:

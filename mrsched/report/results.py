@@ -21,7 +21,10 @@ class Results(ResultTables):
         *,
         metric: str = "mean_response_s",
     ) -> "Figure":
-        """Draw all the runs, and save the figure if there is a path."""
+        """Draw `metric` for all the runs, and save the figure if there is a path.
+
+        A CDF is over jobs for a column of `jobs` or a statistic of one, and otherwise over runs.
+        """
         from mrsched.report.plots import plot
 
         return plot(self, kind, path, metric)

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 import mrsched
@@ -12,6 +14,7 @@ class P(Order):
     def jobs(self, view):
         return list(view.waiting_jobs)
 """
+LATEST_FIRST = POLICY.replace("list(view.waiting_jobs)", "list(view.waiting_jobs)[::-1]")
 
 
 @pytest.fixture
@@ -45,3 +48,43 @@ def awkward(tmp_path_factory):
     with pytest.raises(SystemExit, match="0"):
         main(["report", str(root / "out")])
     return root / "out", NAMES, policies
+
+
+@pytest.fixture(scope="session")
+def cut_short(tmp_path_factory):
+    """A folder in which fifo, and only at the second of three points, leaves a job unfinished.
+
+    On two slots, jobs of 10, 10 and 20 s end at 10, 10 and 30 s under fifo, and at 20, 10 and 20 s
+    under the baseline, which takes the latest first. The node is lost at 40, 25 or 50 s.
+    """
+    root = tmp_path_factory.mktemp("cut_short")
+    (root / "late.py").write_text(LATEST_FIRST)
+    scenario = scenario_of(
+        *(job(name, stage("s", work_s)) for name, work_s in (("a", 10), ("b", 10), ("c", 20))),
+        policies=["late.py:P", "fifo"],
+        cluster={"nodes": 1, "devices": {"cpu": 2}},
+        sweep={"faults.outages": [[{"node": "n0", "at_s": at_s}] for at_s in (40, 25, 50)]},
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(root)
+        mrsched.run(scenario, root / "out")
+    return root / "out"
+
+
+@pytest.fixture(scope="session")
+def long_names(tmp_path_factory):
+    """A folder whose policies differ only in the middle, and whose files and jobs near the end."""
+    root = tmp_path_factory.mktemp("long_names")
+    stems = [f"MY_DEADLINE_AWARE_SCHEDULER_alpha_{n}_WITH_BACKFILL_AND_PREEMPTION" for n in "579"]
+    files = [f"production_cluster_trace_of_the_eastern_region_{n}.json" for n in (2021, 2022, 2023)]
+    jobs = [job(f"application_1699999999999_{n:04}", stage("s", 10)) for n in range(8)]
+    for stem, file in zip(stems, files, strict=True):
+        (root / f"{stem}.py").write_text(POLICY)
+        (root / file).write_text(json.dumps({"format": "mrsched-workload/1", "jobs": jobs}))
+    scenario = scenario_of(
+        policies=[f"{stem}.py:P" for stem in stems], workload={}, sweep={"workload.file": files}
+    )
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(root)
+        mrsched.run(scenario, root / "out")
+    return root / "out"
