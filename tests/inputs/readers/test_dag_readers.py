@@ -34,7 +34,7 @@ def graph(job):
 
 
 def wfformat(version):
-    if version == "1.5":
+    if version >= "1.5":
         tasks = [
             {"name": "same", "id": "a", "outputFiles": ["f"], "children": ["b"]},
             {"name": "same", "id": "b", "inputFiles": ["f"], "parents": ["a"]},
@@ -44,6 +44,9 @@ def wfformat(version):
             "specification": {"tasks": tasks, "files": [{"id": "f", "sizeInBytes": 70}]},
             "execution": {"tasks": runs},
         }
+        if version == "1.6":
+            workflow["specification"]["metrics"] = {"numberOfTasks": 2, "numberOfLevels": 2}
+            workflow["execution"]["metrics"] = {"sumTaskRuntimesInSeconds": 5}
     else:
         time, size = (
             ("runtimeInSeconds", "sizeInBytes") if version == "1.4" else ("runtime", "size")
@@ -61,7 +64,7 @@ def wfformat(version):
     return json.dumps({"schemaVersion": version, "workflow": workflow})
 
 
-@pytest.mark.parametrize("text", [DAX, *(wfformat(f"1.{minor}") for minor in range(6))])
+@pytest.mark.parametrize("text", [DAX, *(wfformat(f"1.{minor}") for minor in range(7))])
 def test_every_dialect_gives_the_same_graph(tmp_path, text):
     (job,) = read_text(tmp_path, text).jobs
     assert graph(job) == {"a": (2, 1, {}), "b": (3, 1, {"a": 70})}
@@ -85,7 +88,7 @@ def test_every_dialect_gives_the_same_graph(tmp_path, text):
         (wfformat("1.5"), '"id": "b", "run', '"id": "c", "run', "task 'b' has no run time"),
         (wfformat("1.5"), '["b"]', '["c"]', "task 'a' has the unknown child 'c'"),
         (wfformat("1.5"), '"id": "f"', '"id": "g"', "task 'a' writes 'f', which has no size"),
-        (wfformat("1.5"), "1.5", "2.0", "reads 1.0 to 1.5, not '2.0'"),
+        (wfformat("1.5"), "1.5", "2.0", "reads 1.0 to 1.6, not '2.0'"),
         (BATCH, "130,135", "130,soon", "line 3: end_time should be a number"),
         (BATCH, "130,135", "1.300,1.350", "line 3: times should be whole seconds"),
         (BATCH, "Terminated,130", "Done,130", "line 3: the status 'Done' is unknown"),

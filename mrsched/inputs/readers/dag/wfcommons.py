@@ -1,4 +1,4 @@
-"""WfCommons's WfFormat, schemas 1.0 to 1.5."""
+"""WfCommons's WfFormat, schemas 1.0 to 1.6."""
 
 from dataclasses import replace
 from functools import partial
@@ -14,7 +14,7 @@ from mrsched.inputs.readers.json_text import Real, Record, json_source, read_jso
 from mrsched.inputs.settings import validate
 from mrsched.model.workload import Workload
 
-_SCHEMAS = ("1.0", "1.1", "1.2", "1.3", "1.4", "1.5")
+_SCHEMAS = ("1.0", "1.1", "1.2", "1.3", "1.4", "1.5", "1.6")
 _RUNS = ("workflow", "execution", "tasks")
 
 _One = TypeVar("_One")
@@ -32,7 +32,7 @@ class _File(_Part):
 
 
 class _Task(_Part):
-    """A task. Schema 1.5 splits its fields between the specification and the execution."""
+    """A task. From schema 1.5 on, the specification and the execution each hold a part of it."""
 
     id: str | None = None
     name: str | None = None
