@@ -1,8 +1,9 @@
-"""Reads a file's bytes, whether it is plain or compressed with gzip or one of Spark's codecs.
+"""Reads a file's bytes, whether it is plain or compressed with gzip, bzip2 or a codec of Spark.
 
 Spark frames its lz4 and snappy blocks as its Java libraries do, so those frames are parsed here.
 """
 
+import bz2
 import gzip
 import math
 import stat
@@ -32,9 +33,7 @@ _UNSUPPORTED = {
     b"PK\3\4": "this is a zip archive or a workbook; unpack it, or save the sheet as CSV",
     b"\xd0\xcf\x11\xe0": "this is an Excel workbook; save the sheet as CSV",
     b"\xfd7zXZ\0": "xz is not read; unpack the file first",
-    b"BZh91AY&": "bzip2 is not read; unpack the file first",
     b"\x04\x22\x4d\x18": "only Spark's kind of lz4 is read; unpack the file first",
-    b"PAR1\x15": "Parquet is not read; save the table as CSV",
 }
 
 
@@ -56,6 +55,10 @@ def _streamed(stream: BufferedIOBase, *errors: type[Exception]) -> Iterator[byte
 
 def _gzip(file: BinaryIO) -> Iterator[bytes]:
     return _streamed(gzip.GzipFile(fileobj=file), zlib.error, gzip.BadGzipFile)
+
+
+def _bzip2(file: BinaryIO) -> Iterator[bytes]:
+    return _streamed(bz2.BZ2File(file), OSError)
 
 
 def _zstd(file: BinaryIO) -> Iterator[bytes]:
@@ -113,6 +116,8 @@ def _snappy(file: BinaryIO) -> Iterator[bytes]:
 _CODECS: dict[bytes, Callable[[BinaryIO], Iterator[bytes]]] = {
     b"\x1f\x8b": _gzip,
     b"\x28\xb5\x2f\xfd": _zstd,
+    **{b"BZh%d1AY&" % level: _bzip2 for level in range(1, 10)},
+    b"BZh9\x17rE8": _bzip2,  # with nothing in it
     _LZ4: _lz4,
     _SNAPPY: _snappy,
 }

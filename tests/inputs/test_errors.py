@@ -1,5 +1,6 @@
 """An error gets a message with its file and line, or a counted skip. Odd but sound files run."""
 
+import bz2
 import gzip
 import json
 import os
@@ -126,7 +127,7 @@ def test_a_queue_of_weight_zero_is_noted_and_still_runs(tmp_path, name):
     assert list(found.jobs["finish_s"]) == [5, 5]
 
 
-@pytest.mark.parametrize("pack", [gzip.compress, zstandard.compress, logs.lz4_blocks])
+@pytest.mark.parametrize("pack", [gzip.compress, bz2.compress, zstandard.compress, logs.lz4_blocks])
 @pytest.mark.parametrize("name", [name for name in TEXTS if name != "spark-events"])
 def test_packed_data_that_is_cut_short_is_refused(tmp_path, name, pack):
     data = pack(TEXTS[name].encode())

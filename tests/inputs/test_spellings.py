@@ -1,5 +1,6 @@
 """A file as people save or type it gives what the clean one gives."""
 
+import bz2
 import csv
 import gzip
 import io
@@ -28,6 +29,7 @@ SAVES = {
     "no last line end": lambda text: text.rstrip().encode(),
     "empty lines": lambda text: ("\n" + text.replace("\n", "\n \n")).encode(),
     "gzip of UTF-16": lambda text: gzip.compress(text.encode("utf-16")),
+    "bzip2": lambda text: bz2.compress(text.encode(), 1),
     "zstd": lambda text: zstandard.compress(text.encode()),
 }
 

@@ -1,4 +1,4 @@
-"""Reads a file as text, whatever its compression, encoding and line ends."""
+"""Reads a file as text, whatever its compression, encoding and line ends. Parquet becomes CSV."""
 
 import codecs
 import io
@@ -11,6 +11,7 @@ from pathlib import Path
 from mrsched.errors import InputError, line_error
 from mrsched.inputs.compression import DamagedError, check_size, chunks
 from mrsched.inputs.limits import MAX_DOCUMENT_BYTES
+from mrsched.inputs.readers.parquet import MAGIC, csv_pieces
 
 _HEAD_CHARACTERS = 65_536
 _NON_ASCII_TO_LINE_END = re.compile(rb"[\x80-\xff].*\n?")
@@ -37,6 +38,9 @@ def _encoding(data: bytes) -> str:
 def _decoded(path: Path) -> Iterator[str]:
     data, encoding = b"", None
     for chunk in chain(filter(None, chunks(path)), [b""]):
+        if encoding is None and chunk.startswith(MAGIC):
+            yield from csv_pieces(path)
+            return
         data += chunk
         if encoding is None or (encoding == "ascii" and not data.isascii()):
             if data == chunk and not chunk[-1:].isascii():
