@@ -1,6 +1,7 @@
 """The failures that reach a user as one message, without a traceback."""
 
 import difflib
+import re
 from collections.abc import Callable, Iterable
 from typing import Self
 
@@ -55,6 +56,14 @@ def labelled(steps: Steps, cause: str) -> str:
 
 def line_error(path: object, line: int, cause: object) -> InputError:
     return InputError(f"{path}, line {line}: {cause}")
+
+
+def uri_refusal(name: object) -> str | None:
+    """Return why a missing file cannot be read if its name is a URI, and otherwise None."""
+    if not (scheme := re.match(r"([a-zA-Z][\w+.-]+):/", str(name))):  # a Path keeps one slash
+        return None
+    cure = "give its path" if scheme[1] == "file" else "copy it here, or mount its file system"
+    return f"this is a URI ({scheme[1]}:), and mrsched reads only local files; {cure}"
 
 
 def suggest(word: str, known: Iterable[str]) -> str:

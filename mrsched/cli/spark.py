@@ -4,6 +4,7 @@ import os
 import shlex
 from pathlib import Path
 from typing import Annotated, Any
+from urllib.parse import unquote, urlsplit
 
 import typer
 
@@ -18,7 +19,7 @@ from mrsched.cli.options import (
     spark_overrides,
 )
 from mrsched.cli.studies import experiment_file, run_study
-from mrsched.errors import InputError
+from mrsched.errors import InputError, uri_refusal
 from mrsched.inputs.loading import load_file
 from mrsched.inputs.scenario.masters import is_local
 
@@ -32,7 +33,9 @@ def demo(out: Out = None) -> None:
 
 
 def search(
-    files: Annotated[list[Path], typer.Argument(metavar="FILE...", help="Searched in this order.")],
+    files: Annotated[
+        list[str], typer.Argument(metavar="FILE...", help="Files or folders, searched in order.")
+    ],
     texts: Annotated[
         list[str], typer.Option("--for", metavar="TEXT", help="Literal text. Each is one job.")
     ],
@@ -48,17 +51,14 @@ def search(
     from mrsched.inputs.scenario.scenario import Scenario
     from mrsched.results.tables import raise_if_real_jobs_failed
 
-    for file in files:
-        if not os.access(file, os.R_OK):
-            cause = "it cannot be read" if file.exists() else "there is no such file"
-            raise InputError(f"{file}: {cause}")
+    folder = out_folder(out, "search")
     scenario: dict[str, Any] = {
         "policies": [policy],
         "backend": "spark",
         "spark": {"pacing": False},
         "workload": {
             "generator": "files",
-            "files": [file.absolute() for file in files],
+            "files": [_searched(name, folder) for name in files],
             "arguments": [{"text": text} for text in texts],
             "output": "matches",
         },
@@ -67,7 +67,6 @@ def search(
         nodes = min(max(_FEWEST_NODES, os.cpu_count() or 1), _MOST_NODES)
         scenario["cluster"] = {"nodes": nodes, "devices": {"cpu": 1}}
     changes = overrides(sets) | spark_overrides(master, conf)
-    folder = out_folder(out, "search")
     matches = [f"matches/{number}.txt" for number in range(1, len(texts) + 1)]
     with Runner(folder, wanted=matches) as runner:
         results = runner.run(Scenario(scenario, changes, "search"))
@@ -76,6 +75,17 @@ def search(
     output.print_summary(results.summary)
     for text, name in zip(texts, matches, strict=True):
         print(f"{folder / name}: {_count_lines(folder / name):,} lines with {text!r}")
+
+
+def _searched(name: str, out: Path) -> Path:
+    """Return the absolute path of a file or a folder to search."""
+    uri = urlsplit(name) if name.startswith("file:/") else None
+    path = Path(unquote(uri.path) if uri and uri.netloc in ("", "localhost") else name)
+    if not os.path.exists(path):  # noqa: PTH110, as Path's raises on a name that is too long
+        raise InputError(f"{name}: {uri_refusal(path) or 'there is no such file'}")
+    if out.resolve().is_relative_to(path.resolve()):
+        raise InputError(f"{name}: the search would find its own results in {out}; move --out")
+    return path.absolute()
 
 
 def _count_lines(path: Path) -> int:

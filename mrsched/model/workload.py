@@ -61,6 +61,7 @@ class Block(NamedTuple):
     path: Path
     start: int
     end: int
+    codec: str | None = None  # the module that decompresses the file, which is then one block
 
 
 @dataclass(frozen=True, slots=True)

@@ -38,8 +38,8 @@ class Programs:
         if job.program.blocks is None:
             return partial(worker.run_stage, *given, stage, task, inputs, out)
         if not parents:
-            path, start, end = self._blocks[job.id][task]
-            return partial(worker.run_map, *given, (str(path), start, end), out)
+            path, start, end, codec = self._blocks[job.id][task]
+            return partial(worker.run_map, *given, (str(path), start, end), out, codec)
         return partial(worker.run_reduce, *given, inputs[parents[0]], out)
 
     def commit(self, job: JobSpec, stage: str, task: int, name: str) -> None:

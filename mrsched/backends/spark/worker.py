@@ -1,8 +1,10 @@
 """What runs inside a Spark task. It is sent by value, and uses the standard library alone."""
 
 import gc
+import importlib
 import os
 import socket
+import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
@@ -11,9 +13,19 @@ from typing import Any, BinaryIO
 CHUNK_BYTES = 1 << 20
 
 
-def line_chunks(path: str, start: int, end: int) -> Iterator[bytes]:
+def unpacked_chunks(path: str, codec: str) -> Iterator[bytes]:
+    """Yield all the lines of a compressed file, as `line_chunks` does. `codec` is a module."""
+    try:
+        yield from line_chunks(path, 0, sys.maxsize, importlib.import_module(codec).open)
+    except Exception as error:  # each codec has errors of its own, and none names the file
+        raise OSError(f"{path} cannot be unpacked: {error}") from None
+
+
+def line_chunks(
+    path: str, start: int, end: int, opener: Callable[[str, str], Any] = open
+) -> Iterator[bytes]:
     """Yield the lines that begin in a byte range, several at a time. Each ends in a newline."""
-    with Path(path).open("rb") as file:
+    with opener(path, "rb") as file:
         if start:
             # The line under way at `start` belongs to an earlier block.
             file.seek(start - 1)
@@ -41,10 +53,15 @@ def _function(job_file: tuple[str, bytes], name: str) -> Any:
 
 
 def run_map(
-    job_file: tuple[str, bytes], arguments: Mapping[str, Any], block: tuple[str, int, int], out: str
+    job_file: tuple[str, bytes],
+    arguments: Mapping[str, Any],
+    block: tuple[str, int, int],
+    out: str,
+    codec: str | None = None,
 ) -> None:
+    chunks = unpacked_chunks(block[0], codec) if codec else line_chunks(*block)
     with Path(out).open("wb") as file:
-        _function(job_file, "map_block")(line_chunks(*block), file, **arguments)
+        _function(job_file, "map_block")(chunks, file, **arguments)
 
 
 def run_reduce(

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from mrsched.errors import InputError, Source
+from mrsched.errors import InputError, Source, uri_refusal
 
 _Read = TypeVar("_Read")
 
@@ -23,7 +23,8 @@ class Context:
         """Return the file that the scenario's `key` names, and list it for the manifest."""
         path = self.folder / os.path.expanduser(name)  # noqa: PTH111, as Path's raises on ~nobody
         if not os.path.exists(path):  # noqa: PTH110, as Path's raises on a name that is too long
-            raise self.error(f"there is no file {path}", *key.split("."), value=name)
+            cause = f"{name}: {uri}" if (uri := uri_refusal(name)) else f"there is no file {path}"
+            raise self.error(cause, *key.split("."), value=name)
         self.inputs[path] = None
         return path
 

@@ -1,5 +1,7 @@
 """The commands that start Spark, each in a process of its own."""
 
+import gzip
+
 import mrsched
 from tests.execution.processes import (
     needs_proc,
@@ -15,7 +17,10 @@ def test_search(tmp_path):
     files = [tmp_path / "a b.log", tmp_path / "second"]
     files[0].write_bytes(b"GET /a\r\nPOST /b\r\n-v [red]")
     files[1].write_bytes(b"GET \xff\n")
-    done = cli("search", "a b.log", "second", "--for", "GET", "--for", "-v [red]", cwd=tmp_path)
+    (tmp_path / "logs").mkdir()
+    (tmp_path / "logs/second.gz").write_bytes(gzip.compress(files[1].read_bytes()))
+    texts = "--for", "GET", "--for", "-v [red]"
+    done = cli("search", files[0].as_uri(), "logs", *texts, cwd=tmp_path)
     assert done.returncode == 0, done.stderr
     matches = tmp_path / "results/search/matches"
     assert (matches / "1.txt").read_bytes() == grep("GET", *files) == b"GET /a\r\nGET \xff\n"
