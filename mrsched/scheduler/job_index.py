@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 from mrsched.scheduler.handles import Job
 from mrsched.scheduler.state import JobState
@@ -17,8 +17,14 @@ def by_arrival(job: Job) -> int:
     return 0
 
 
+class StaleOrderError(Exception):
+    """A key's value changed at a time when the order does not look at it again."""
+
+
 class JobOrder:
     """The waiting jobs by a key, then by arrival. Only jobs that changed are moved."""
+
+    audited: ClassVar[bool] = False  # `mrsched check` sets it: every read then tests every key
 
     def __init__(self, key: JobKey, waiting: dict[JobState, None]) -> None:
         self._key = key
@@ -31,6 +37,8 @@ class JobOrder:
     def __iter__(self) -> Iterator[Job]:
         if self.changed:
             self._update()
+        if self.audited:
+            self._audit()
         self._readers += 1
         try:
             yield from self._jobs
@@ -55,6 +63,15 @@ class JobOrder:
                 jobs.insert(place, job.handle)
                 key_of[job] = new
         self.changed.clear()
+
+    def _audit(self) -> None:
+        for job, (kept, _) in self._key_of.items():
+            if (now := self._key(job.handle)) < kept or kept < now:
+                raise StaleOrderError(
+                    f"the key given to view.ordered changed from {kept!r} to {now!r} for "
+                    f"{job.handle!r}, though none of its tasks started or ended, so the order is "
+                    "out of date. Use sorted(view.waiting_jobs, key=...) for such a key"
+                )
 
     def forget(self, job: JobState) -> None:
         """Let go of a job that has ended, even if this order is never read again."""

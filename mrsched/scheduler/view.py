@@ -81,7 +81,8 @@ class View:
         """Yield the waiting jobs by `key`, then by arrival, without sorting them again.
 
         Pass the same function each time. Its value may change only when a task of that job
-        starts or ends. The iterator keeps the order that it began with.
+        starts or ends: a key that depends on the time or on other jobs leaves the order out of
+        date, so use `sorted` for it. The iterator keeps the order that it began with.
         """
         order = self._index.orders.get(key) or self._index.add_order(key)
         return iter(order)

@@ -45,6 +45,8 @@ def save(defect: Defect, policy: str, folder: Path) -> list[str]:
         pairs = zip(HASH_SEEDS, outs, strict=True)
         commands = [f"  PYTHONHASHSEED={seed} {run} {out}" for seed, out in pairs]
         return ["Compare the attempts of:", *commands]
+    if defect.kind == "stale":
+        return ["A run does not look for this, and uses the outdated order:", f"  {run}"]
     ending = ", until you press Ctrl-C" if defect.kind == "hung" else ""
     return [f"To see it again{ending}:", f"  {run}"]
 

@@ -25,6 +25,7 @@ from mrsched.execution.run import run_once
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.results.checker import violations
+from mrsched.scheduler.job_index import JobOrder, StaleOrderError
 
 _WALL_PER_CPU_S = 10  # for a policy that sleeps, or loops where no signal handler can run
 _SCHEDULER = Path(__file__).parents[2] / "scheduler"
@@ -40,6 +41,10 @@ def _run_case(case: Case, maker: PolicyMaker) -> CaseResult:
     except InputError as error:
         return CaseResult("refused", str(error))
     except PolicyError as error:
+        if isinstance(error.__cause__, StaleOrderError):
+            return CaseResult(
+                "stale", str(error).replace("raised StaleOrderError", "misorders jobs")
+            )
         # The first words after the time tell one kind of defect from another.
         kind = re.search(r"\d s (\w+ \w+)", str(error))
         return CaseResult(kind[1] if kind else "raised", str(error))
@@ -105,6 +110,7 @@ def _forked(cases: list[Case], name: str, limit_s: float) -> CaseResult:
 
 def _serve(name: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the child is ended too
+    JobOrder.audited = True
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     with Path(os.devnull).open("w") as nowhere:  # for what the policy prints
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

@@ -105,6 +105,17 @@ class SharedCache(Sound):
         return sorted(view.waiting_jobs, key=lambda j: self.sizes_s.setdefault(j.id, j.remaining_s))
 
 
+class Ageing(Sound):
+    """Highest response ratio next, with a key that changes as time passes."""
+
+    def ranked(self, view):
+        self.now = view.now
+        return view.ordered(self.urgency)
+
+    def urgency(self, job):
+        return -(self.now - job.submit_s) / (job.remaining_s + 1)
+
+
 class Narrow(Sound):
     def ranked(self, view):
         if "gpu" in view.cluster.kinds:

@@ -42,6 +42,14 @@ def test_sound_policies_pass_and_refusals_are_counted(command):
     assert not SAVED.exists()
 
 
+def test_an_order_whose_key_depends_on_the_time_is_found(command):
+    done = command("check", "faulty.py:Ageing")
+    assert done.code == 1
+    assert "the key given to view.ordered changed" in done.out
+    assert "faulty.py, line" in done.out
+    assert size(tomllib.loads(SAVED.read_text()))[0] <= 2
+
+
 def test_a_policy_that_refuses_everything_does_not_pass(command):
     done = command("check", "faulty.py:Narrow", "--cases=2", "--workload=gpu")
     assert done.code == 2
