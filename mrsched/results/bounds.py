@@ -21,9 +21,10 @@ _Kinds = frozenset[str]  # the device kinds that can run a stage
 
 
 class Bounds(NamedTuple):
-    """`ideal_s` bounds each job's response, by its id. The rest bound the summary's columns."""
+    """`ideal_s` bounds each job's response, by its id. The numbers bound the summary's columns."""
 
     ideal_s: dict[str, float]
+    nominal_s: dict[str, float]  # as `ideal_s`, but at the widths asked for and with no power cap
     mean_response_s: float
     makespan_s: float
     energy_kwh: float
@@ -48,8 +49,8 @@ class _Need(NamedTuple):
 
 
 class _Relaxation:
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+    def __init__(self, cluster: Cluster, elastic: bool = True) -> None:
+        self._cluster, self._elastic = cluster, elastic
         self._fastest: dict[str, float] = {}
         self._total_speed: dict[str, float] = {}
         for node in cluster.nodes:
@@ -68,7 +69,8 @@ class _Relaxation:
 
     def _per_second(self, stage: StageSpec, kind: str) -> _Least:
         """Return the least that one second of the stage's work takes on a kind of device."""
-        profile, device = stage.profile or RIGID, self._cluster.kinds[kind]
+        profile = stage.profile if stage.profile and self._elastic else RIGID
+        device = self._cluster.kinds[kind]
         key = (id(profile), stage.width, kind)
         if key not in self._per_second_cache:
             least, most = profile.widths(stage.width)
@@ -156,7 +158,8 @@ def lower_bounds(setup: Setup) -> Bounds:
     """Return the bounds, which depend only on the workload, the cluster and the grid."""
     jobs = setup.workload.jobs
     if not jobs:
-        return Bounds({}, math.nan, math.nan, 0.0, 0 * _cleanest_g_per_kwh(setup.intensity), 0.0)
+        carbon_kg = 0 * _cleanest_g_per_kwh(setup.intensity)
+        return Bounds({}, {}, math.nan, math.nan, 0.0, carbon_kg, 0.0)
     relaxed = _Relaxation(setup.cluster)
     needs = [(job.submit_s, relaxed.need(job)) for job in jobs]
     total_s = sum(need.ideal_s for _, need in needs)
@@ -171,8 +174,12 @@ def lower_bounds(setup: Setup) -> Bounds:
         queued_s, drained_s = _shortest_first(queued)
         total_s, end_s = max(total_s, queued_s + others_s), max(end_s, drained_s)
     energy_kwh = sum(need.energy_j for _, need in needs) / J_PER_KWH
+    ideal_s = {job.id: need.ideal_s for job, (_, need) in zip(jobs, needs, strict=True)}
+    rigid = _Relaxation(setup.cluster, elastic=False)
+    profiled = (job for job in jobs if any(stage.profile for stage in job.stages))
     return Bounds(
-        ideal_s={job.id: need.ideal_s for job, (_, need) in zip(jobs, needs, strict=True)},
+        ideal_s=ideal_s,
+        nominal_s=ideal_s | {job.id: rigid.need(job).ideal_s for job in profiled},
         mean_response_s=total_s / len(jobs),
         makespan_s=end_s - min(job.submit_s for job in jobs),
         energy_kwh=energy_kwh,

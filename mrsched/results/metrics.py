@@ -75,12 +75,14 @@ def _jobs(run: FinishedRun, bounds: Bounds) -> pa.Table:
     jobs = run.job_rows
     submit_s = jobs["submit_s"].to_numpy()
     response_s = jobs["finish_s"].to_numpy() - submit_s
-    ideal_s = np.array([bounds.ideal_s[job] for job in jobs["job"].to_pylist()], float)
+    ids = jobs["job"].to_pylist()
+    nominal_s = np.array([bounds.nominal_s[job] for job in ids], float)
     more = {
         "response_s": response_s,
-        "ideal_s": ideal_s,
-        "slowdown": response_s / np.where(ideal_s > 0, ideal_s, np.nan),
+        "ideal_s": np.array([bounds.ideal_s[job] for job in ids], float),
+        "slowdown": response_s / np.where(nominal_s > 0, nominal_s, np.nan),
         "warmup": submit_s < run.warmup_s,
+        "nominal_s": nominal_s,
     }
     return pa.table([*jobs.columns, *more.values()], [*jobs.column_names, *more])
 

@@ -71,7 +71,10 @@ def test_time_takes_the_best_width_and_energy_the_best_width_and_cap(tmp_path):
     )
     assert found.ideal_s["j"] == pytest.approx(H * 1.6 / 1.8)  # three GPUs are all there are
     kwh = 1.6 / 0.9 * (0.175 + 0.05)  # one GPU, capped, with the host
-    assert found[3:] == pytest.approx((kwh, kwh * 0.1, 1.6 * 5))
+    assert found.nominal_s["j"] == H
+    assert (found.energy_kwh, found.carbon_kg, found.cost) == pytest.approx(
+        (kwh, kwh * 0.1, 1.6 * 5)
+    )
 
 
 def test_no_jobs_have_no_mean():

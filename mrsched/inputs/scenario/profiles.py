@@ -1,6 +1,6 @@
 """The `[profiles]` table: scaling and power for training jobs."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Annotated, Self
 
@@ -72,6 +72,7 @@ class ProfileSettings(TableSettings):
         if rigid:
             context.note(f"{rigid:,} stages lie off their profile's scaling curve, and are rigid")
         _note_overload(workload, cluster, context)
+        _note_unmeasured_kinds(jobs, cluster, context)
         return replace(workload, jobs=jobs)
 
     def _choices(self, context: Context) -> dict[str, Profile]:
@@ -133,6 +134,32 @@ def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bo
             table = {kind: work_s / speed for kind, speed in speeds.items()}
             return replace(stage, work_s=table, profile=profile)
     return stage if profile is (stage.profile or RIGID) else replace(stage, profile=profile)
+
+
+def _note_unmeasured_kinds(jobs: Sequence[JobSpec], cluster: Cluster, context: Context) -> None:
+    """Warn of each GPU type that some job may run on with the figures of another type."""
+    # A profile with only a name says nothing of any type, and a plain `gpu` stands for its own.
+    stages = [s for job in jobs for s in job.stages if s.profile and s.profile.kinds]
+    for kind in cluster.kinds:
+        lacking = {
+            stage.profile.name: stage.profile
+            for stage in stages
+            if stage.profile
+            and kind.lower() not in (*stage.profile.kinds, "gpu", "cpu")
+            and kind in (stage.work_by_kind or (kind,))
+        }
+        if lacking:
+            known = {name for profile in lacking.values() for name in profile.kinds}
+            own = {n for p in lacking.values() for n, at in p.kinds.items() if at == (1, 1)}
+            context.note(
+                f"the GPU type {kind!r} is missing from profiles that know {_listed(known)}, so "
+                f"jobs run on it with the speed and power of {_listed(own) or 'their first type'}; "
+                "give it rows in profiles.file, or a speed in [cluster]"
+            )
+
+
+def _listed(names: set[str]) -> str:
+    return ", ".join(sorted(names))
 
 
 def _note_overload(workload: Workload, cluster: Cluster, context: Context) -> None:
