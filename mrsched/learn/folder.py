@@ -38,7 +38,10 @@ def train(
     """Train, or go on where the same training stopped. `command` is kept with the weights."""
     torch.set_num_threads(1)  # the arrays are tiny, and sums then come out the same every time
     trainer = Trainer(Workloads(scenario), policy, recipe, seed)
-    resolved = {**scenario.trial(scenario.points()[0], 0).resolved, **dict.fromkeys(_UNUSED_KEYS)}
+    resolved = {
+        **scenario.trial(next(scenario.points()), 0).resolved,
+        **dict.fromkeys(_UNUSED_KEYS),
+    }
     digest = scenario_digest(resolved, scenario.context.inputs)
     origin = {"policy": policy, "seed": seed, **asdict(recipe), "scenario": digest}
     with locked(folder, _LOCK):

@@ -23,7 +23,7 @@ class Workloads:
     """
 
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario, self._points = scenario, scenario.points()
+        self._scenario, self._points = scenario, list(scenario.points())
         self._generated = "generator" in scenario.tables.workload
         source = scenario.context.source
         if max(scenario.seeds) >= _VALIDATION_SEEDS:

@@ -42,7 +42,10 @@ class Setup:
     faults: Faults = field(default_factory=Faults)
     queues: Queues = field(default_factory=Queues)
     intensity: Intensity | None = None
+    # The sigmas of log-normal errors: for each task, and shared by a stage's or a job's tasks.
     estimate_error: float = 0.0
+    stage_estimate_error: float = 0.0
+    job_estimate_error: float = 0.0
 
     def arrivals(self) -> list[JobSpec]:
         """Return the jobs in the order in which they arrive."""

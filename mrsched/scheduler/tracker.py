@@ -14,6 +14,7 @@ from mrsched.scheduler import costs
 from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.disks import DiskLoads, give_streams_work
+from mrsched.scheduler.estimates import misestimate
 from mrsched.scheduler.job_index import JobIndex
 from mrsched.scheduler.messages import (
     Event,
@@ -332,11 +333,7 @@ class Tracker:
         if self.disks:
             for stage in stages:
                 give_streams_work(stage)
-        if error := self.setup.estimate_error:
-            draws = stream(self.setup.seed, "estimates", spec.id)
-            for stage in stages:
-                factors = draws.lognormal(-error * error / 2, error, stage.spec.tasks)
-                stage.work_s = (factors * stage.true_work_s).tolist()
+        misestimate(self.setup, spec.id, stages)
         job.link(stages)
         self.jobs[job] = None
         self.arrived.append(job)

@@ -1,5 +1,6 @@
 """What a policy's author relies on: actions, the view, and messages for mistakes."""
 
+import numpy as np
 import pytest
 from pytest import approx
 
@@ -76,6 +77,31 @@ def test_estimates_err_alike_for_every_policy_and_leave_the_truth_alone():
     assert seen[:500] == seen[500:]
     assert sum(seen) / 1000 == approx(10, rel=0.05)
     assert max(seen) > 15
+
+
+@pytest.mark.parametrize(
+    ("key", "distinct", "spread"),
+    [
+        ("estimate_error", 40, 0.53 / 40**0.5),
+        ("stage_estimate_error", 4, 0.53 / 2),
+        ("job_estimate_error", 1, 0.53),  # the root of e^(0.5²) - 1
+    ],
+)
+def test_an_error_is_drawn_for_each_task_stage_or_job(key, distinct, spread):
+    seen = []
+
+    def decide(view):
+        seen.extend([task.work_s for task in one.ready_tasks()] for one in view.arrived)
+        yield from shortest_first(view)
+
+    stages = [stage(name, 1, tasks=10) for name in "abcd"]
+    jobs = [job(f"j{n}", *stages, submit_s=40 * n) for n in range(300)]
+    assert set(checked(scenario_of(*jobs, **{key: 0.5}), policy_of(decide)).jobs["response_s"]) == {
+        40
+    }
+    assert {len(set(estimates)) for estimates in seen} == {distinct}
+    assert np.mean(seen) == approx(1, abs=0.08)
+    assert np.mean(seen, axis=1).std() == approx(spread, rel=0.2)
 
 
 def endless(view):

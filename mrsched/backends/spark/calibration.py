@@ -27,7 +27,7 @@ def for_measuring(scenario: Scenario, paced: bool) -> Scenario:
 
     A workload without real code is always paced.
     """
-    point, seed = scenario.points()[0], scenario.seeds[0]
+    point, seed = next(scenario.points()), scenario.seeds[0]
     changes = {key: v for key, v in point.items() if not key.startswith("policy.")}
     scenario = scenario.replacing(changes | _ONE_RUN | _NOTHING_MODELLED | {"seeds": [seed]})
     generator = scenario.tables.workload.get("generator")

@@ -56,7 +56,7 @@ class SparkPlatform(Platform):
         for key in scenario.sweep:
             if key in _NODE_KEYS:
                 raise InputError(f"{source}: sweep: the executors decide {key} on {spark.master}")
-        trial = scenario.trial(scenario.points()[0], scenario.seeds[0])
+        trial = scenario.trial(next(scenario.points()), scenario.seeds[0])
         _check_trial(scenario, trial)  # before the wait for Spark
         slots = [one.slots for one in self._service.host(spark.master, spark.conf).executors]
         cluster, stated = trial.setup.cluster, {**trial.setup.workload.cluster}

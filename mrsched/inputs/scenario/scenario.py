@@ -28,6 +28,7 @@ from mrsched.inputs.settings import NonNegative, Settings, Whole, flattened, val
 from mrsched.model.setup import Setup
 
 ScenarioSource = str | os.PathLike[str] | Mapping[str, Any]
+_Sigma = Annotated[NonNegative, Field(le=10)]
 
 _NOT_SWEPT = ("format", "seeds", "sweep", "policies", "baseline", "backend", "spark", "calibration")
 _DUMPED_SEPARATELY = {"seeds", "workload", "cluster", "sweep"}
@@ -44,7 +45,9 @@ class Tables(Settings):
     ) = 1
     warmup_s: NonNegative = 0.0
     backend: Literal["sim", "spark"] = "sim"
-    estimate_error: Annotated[NonNegative, Field(le=10)] = 0.0
+    estimate_error: _Sigma = 0.0
+    stage_estimate_error: _Sigma | None = None  # not 0, which would change checkpoints' digests
+    job_estimate_error: _Sigma | None = None
     workload: dict[str, Any]
     cluster: dict[str, Any] = Field(default_factory=dict)  # checked with the workload's defaults
     storage: StorageSettings = StorageSettings()
@@ -129,9 +132,9 @@ class Scenario:
         if baseline not in (None, self.baseline) and not dropped:
             cause = f"{baseline!r} is not one of the policies; {suggest(str(baseline), policies)}"
             raise self.context.error(cause, "baseline", value=baseline)
-        runs = len(self.seeds) * len(policies) * math.prod(map(len, self.sweep.values()))
+        self.runs = len(self.seeds) * len(policies) * math.prod(map(len, self.sweep.values()))
         what = "runs (swept points x seeds x policies)"
-        if too_many := excess(min(runs, 10**30), MAX_RUNS, what):
+        if too_many := excess(min(self.runs, 10**30), MAX_RUNS, what):
             raise InputError(f"{self.context.source}: {too_many}")
 
     def replacing(self, changes: Mapping[str, Any]) -> "Scenario":
@@ -163,9 +166,9 @@ class Scenario:
             table[last] = value
         return changed
 
-    def points(self) -> list[dict[str, Any]]:
-        combinations = itertools.product(*self.sweep.values())
-        return [dict(zip(self.sweep, values, strict=True)) for values in combinations]
+    def points(self) -> Iterator[dict[str, Any]]:
+        for values in itertools.product(*self.sweep.values()):
+            yield dict(zip(self.sweep, values, strict=True))
 
     def _labels(self, point: Mapping[str, Any]) -> dict[str, Any]:
         """Return a point's values for result columns. Tables, lists and mixtures become JSON."""
@@ -220,6 +223,8 @@ class Scenario:
             queues=tables.queues.build(workload, cluster, context),
             intensity=tables.carbon.build(context) if tables.carbon else None,
             estimate_error=tables.estimate_error,
+            stage_estimate_error=tables.stage_estimate_error or 0.0,
+            job_estimate_error=tables.job_estimate_error or 0.0,
         )
         if cause := setup.misfit():
             raise InputError(f"{tables.workload.get('file', source)}: {cause}")
