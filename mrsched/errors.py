@@ -7,6 +7,8 @@ from typing import Self
 
 Steps = tuple[str | int, ...]  # the keys and indexes that lead to a value in a document
 
+OUT_OF_MEMORY = "ran out of memory; use fewer --workers, a smaller workload or a smaller sweep"
+
 _MOST_COMPARED = 5_000
 
 

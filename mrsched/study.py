@@ -107,6 +107,7 @@ class Study:
         platform = self._runner.platform(SparkPlatform)
         with platform.plain(spark.master, spark.conf, folder, log) as context:
             yield context, folder.root / log
+        folder.replace_earlier()
 
     def _scenario(self, given: ScenarioSource) -> Scenario:
         """Return the scenario with the overrides that are meant for its backend."""
@@ -114,18 +115,23 @@ class Study:
         table = f"{scenario.tables.backend}."
         return scenario.replacing({k: v for k, v in self._overrides.items() if k.startswith(table)})
 
+    def _claim(self, name: str) -> Path:
+        folder = self._runner.folder()
+        folder.replace_earlier()
+        return folder.claim(name)
+
     def figure(self, name: str, figure: Figure, caption: str = "") -> None:
         """Save `figures/NAME.png` and `.pdf`. The caption says how the figure was made."""
         if caption:
             figures.caption(figure, caption)
         for suffix in ("pdf", "png"):
-            path = self._runner.folder().claim(f"figures/{name}.{suffix}")
+            path = self._claim(f"figures/{name}.{suffix}")
             figures.save(figure, path)
         self._log.written.append(path)
 
     def table(self, name: str, frame: pd.DataFrame) -> None:
         """Save `NAME.csv`."""
-        self._log.written.append(self._runner.folder().claim(f"{name}.csv"))
+        self._log.written.append(self._claim(f"{name}.csv"))
         write_csv(frame, self._log.written[-1])
 
     def claims(self, claims: Iterable[Claim]) -> None:

@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 from collections.abc import Callable, Sequence
 from typing import Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from mrsched import __version__
 from mrsched.cli import files, policies, replay, reports, scenarios, spark, studies, training
-from mrsched.errors import InputError, MrschedError
+from mrsched.errors import OUT_OF_MEMORY, InputError, MrschedError
 
 # Plain help: importing Rich's Markdown and syntax colouring would double the time of --help.
 app = typer.Typer(
@@ -55,6 +56,10 @@ def main(arguments: Sequence[str] | None = None) -> None:
     except (MrschedError, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # or even the message might not fit
+        print(f"error: mrsched {OUT_OF_MEMORY}. Finished runs are kept", file=sys.stderr)
+        sys.exit(1)
     except SystemExit as stop:
         if stop.code != 130:  # how Typer reports Ctrl-C
             raise

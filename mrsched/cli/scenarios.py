@@ -65,6 +65,7 @@ def run(
     output.print_notes(results.notes)
     if results.runs:
         output.print_summary(results.summary)
+    if results.runs and not runner.keeps_earlier:
         print(f"Results: {folder}\nReport: {folder / PAGE}")
     runner.raise_failures()
     raise_if_real_jobs_failed(results)

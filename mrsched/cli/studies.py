@@ -177,6 +177,7 @@ def _run_all(
                 print(f"{name} failed: {failed[name]}", file=sys.stderr)
             else:
                 done.append(name)
+                folder.replace_earlier()
                 rows += [(name, *claim) for claim in claims]
             table = pd.DataFrame(rows, columns=["experiment", *Claim._fields])
             write_csv(table, folder.claim("claims.csv"))
@@ -184,7 +185,8 @@ def _run_all(
         print(f"\nFinished: {', '.join(done) or 'none'}.")
         for name, reason in skipped.items():
             print(f"Skipped {name}: {reason}")
-        print(out / "claims.csv", f"Report: {out / PAGE}", sep="\n")
+        if not folder.keeps_earlier:
+            print(out / "claims.csv", f"Report: {out / PAGE}", sep="\n")
         if failed:
             causes = "; ".join(f"{name} failed: {cause}" for name, cause in failed.items())
             raise (InputError if bad_input else MrschedError)(causes)

@@ -21,7 +21,7 @@ from mrsched.inputs.loading import neighbours
 from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.results.metrics import MeasuredRun
-from mrsched.results.store import RunStore
+from mrsched.results.store import RUNS, RunStore
 
 
 @dataclass(frozen=True)
@@ -110,7 +110,7 @@ class UnpackedBundle:
         with self._inside(), tempfile.TemporaryDirectory(dir=self._root) as folder:
             store = self._context.store = RunStore(Path(folder))
             store.scratch.mkdir()
-            store.prepare(fresh=False)
+            (store.root / RUNS).mkdir()
             result = self._context.run_for_driver(spec)
             if not isinstance(result, MeasuredRun):
                 return type(result)(str(result).replace(self._root, ""))

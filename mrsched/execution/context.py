@@ -14,7 +14,7 @@ from threadpoolctl import ThreadpoolController
 
 from mrsched.backends import platform_class
 from mrsched.backends.platform import OpenBackend, OutputFolder, Platform
-from mrsched.errors import MrschedError
+from mrsched.errors import OUT_OF_MEMORY, MrschedError
 from mrsched.execution.digests import ON_IMPORT, digest, environment, sha256, source_digests
 from mrsched.execution.run import run_once
 from mrsched.inputs.loading import neighbours
@@ -182,6 +182,9 @@ def _naming_errors(policy: str) -> Iterator[None]:
         yield
     except (MrschedError, OSError):
         raise
+    except MemoryError as error:
+        traceback.clear_frames(error.__traceback__)  # so that the other runs get the memory back
+        raise MrschedError(f"the run of {policy!r} {OUT_OF_MEMORY}") from None
     except (Exception, SystemExit) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         cause = f"{type(error).__name__}: {error} ({frame.filename}, line {frame.lineno})"

@@ -1,15 +1,19 @@
 """Plans a sweep: the rows that its summary is to have, and the runs behind them."""
 
+import sys
 import uuid
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from mrsched.execution.context import RunContext, RunSpec
+from mrsched.execution.context import Advance, RunContext, RunSpec
 from mrsched.execution.digests import digest
+from mrsched.execution.progress import progress
 from mrsched.inputs.scenario.scenario import Trial
 from mrsched.results.manifest import IndexEntry
 from mrsched.results.store import REAL
+
+_MANY_RUNS = 10_000  # that planning them takes a moment
 
 
 class SweepPlan:
@@ -25,11 +29,14 @@ class SweepPlan:
         self.entries: list[IndexEntry] = []  # one for each row
         self.specs: dict[str, RunSpec] = {}  # by id
         self.resolved: Mapping[str, Any] = {}  # the first point, with every default filled in
-        for point in scenario.points():
-            self._try_policies(point)
-            first = context.trial(point, scenario.seeds[0])
-            self.resolved = self.resolved or first.resolved
-            self._add_runs(point, first)
+        if scenario.runs >= _MANY_RUNS:
+            print(f"Planning {scenario.runs:,} runs.", file=sys.stderr)
+        with progress("Planning", scenario.runs) as advance:
+            for point in scenario.points():
+                self._try_policies(point)
+                first = context.trial(point, scenario.seeds[0])
+                self.resolved = self.resolved or first.resolved
+                self._add_runs(point, first, advance)
         self.inputs = scenario.context.inputs | self.inputs
 
     def _try_policies(self, point: Mapping[str, Any]) -> None:
@@ -46,7 +53,7 @@ class SweepPlan:
                 cause = "no listed policy has this setting and leaves it open"
                 raise scenario.context.error(f"{cause}; see `mrsched policies NAME`", "policy", key)
 
-    def _add_runs(self, point: Mapping[str, Any], first: Trial) -> None:
+    def _add_runs(self, point: Mapping[str, Any], first: Trial, advance: Advance) -> None:
         context, part, scenario = self._context, self._part, self._context.scenario
         names, offered = scenario.tables.policies, scenario.policy_settings(point)
         taken = {n: sorted((k, offered[k]) for k in context.policy(n, point).taken) for n in names}
@@ -54,7 +61,9 @@ class SweepPlan:
         settings = digest(scenario.settings(point))
         labels = {**({} if part is None else {"part": part}), **first.point}
         for seed in scenario.seeds:
+            advance(len(names))
             trial = digest(settings, seed)
+            of_part = digest(part, trial)
             for name in names:
                 identity = digest(trial, name, taken[name]), versions[name]
                 if not context.platform.repeatable:
@@ -63,4 +72,4 @@ class SweepPlan:
                 self.specs.setdefault(spec.id, spec)
                 row = {"policy": name, "seed": seed, **labels}
                 is_baseline = name == scenario.baseline
-                self.entries.append(IndexEntry(spec.id, digest(part, trial), row, is_baseline))
+                self.entries.append(IndexEntry(spec.id, of_part, row, is_baseline))

@@ -17,7 +17,10 @@ def progress(title: str, total: float) -> Iterator[Callable[[float], None]]:
     console = Console(stderr=True)
 
     def log(done: float) -> None:
-        console.out(f"{title}: {min(1.0, done / total):.0%}", highlight=False)
+        console.out(
+            f"{title}: {min(1.0, done / total):.0%} ({int(done):,} of {total:,.0f})",
+            highlight=False,
+        )
 
     if not console.is_terminal:
         yield _throttled(log, _LOG_EVERY_S)

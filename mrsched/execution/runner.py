@@ -10,7 +10,7 @@ from typing import TypeVar, cast
 from mrsched.backends import platform_class
 from mrsched.backends.platform import Platform
 from mrsched.errors import InputError, MrschedError
-from mrsched.execution.context import Advance, RunContext
+from mrsched.execution.context import Advance, RunContext, RunResult, RunSpec
 from mrsched.execution.dispatch import Dispatcher, SweepExecutor
 from mrsched.execution.plan import SweepPlan
 from mrsched.execution.process_executor import ProcessExecutor
@@ -22,8 +22,9 @@ from mrsched.report.results import Results
 from mrsched.results.bounds import lower_bounds
 from mrsched.results.folder import ResultFolder
 from mrsched.results.lock import DISK_FULL
+from mrsched.results.metrics import MeasuredRun
 from mrsched.results.spreadsheet import csv_text
-from mrsched.results.store import RunStore
+from mrsched.results.store import REAL, RunStore
 
 _SUMMARY = "summary.csv"
 
@@ -96,6 +97,11 @@ class Runner:
 
     def _finish(self, folder: ResultFolder, raised: BaseException | None) -> None:
         """Write the summary, the manifest and the report, for the runs that finished."""
+        if raised is None and not (self._statuses or "experiments" in folder.manifest):
+            folder.replace_earlier()  # it was asked for no run
+        if folder.keeps_earlier:
+            print(f"The earlier result in {folder.root} is kept.", file=sys.stderr)
+            return
         rows = [row for status in self._statuses for row in status.rows()]
         if rows:
             folder.write(_SUMMARY, csv_text(Results(rows).summary))
@@ -103,7 +109,7 @@ class Runner:
             folder.store.remove_outdated({entry.run for entry, _ in rows})
             folder.manifest["complete"] = True
         folder.save()
-        if not isinstance(raised, (KeyboardInterrupt, OSError)):
+        if not isinstance(raised, (KeyboardInterrupt, OSError, MemoryError)):
             write_page(folder)
 
     def folder(self, inputs: Sequence[Path] = ()) -> ResultFolder:
@@ -116,6 +122,11 @@ class Runner:
             self._out, inputs, self._wanted, self._fresh
         )
         return self._folder
+
+    @property
+    def keeps_earlier(self) -> bool:
+        """Whether the folder still holds an earlier result, since this one has nothing to show."""
+        return self._folder is not None and self._folder.keeps_earlier
 
     def platform(self, kind: type[_Platform]) -> _Platform:
         """Return this runner's one instance of a platform."""
@@ -148,7 +159,7 @@ class Runner:
         platform.check(scenario, lambda setup: lower_bounds(setup).makespan_s)
         notes = list(scenario.context.notes)  # later ones would depend on which process ran what
         folder = self.folder(list(plan.inputs)) if self._out else None
-        status = RunStatus(plan, store)
+        status = RunStatus(plan, None if self._fresh and self.keeps_earlier else store)
         self._statuses.append(status)
         if folder:
             _add_notes(folder, notes)
@@ -160,10 +171,11 @@ class Runner:
                 f"reused from {self._out}; --fresh runs them again",
                 file=sys.stderr,
             )
+            self.folder().replace_earlier()
         try:
             with progress(part or "Running", len(status.to_do)) as advance:
                 if platform.repeatable:
-                    Dispatcher(context, self._executor, status.add, advance).run(status.to_do)
+                    Dispatcher(context, self._executor, self._add, advance).run(status.to_do)
                 else:
                     self._run_in_turn(context, status, advance, part)
         finally:
@@ -182,7 +194,15 @@ class Runner:
         for spec in status.to_do:
             row = sum(len(one.rows()) for one in self._statuses) + 1  # its row in the summary
             prefix = "" if only_run else f"outputs/{row}/"
-            status.add(spec, context.run(spec, advance, self._folder, prefix))
+            self._add(spec, context.run(spec, advance, self._folder, prefix))
+
+    def _add(self, spec: RunSpec, result: RunResult) -> None:
+        self._statuses[-1].add(spec, result)
+        if self._folder and isinstance(result, MeasuredRun):
+            # A real run in which every job failed, as on an unreadable input, shows nothing.
+            failed, jobs = result.summary["unfinished"], result.summary["jobs"]
+            if spec.settings != REAL or not failed or failed < jobs:
+                self._folder.replace_earlier()
 
 
 def _add_notes(folder: ResultFolder, notes: Sequence[str]) -> None:

@@ -21,9 +21,10 @@ class RunStatus:
     """The result of each planned run so far, beginning with those that the store has cached."""
 
     def __init__(self, plan: SweepPlan, store: RunStore | None) -> None:
-        kept = {run: store.get(run, with_tables=True) for run in plan.specs} if store else {}
+        stored = store.ids() & plan.specs.keys() if store else ()
+        kept = {run: store.get(run, with_tables=True) for run in stored if store}
         self._results: dict[str, RunResult] = {run: found for run, found in kept.items() if found}
-        self.entries = [e._replace(reused=e.run in self._results) for e in plan.entries]
+        self.entries = [e._replace(reused=True) if kept.get(e.run) else e for e in plan.entries]
         self.to_do = [spec for run, spec in plan.specs.items() if run not in self._results]
         self._first_entry = {entry.run: entry for entry in self.entries[::-1]}
         self._failed: Counter[str] = Counter()

@@ -11,13 +11,18 @@ from typing import Any
 from mrsched.errors import InputError
 from mrsched.results.lock import locked, writing_to
 from mrsched.results.manifest import MANIFEST, IndexEntry, index_text, new_manifest, read_manifest
-from mrsched.results.store import RUNS, RunStore
+from mrsched.results.store import RUNS, RunStore, Stamp
 
 _LOCK = ".mrsched-lock"
+_WAITING = "waiting"
 
 
 class ResultFolder:
-    """Tracks the files of a result. It is locked against other writers until `close`."""
+    """Tracks the files of a result. It is locked against other writers until `close`.
+
+    An earlier result stays whole until `replace_earlier`. Till then the new one's files wait in the
+    scratch folder, and are lost on `close`.
+    """
 
     def __init__(self, root: Path) -> None:
         self.root, self.store = root, RunStore(root)
@@ -25,12 +30,15 @@ class ResultFolder:
         self._held = ExitStack()
         self.manifest: dict[str, Any] = new_manifest()
         self._files: dict[str, None] = {}
+        self.keeps_earlier = False
+        self._earlier_files: dict[str, None] = {}
+        self._unwanted_runs: dict[Path, Stamp] = {}
 
     @classmethod
     def anew(
         cls, root: Path, inputs: Iterable[Path], wanted: list[str], fresh: bool
     ) -> "ResultFolder":
-        """Replace the result in `root`, if any, but keep its finished runs unless `fresh`.
+        """Begin a result in `root`. It keeps the finished runs of an earlier one unless `fresh`.
 
         `wanted` are names that will be written, so that a clash is found early.
         """
@@ -38,11 +46,30 @@ class ResultFolder:
         if not (root / _LOCK).exists():
             folder._check(inputs, wanted)  # so that a refusal leaves nothing behind
         with folder._opening():
-            folder._check(inputs, wanted)
-            folder.save()  # first, so that the manifest never lists a result that is half gone
-            folder.drop(list(folder._files))
-            folder.store.prepare(fresh)
+            earlier = folder._check(inputs, wanted)
+            (root / RUNS).mkdir(exist_ok=True)
+            folder._unwanted_runs = folder.store.not_reusable(fresh)
+            folder.keeps_earlier = True
+            if not (earlier.get("experiments") or (earlier and folder.store.ids())):
+                folder.replace_earlier()  # it has nothing to show either
         return folder
+
+    def replace_earlier(self) -> None:
+        """Remove the earlier result, now that this one has something to show."""
+        if not self.keeps_earlier:
+            return
+        self.keeps_earlier, waiting = False, list(self._files)
+        indexes, self.manifest["indexes"] = self.manifest["indexes"], []
+        self._files |= self._earlier_files
+        self.save()  # first, so that the manifest never lists a result that is half gone
+        self.drop(self._earlier_files)
+        self._earlier_files = {}
+        self.store.remove_unchanged(self._unwanted_runs)
+        for name in waiting:
+            with suppress(FileNotFoundError):  # it was claimed, but never written
+                (self.scratch / _WAITING / name).replace(self.claim(name))
+        self.manifest["indexes"] = indexes
+        self.save()
 
     @classmethod
     @contextmanager
@@ -70,20 +97,24 @@ class ResultFolder:
     def close(self) -> None:
         self._held.close()
 
-    def _check(self, inputs: Iterable[Path], wanted: Iterable[str]) -> None:
-        """Refuse to delete an input with the old result, or to overwrite the user's files."""
+    def _check(self, inputs: Iterable[Path], wanted: Iterable[str]) -> dict[str, Any]:
+        """Return the earlier result's manifest, if any.
+
+        Refuses to delete an input with that result, or to overwrite the user's files.
+        """
         root = self.root
-        if (root / MANIFEST).exists():
-            self._files = dict.fromkeys(read_manifest(root)["files"])
-        old = {(root / name).resolve() for name in self._files}
+        earlier = read_manifest(root) if (root / MANIFEST).exists() else {}
+        self._earlier_files = dict.fromkeys(earlier.get("files", ()))
+        old = {(root / name).resolve() for name in self._earlier_files}
         for path in inputs:
             if path.resolve() in old:
                 raise InputError(f"{path}: this input is part of the result that {root} would lose")
         for name in wanted:
             self._refuse_clash(name)
+        return earlier
 
     def _refuse_clash(self, name: str) -> None:
-        if name not in self._files and os.path.lexists(self.root / name):
+        if name not in self._earlier_files and os.path.lexists(self.root / name):
             raise InputError(
                 f"{self.root / name}: mrsched did not write this, and will not replace it; "
                 "choose another --out"
@@ -91,7 +122,7 @@ class ResultFolder:
 
     def claim(self, name: str) -> Path:
         """Add a file to this result, and return the path at which to write it."""
-        path = self.root / name
+        path = (self.scratch / _WAITING if self.keeps_earlier else self.root) / name
         if name not in self._files:
             self._refuse_clash(name)
             self._files[name] = None
@@ -134,6 +165,8 @@ class ResultFolder:
         self.save()
 
     def save(self) -> None:
-        """Write the manifest."""
+        """Write the manifest, unless the earlier result's is still in place."""
         self.manifest["files"] = list(self._files)
-        self._replace(self.root / MANIFEST, json.dumps(self.manifest, indent=1, default=str) + "\n")
+        if not self.keeps_earlier:
+            text = json.dumps(self.manifest, indent=1, default=str) + "\n"
+            self._replace(self.root / MANIFEST, text)

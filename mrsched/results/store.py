@@ -8,7 +8,8 @@ import json
 import math
 import os
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,13 @@ REAL = "spark"  # in place of SETTINGS for a run that is not repeatable, and so 
 _ID = re.compile(rf"([0-9a-f]{{16}}|{REAL})-[0-9a-f]{{16}}")
 _FILE = re.compile(rf"(?P<id>{_ID.pattern})\.(json|jobs\.parquet|attempts\.parquet)")
 _TABLES = ("jobs", "attempts")
+
+Stamp = tuple[int, int]  # tells a file from a later one of the same name
+
+
+def _stamp(path: Path) -> Stamp:
+    status = path.stat()
+    return status.st_ino, status.st_mtime_ns
 
 
 def _without_nan(values: dict[str, Any]) -> dict[str, Any]:
@@ -49,21 +57,25 @@ class RunStore:
     def put(self, run: str, measured: MeasuredRun) -> MeasuredRun:
         """Store a run, and return it with its tables on disk.
 
-        The JSON file is written last, and marks the run as complete.
+        An earlier copy is touched only once all is written. The JSON file is put in place last, and
+        marks the run as complete.
         """
         paths = {name: self._path(run, f"{name}.parquet") for name in _TABLES}
-        self._path(run, "json").unlink(missing_ok=True)
-        for name, path in paths.items():
+        drafts = {name: self.draft(run, f"{name}.parquet") for name in _TABLES}
+        for name, path in drafts.items():
             getattr(measured, name).save(path)
         record = {
             "summary": _without_nan(measured.summary),
             "idle": _without_nan(measured.idle._asdict()),
             "timings": measured.timings,
             "notes": measured.notes,
-            "bytes": {name: path.stat().st_size for name, path in paths.items()},
+            "bytes": {name: path.stat().st_size for name, path in drafts.items()},
         }
         draft = self.draft(run, "json")
         draft.write_text(json.dumps(record) + "\n", encoding="utf-8")
+        self._path(run, "json").unlink(missing_ok=True)
+        for name, path in paths.items():
+            drafts[name].replace(path)
         draft.replace(self._path(run, "json"))
         return replace(
             measured, jobs=BatchedTable(paths["jobs"]), attempts=BatchedTable(paths["attempts"])
@@ -93,17 +105,33 @@ class RunStore:
         except (OSError, ValueError, KeyError, TypeError, AttributeError):
             return None
 
-    def _remove(self, unwanted: Callable[[str], bool]) -> None:
+    def _files(self) -> Iterator[tuple[str, Path]]:
+        """Yield each file of a run, with the run's id."""
         for path in (self.root / RUNS).glob("*"):
-            if (found := _FILE.fullmatch(path.name)) and unwanted(found["id"]):
-                path.unlink(missing_ok=True)
+            if found := _FILE.fullmatch(path.name):
+                yield found["id"], path
 
-    def prepare(self, fresh: bool) -> None:
-        """Remove the runs that will not be reused: the real ones, or with `fresh`, all."""
-        self._remove(lambda run: fresh or run.startswith(REAL))
-        (self.root / RUNS).mkdir(exist_ok=True)
+    def ids(self) -> set[str]:
+        """Return the runs that have files here, whole or not."""
+        return {run for run, _ in self._files()}
+
+    def not_reusable(self, fresh: bool) -> dict[Path, Stamp]:
+        """Return the files of the real runs, or with `fresh`, of all."""
+        return {path: _stamp(path) for run, path in self._files() if fresh or run.startswith(REAL)}
+
+    def remove_unchanged(self, files: Mapping[Path, Stamp]) -> None:
+        """Remove these files, apart from those that a run has written anew."""
+        aside = self.scratch / "aside"
+        for path, stamp in files.items():
+            # It is moved before it is looked at, since a worker may replace it at any moment.
+            with suppress(FileNotFoundError):
+                path.replace(aside)
+                if _stamp(aside) != stamp:
+                    aside.replace(path)
 
     def remove_outdated(self, current: Collection[str]) -> None:
         """Remove other versions of these runs."""
         settings = {run.partition("-")[0] for run in current}
-        self._remove(lambda run: run not in current and run.partition("-")[0] in settings)
+        for run, path in self._files():
+            if run not in current and run.partition("-")[0] in settings:
+                path.unlink(missing_ok=True)

@@ -55,7 +55,7 @@ class Engine:
             try:
                 for action in policy.decide(self.view) or ():
                     self.apply(action)
-            except PolicyError:
+            except (PolicyError, MemoryError):
                 raise
             except InputError as error:
                 raise InputError(f"policy {self._name!r}: {error}") from None
