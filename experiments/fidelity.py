@@ -13,7 +13,8 @@ from mrsched.study import (
     Claim,
     Interval,
     Study,
-    by_seed,
+    bound_claim,
+    change,
     figures,
     interval,
     run_script,
@@ -170,34 +171,34 @@ def errors(runs: pd.DataFrame) -> pd.DataFrame:
 def rankings(runs: pd.DataFrame) -> pd.DataFrame:
     """Tabulate each pair of policies on each workload.
 
-    `apart` says whether their confidence intervals are disjoint on at least one backend, and
-    `agree` whether both backends rank them in the same order.
+    `apart` says whether the predicted means differ by more than the part's target for the error,
+    `agree` whether the means on Spark are in the same order, and `confirmed` whether the whole
+    paired interval on Spark is.
     """
     rows = []
     for (part, workload), own in runs.groupby(["part", "workload"], sort=False):
         for names in combinations(own["policy"].unique(), 2):
-            found = [
-                [interval(by_seed(own[own["run"] == run], RESPONSE, name)) for name in names]
+            real, predicted = (
+                change(own[own["run"] == run], RESPONSE, *names).scaled(100)
                 for run in ("spark", "simulated")
-            ]
-            apart = any(one.high < other.low or other.high < one.low for one, other in found)
-            agree = len({np.sign(one.mean - other.mean) for one, other in found}) == 1
-            rows.append((part, workload, *names, apart, agree))
-    return pd.DataFrame(rows, columns=["part", "workload", "policy", "other", "apart", "agree"])
+            )
+            sides = [np.sign(value) == np.sign(predicted.mean) for value in real]
+            apart = abs(predicted.mean) > TARGETS[str(part)]
+            rows.append((part, workload, *names, apart, sides[0], all(sides)))
+    columns = ["part", "workload", "policy", "other", "apart", "agree", "confirmed"]
+    return pd.DataFrame(rows, columns=columns)
 
 
 def worst_claim(own: pd.DataFrame, what: str, unit: str, target: float) -> Claim:
-    worst = own.iloc[int(own[f"{what}_error"].abs().argmax())]
+    worst = own.iloc[int(own[[f"{what}_low", f"{what}_high"]].abs().max(axis=1).argmax())]
     found = Interval(*(worst[f"{what}_{key}"] for key in ("error", "low", "high")))
     text = (
         f"({worst['part']}) Worst {what} error ({unit}); "
         f"equal real runs spread by {worst[f'{what}_spread']:.1f}"
     )
-    rule = (
-        f"simulated less real, for {worst['policy']} on {worst['workload']}, the worst of "
-        f"{len(own)} means; met if it is within the target"
-    )
-    return target_claim(text, target, found, abs(found.mean) <= target, rule)
+    which = f"simulated less real, for {worst['policy']} on {worst['workload']}"
+    which += f", whose interval reaches furthest of {len(own)}"
+    return bound_claim(text, found, which, at_least=-target, at_most=target)
 
 
 def claims(table: pd.DataFrame, ranks: pd.DataFrame) -> Iterator[Claim]:
@@ -206,9 +207,12 @@ def claims(table: pd.DataFrame, ranks: pd.DataFrame) -> Iterator[Claim]:
         if part != NATIVE:
             yield worst_claim(own, "locality", "points", LOCALITY_POINTS)
     apart = ranks[ranks["apart"]]
-    wrong = int((~apart["agree"]).sum())
-    text = f"Pairs of policies ranked differently, of {len(apart)} whose intervals do not overlap"
-    rule = "on Spark or in the simulator; met if there are such pairs, and all agree"
+    wrong = int((~apart["confirmed"]).sum())
+    text = f"Predicted rankings that Spark does not confirm, of {len(apart)}"
+    rule = (
+        "pairs of policies predicted to differ by more than the target for the error; met if there "
+        "are some, and each one's paired interval on Spark is clear of 0 on the predicted side"
+    )
     yield target_claim(text, 0, Interval(wrong, np.nan, np.nan), not (apart.empty or wrong), rule)
 
 

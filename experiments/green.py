@@ -14,6 +14,7 @@ from mrsched.study import (
     Interval,
     Study,
     Verdict,
+    bound_claim,
     carbon_series,
     figure_claim,
     interval,
@@ -165,40 +166,24 @@ def claims(green: pd.DataFrame, plus: pd.DataFrame) -> Iterator[Claim]:
         yield figure_claim(text, paper, measured, f"{policy} below {baseline}, in % of tiresias")
     slower = rise(green, "mean_response_s", "green", "tiresias")
     work = rise(green, "first_day_h", "green", "tiresias")
-    for text, paper, measured, holds, may_hold in [
-        (
-            "mean completion time rises by at most (%)",
-            5.9,
-            slower,
-            slower.high <= 5.9,
-            slower.low <= 5.9,
-        ),
-        (
-            "work finished in the day changes by no less than (%)",
-            -2,
-            work,
-            work.low >= -2,
-            work.high >= -2,
-        ),
+    for text, paper, measured, holds in [
+        ("mean completion time rises by at most (%)", 5.9, slower, slower.high <= 5.9),
+        ("work finished in the day changes by no less than (%)", -2, work, work.low >= -2),
     ]:
-        verdict: Verdict = (
-            "reproduced" if holds else "direction only" if may_hold else "not reproduced"
-        )
-        rule = "reproduced if the whole interval keeps the bound, direction only if part does"
+        verdict: Verdict = "reproduced" if holds else "not reproduced"
+        rule = "reproduced if the whole interval keeps the bound"
         yield Claim(text, paper, *measured, verdict, rule)
-    for region, less in cuts.items():
-        text = f"{region}: green emits less than tiresias (%)"
+    if len(cuts) > 1:  # or it would be the first row again
+        region, less = min(cuts.items(), key=lambda pair: pair[1].low)
+        text = f"green emits less than tiresias in every region; least in {region} (%)"
         yield target_claim(text, "above 0", less, less.low > 0, "the interval is clear of 0")
     for region, own in by_region(plus):
-        less, slower = (
-            cut(own, "carbon_kg", PLUS, "green"),
-            rise(own, "mean_response_s", PLUS, "green"),
-        )
-        met = less.mean >= 8 and less.low > 0 and slower.mean <= 1
-        rule = "a mean of at least 8, an interval clear of 0, and the next row met"
-        yield target_claim(f"{region}: green-plus emits less than green (%)", 8, less, met, rule)
+        less = cut(own, "carbon_kg", PLUS, "green")
+        text = f"{region}: green-plus emits less than green (%)"
+        yield bound_claim(text, less, "paired", at_least=8)
+        slower = rise(own, "mean_response_s", PLUS, "green")
         text = f"{region}: its mean completion time against green's (%)"
-        yield target_claim(text, "at most 1", slower, slower.mean <= 1, "the mean is at most 1")
+        yield bound_claim(text, slower, "paired", at_most=1)
 
 
 def savings(green: pd.DataFrame, plus: pd.DataFrame) -> pd.DataFrame:

@@ -12,12 +12,12 @@ from mrsched import Results
 from mrsched.study import (
     Claim,
     Study,
+    bound_claim,
     by_seed,
     change,
     figure_claim,
     figures,
     run_script,
-    target_claim,
 )
 
 # All jobs arrive at time 0, so the makespan is the maximum completion time.
@@ -110,8 +110,8 @@ def rival_claim(where: str, summary: pd.DataFrame, target: float) -> Claim:
     rival = best_rival(summary)
     cut = change(summary, MEAN, "jederl", rival).scaled(-100)
     text = f"Cut in the mean against the best rival, {rival}, at {where} (%)"
-    rule = f"paired cut against the best of {', '.join(RIVALS)}; met if its mean reaches the target"
-    return target_claim(text, target, cut, cut.mean >= target, rule)
+    what = f"paired cut against the best of {', '.join(RIVALS)}"
+    return bound_claim(text, cut, what, at_least=target)
 
 
 def against_best_rival(summary: pd.DataFrame) -> pd.DataFrame:

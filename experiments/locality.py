@@ -11,6 +11,7 @@ from mrsched.study import (
     Claim,
     Interval,
     Study,
+    bound_claim,
     by_seed,
     change,
     figures,
@@ -89,19 +90,15 @@ def draw_disks(study: Study, cells: Cells, caption: str) -> None:
     study.figure("locality-disks", figure, f"Contended disks. {caption}")
 
 
-def at_most(text: str, target: float, found: Interval, note: str = "") -> Claim:
-    rule = f"the paired mean is at most the target{note}"
-    return target_claim(text, target, found, found.mean <= target, rule)
-
-
 def cell_claims(cells: Cells) -> Iterator[Claim]:
     for name, cell in cells.items():
         best, contended = best_wait(cell), name == HALF_LOAD
         above = change(cell, RESPONSE, ADAPTIVE, best).scaled(100)
         text = f"{ADAPTIVE} above the best wait (%): {name}"
-        yield at_most(text, -10 if contended else 3, above, f"; the best is {best}")
+        yield bound_claim(text, above, f"paired, against {best}", at_most=-10 if contended else 3)
         above = change(cell, RESPONSE, "mdps", "delay").scaled(100)
-        yield at_most(f"mdps above delay (%): {name}", -5 if contended else 3, above)
+        text = f"mdps above delay (%): {name}"
+        yield bound_claim(text, above, "paired", at_most=-5 if contended else 3)
     for metric in ("load_cv", RESPONSE):
         moved = change(cells[HALF_LOAD], metric, "mdps", BLIND).scaled(100)
         text = f"the load weight's change to {metric} (%): {HALF_LOAD}"
@@ -120,7 +117,8 @@ def grid_claims(cells: Cells) -> Iterator[Claim]:
     for name, cell in cells.items():
         if name.startswith("high"):
             above = change(cell, RESPONSE, SHORTEST, best_wait(cell)).scaled(100)
-            yield at_most(f"{SHORTEST} against the best wait (%): {name}", -5, above)
+            text = f"{SHORTEST} against the best wait (%): {name}"
+            yield bound_claim(text, above, "paired", at_most=-5)
 
 
 def tails(cells: Cells) -> pd.DataFrame:

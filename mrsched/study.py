@@ -19,7 +19,7 @@ from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.policies.mdps.decisions import mdps_launches
 from mrsched.report import figures
 from mrsched.report.results import Results
-from mrsched.results.claims import Claim, Verdict, figure_claim, target_claim
+from mrsched.results.claims import Claim, Verdict, bound_claim, figure_claim, target_claim
 from mrsched.results.energy import mean_power_kw
 from mrsched.results.intervals import Interval, by_seed, change, difference, interval
 from mrsched.results.spreadsheet import write_csv
@@ -29,9 +29,9 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 __all__ = [
-    "Claim", "Interval", "Study", "Verdict", "by_seed", "carbon_series", "change", "difference",
-    "figure_claim", "figures", "interval", "mdps_launches", "mean_intensity", "mean_power_kw",
-    "run_script", "target_claim",
+    "Claim", "Interval", "Study", "Verdict", "bound_claim", "by_seed", "carbon_series", "change",
+    "difference", "figure_claim", "figures", "interval", "mdps_launches", "mean_intensity",
+    "mean_power_kw", "run_script", "target_claim",
 ]  # fmt: skip
 
 _MOST_PARTS_NAMED = 3
@@ -122,7 +122,7 @@ class Study:
 
     def figure(self, name: str, figure: Figure, caption: str = "") -> None:
         """Save `figures/NAME.png` and `.pdf`. The caption says how the figure was made."""
-        if caption:
+        if caption := f"Quick run. {caption}".strip() if self.quick else caption:
             figures.caption(figure, caption)
         for suffix in ("pdf", "png"):
             path = self._claim(f"figures/{name}.{suffix}")

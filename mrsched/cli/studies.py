@@ -121,7 +121,7 @@ def reproduce(
         sweep_master=sweep_master, sweep_conf=spark_properties(conf),
     )  # fmt: skip
     if experiment is None:
-        _run_all(run, *_plan_all(given, backend), out_folder(out, _ALL))
+        _run_all(run, *_plan_all(given, backend), out_folder(out, _ALL), quick)
     elif cause := experiment.refusal(backend, given):
         raise InputError(f"{experiment.name}: {cause}")
     else:
@@ -150,6 +150,7 @@ def _run_all(
     mains: Mapping[str, _Main],
     skipped: Mapping[str, str],
     out: Path,
+    quick: bool,
 ) -> None:
     import pandas as pd
 
@@ -162,7 +163,7 @@ def _run_all(
     failed: dict[str, str] = {}
     rows: list[tuple[Any, ...]] = []
     bad_input = True
-    with Runner(out, wanted=["claims.csv"]) as runner:
+    with Runner(out, wanted=["claims.csv"], quick=quick) as runner:
         folder = runner.folder()
         folder.manifest |= {"experiments": done, "skipped": skipped, "failed": failed}
         for name, main in mains.items():
@@ -204,15 +205,18 @@ def run_study(
     from mrsched.cli import output
     from mrsched.execution.runner import Runner
     from mrsched.report.page import PAGE
+    from mrsched.results.manifest import QUICK_NOTE
     from mrsched.study import Study, StudyLog
 
     log = StudyLog()
-    with Runner(out, wanted=["claims.csv"], **runner_options) as runner:
+    with Runner(out, wanted=["claims.csv"], quick=quick, **runner_options) as runner:
         main(Study(runner, quick, backend.value, spark or {}, log))
     output.print_notes(log.worded_notes())
     for results in log.shown:
         output.print_summary(results.summary.drop(columns="part"))
     if log.verdicts:
         output.print_claims(log.verdicts)
+    if quick:
+        output.print_notes([QUICK_NOTE])
     print(*log.written, f"Report: {out / PAGE}", sep="\n")
     return log.verdicts

@@ -22,6 +22,7 @@ from mrsched.report.results import Results
 from mrsched.results.bounds import lower_bounds
 from mrsched.results.folder import ResultFolder
 from mrsched.results.lock import DISK_FULL
+from mrsched.results.manifest import QUICK_NOTE
 from mrsched.results.metrics import MeasuredRun
 from mrsched.results.spreadsheet import csv_text
 from mrsched.results.store import REAL, RunStore
@@ -58,11 +59,16 @@ class Runner:
         fresh: bool = False,
         sweep_master: str | None = None,
         sweep_conf: Mapping[str, str] | None = None,
+        quick: bool = False,
     ) -> None:
-        """`wanted` names further files that the caller will write into the folder."""
+        """`wanted` names further files that the caller will write into the folder.
+
+        `quick` marks the result as that of an experiment's quick form.
+        """
         if workers is not None and (type(workers) is not int or workers < 1):
             raise InputError(f"workers: it should be a whole number from 1 up, not {workers!r}")
         self._out, self._wanted, self._fresh = out, [_SUMMARY, PAGE, *wanted], fresh
+        self._quick = quick
         self._folder: ResultFolder | None = None
         self._statuses: list[RunStatus] = []  # one for each scenario
         self._platforms: dict[type[Platform], Platform] = {}
@@ -118,9 +124,10 @@ class Runner:
         It is opened on first use, so that bad input leaves an earlier result as it was.
         """
         assert self._out is not None
-        self._folder = self._folder or ResultFolder.anew(
-            self._out, inputs, self._wanted, self._fresh
-        )
+        if self._folder is None:
+            self._folder = ResultFolder.anew(self._out, inputs, self._wanted, self._fresh)
+            if self._quick:
+                self._folder.manifest |= {"quick": True, "notes": [QUICK_NOTE]}
         return self._folder
 
     @property

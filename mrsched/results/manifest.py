@@ -13,6 +13,10 @@ from mrsched.errors import InputError
 
 FORMAT = "mrsched-results/1"
 MANIFEST = "manifest.json"
+QUICK_NOTE = (
+    "this is a quick run, with fewer seeds and smaller workloads: its figures and verdicts only "
+    "show that the experiment works"
+)
 _PACKAGES = ("numpy", "scipy", "pandas", "pyarrow", "matplotlib", "pymdptoolbox", "pyspark")
 _INDEX_KEYS = ("run", "cell", "labels", "is_baseline", "reused")  # an IndexEntry's, as stored
 _LISTS = ("files", "indexes", "notes", "failures")

@@ -347,7 +347,7 @@ def test_a_run_that_crashes_its_worker_fails_alone_even_in_a_batch(project, monk
 
 
 @pytest.mark.skipif(not Path("/dev/full").exists(), reason="it needs a device that is always full")
-@pytest.mark.parametrize("full_at", [4, 6, 15])
+@pytest.mark.parametrize("full_at", [4, 5, 15])
 def test_a_sweep_stopped_by_a_full_disk_resumes_to_the_same_tables(project, monkeypatch, full_at):
     """The file that is written at the given turn lies on a full device."""
     draft, turns = RunStore.draft, iter(range(100))

@@ -1,5 +1,6 @@
 """Runs an experiment in its quick form, and checks what every experiment promises."""
 
+import json
 import signal
 from pathlib import Path
 from typing import NamedTuple
@@ -14,7 +15,7 @@ import mrsched
 from mrsched.cli.app import main
 from mrsched.study import Study
 
-VERDICTS = {"reproduced", "direction only", "not reproduced", "met", "missed"}
+VERDICTS = {"reproduced", "far beyond", "direction only", "not reproduced", "met", "missed"}
 BLOCK_BYTES = 64 * 2**20
 # The maps of each job in the SWIM file. The experiment calls a job of up to 25 maps small.
 SWIM_MAPS = [1, 90, 2, 25, 26, 1, 4, 120, 1, 8] * 3
@@ -77,7 +78,8 @@ def check_outputs(done):
     assert done.results.failures == []
     assert summary["unfinished"].sum() == 0
     assert finite(summary, "mean_response_s", "makespan_s")
-    assert (done.folder / "report.html").exists()
+    assert "this is a quick run" in (done.folder / "report.html").read_text().lower()
+    assert json.loads((done.folder / "manifest.json").read_text())["quick"] is True
     assert done.figures
     for name in done.figures:
         assert imread(done.folder / f"figures/{name}.png")[..., :3].std() > 0.05, name

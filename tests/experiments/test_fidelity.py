@@ -50,3 +50,10 @@ def test_the_figure_puts_spark_on_x_and_the_prediction_on_y():
     study = SimpleNamespace(figure=lambda name, figure, caption: drawn.append(figure))
     fidelity.draw(study, runs[runs.columns[::-1]])
     assert drawn[0].axes[0].collections[-1].get_offsets().tolist() == [[10, 11], [30, 31]]
+
+
+def test_noise_on_spark_turns_each_verdict_to_missed():
+    exact = runs_of("exact", [10] * 3, [10] * 3)
+    steady, noisy = (runs_of("other", real_s, [20] * 3) for real_s in ([20] * 3, [8, 20, 32]))
+    assert [verdict for _, verdict in verdicts(exact, steady)] == ["met"] * 3
+    assert [verdict for _, verdict in verdicts(exact, noisy)] == ["missed", "met", "missed"]

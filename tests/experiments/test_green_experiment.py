@@ -20,12 +20,12 @@ def cuts(done, metric, policy, baseline):
     return (100 * (1 - runs[policy] / runs[baseline])).dropna().groupby(REGION).mean()
 
 
-def test_it_writes_its_figures_the_papers_seven_claims_and_three_for_each_region(done):
+def test_it_writes_its_figures_the_papers_seven_claims_and_our_targets(done):
     check_outputs(done)
     assert set(done.figures) == {
         "green-tradeoff", "green-sweeps", "green-savings", "green-timeline",
     }  # fmt: skip
-    assert len(done.table("claims")) == 7 + 3 * 4
+    assert len(done.table("claims")) == 7 + 1 + 2 * 4
     assert finite(done.table("claims"), "low", "high")
 
 

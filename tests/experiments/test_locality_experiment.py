@@ -49,7 +49,7 @@ def test_each_cell_is_judged_against_its_best_wait(done):
         ):
             claim = claims.loc[f"{text} (%): {cell}"]
             assert claim.measured == approx(percent_change(rows, RESPONSE, policy, baseline)[0])
-            assert claim.verdict == ("met" if claim.measured <= target else "missed")
+            assert claim.verdict == ("met" if claim.high <= target else "missed")
 
 
 def test_the_disk_figure_shows_each_baseline_against_delay(done):

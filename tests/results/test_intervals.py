@@ -1,8 +1,7 @@
 import pandas as pd
-import pytest
 from pytest import approx
 
-from mrsched.study import Interval, change, difference, figure_claim, interval
+from mrsched.study import change, difference, interval
 
 
 def test_an_interval_uses_student_s_t():
@@ -15,13 +14,3 @@ def test_differences_are_paired_by_seed():
     summary = pd.DataFrame({"policy": list("aabb"), "seed": [0, 1, 1, 0], "x": [10, 90, 95, 15]})
     assert difference(summary, "x", "b", "a") == (5, 5, 5)
     assert change(summary, "x", "b", "a") == approx((0.1, 0.1, 0.1))
-
-
-@pytest.mark.parametrize(
-    "low, high, verdict",
-    [(8, 12, "reproduced"), (1, 5, "direction only"), (-1, 30, "not reproduced")],
-)
-@pytest.mark.parametrize("sign", [1, -1])
-def test_verdicts(low, high, verdict, sign):
-    measured = Interval((low + high) / 2, low, high).scaled(sign)
-    assert figure_claim("a cut", 10 * sign, measured, "the cut").verdict == verdict
