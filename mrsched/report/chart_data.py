@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from mrsched.report.carbon import CarbonData
 from mrsched.report.gantt_data import pack
 from mrsched.report.selection import one_seed
-from mrsched.report.timeline import AttemptWindow, Usage
+from mrsched.report.timeline import AttemptWindow, Usage, peak_power_kw
 from mrsched.results.distribution import job_cdf
 from mrsched.results.tables import ResultTables
 
@@ -37,8 +38,8 @@ def rounded(values: NDArray[np.float64]) -> list[float]:
 class ChartData:
     """Shares one budget among the points, first come first served."""
 
-    def __init__(self, results: ResultTables, from_s: float) -> None:
-        self._results, self._from_s = results, from_s
+    def __init__(self, results: ResultTables, carbon: CarbonData, from_s: float) -> None:
+        self._results, self._carbon, self._from_s = results, carbon, from_s
         self._left, self._full = Budget(), Budget()
 
     def cdfs(self, runs: pd.DataFrame) -> dict[str, Any] | None:
@@ -82,7 +83,8 @@ class ChartData:
         left.attempts -= int(runs["attempts"].sum())
         submit_s = self._results.runs[runs.index[0]].jobs.whole(["submit_s"])["submit_s"].to_numpy()
         start_s = float(submit_s.min()) if len(submit_s) else 0.0
-        span_s = float(runs["makespan_s"].fillna(0.0).max()) or 1.0
+        lengths_s = runs["makespan_s"].fillna(0.0)
+        span_s = float(lengths_s.max()) or 1.0
         edges_s = np.linspace(start_s, start_s + span_s, _BINS + 1)
         most = min(_MOST_BOXES, left.boxes // len(runs))
         return {
@@ -91,6 +93,7 @@ class ChartData:
             "end": start_s + span_s,
             "from": self._from_s,
             "omitted": omitted,
+            "carbon": self._carbon.over(runs.index[int(lengths_s.argmax())], edges_s),
             "runs": [
                 {"policy": policy} | self._timeline(row, slots, edges_s, most)
                 for row, policy, slots in runs[["policy", "slots"]].itertuples(name=None)
@@ -107,7 +110,9 @@ class ChartData:
         found: dict[str, Any] = {
             "use": rounded((usage.devices / slots * 100).round(6)),
             "power": rounded(usage.power_kw.round(9)),
+            "peaks": rounded(peak_power_kw(self._results.runs[row].attempts, edges_s).round(9)),
             "attempts": int(self._results.summary["attempts"].iloc[row]),
+            "unfinished": int(self._results.summary["unfinished"].iloc[row]),
         }
         attempts = window.attempts()
         found["until"] = None if math.isinf(window.until_s) else window.until_s

@@ -1,4 +1,4 @@
-"""Packs a run's attempts for the page's Gantt chart, which assets/gantt.js unpacks."""
+"""Packs a run's attempts for the page's Gantt chart, which assets/gantt/boxes.js unpacks."""
 
 import base64
 import zlib
@@ -17,12 +17,11 @@ def pack(attempts: pd.DataFrame) -> dict[str, Any]:
     lanes, row, lane = lay_out(attempts)
     firsts = np.flatnonzero(np.append(True, (np.diff(row) != 0) | (np.diff(lane) != 1)))
     row = row[firsts]
-    start_s = attempts["start_s"].to_numpy()[row]
     codes = {name: pd.factorize(attempts[name]) for name in _NAMED}
     # The widest come first, so that each column begins at a multiple of its item's size.
     columns = {
-        "start": start_s.astype("<f8"),
-        "length": (attempts["finish_s"].to_numpy()[row] - start_s).astype("<f4"),
+        "start": attempts["start_s"].to_numpy("<f8")[row],
+        "finish": attempts["finish_s"].to_numpy("<f8")[row],
         "overhead": attempts["overhead_s"].to_numpy("<f4")[row],
         "lane": lane[firsts].astype("<u4"),
         "span": np.diff(firsts, append=len(lane)).astype("<u4"),

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
+from mrsched.report.carbon import CarbonData
 from mrsched.report.chart_data import ChartData
 from mrsched.report.experiment_files import claim_rows, figure_images
 from mrsched.report.results import load
@@ -22,7 +23,12 @@ from mrsched.results.tables import ResultTables
 PAGE = "report.html"
 
 _ASSETS = Path(__file__).with_name("assets")
-_SCRIPTS = ("charts.js", "gantt.js", "page.js")
+# Each folder becomes one script. A file may use what those before it define.
+_SCRIPTS = {
+    "charts": ("elements", "numbers", "names", "tip", "axes", "lines", "timeline", "rows"),
+    "gantt": ("boxes", "range", "paint", "gestures", "gantt", "finder"),
+    "page": ("chooser", "comparison", "cluster", "schedule", "main"),
+}
 
 
 class ReportOptions(NamedTuple):
@@ -37,6 +43,11 @@ class ReportOptions(NamedTuple):
         return with_baseline(select(results.summary, self.where), self.baseline)
 
 
+def _abridged(text: str, most: int) -> str:
+    """Cut a long text in the middle, since the end of a path or a name often tells the most."""
+    return text if len(text) <= most else f"{text[: most // 2]} … {text[-most // 2 :]}"
+
+
 @cache
 def _template() -> Template:
     environment = Environment(
@@ -47,7 +58,7 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
-    environment.filters |= {"described": described, "count": "{:,}".format}
+    environment.filters |= {"described": described, "count": "{:,}".format, "abridged": _abridged}
     return environment.get_template("page.html.jinja")
 
 
@@ -71,6 +82,7 @@ def write_page(
     text = _template().render(
         name=folder.root.resolve().name,
         where=options.where,
+        narrowed=bool(options.where or options.baseline or options.metrics),
         runs=len(summary),
         policies=summary["policy"].nunique(),
         seeds=summary["seed"].nunique(),
@@ -83,9 +95,12 @@ def write_page(
         figures=list(figure_images(folder)),
         scenarios={p: list(_settings(s)) for p, s in scenarios.items()},
         manifest=folder.manifest,
-        data=script_data(sections, ChartData(results, options.from_s)),
+        data=script_data(sections, ChartData(results, CarbonData(folder, results), options.from_s)),
         style=(_ASSETS / "page.css").read_text("utf-8"),
-        scripts=[(_ASSETS / name).read_text("utf-8") for name in _SCRIPTS],
+        scripts=[
+            "\n".join((_ASSETS / group / f"{name}.js").read_text("utf-8") for name in names)
+            for group, names in _SCRIPTS.items()
+        ],
     )
     folder.write(PAGE, text)
     return folder.root / PAGE

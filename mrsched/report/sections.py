@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from mrsched.report.caveats import caveats, unfinished_warning
+from mrsched.report.caveats import caveats, not_comparable, unfinished_warning
 from mrsched.report.chart_data import ChartData, rounded
 from mrsched.report.metrics import Metric, default_metrics, metric_of
 from mrsched.report.selection import parts
@@ -19,6 +19,7 @@ from mrsched.results.comparison import PART_KEYS, point_keys, points
 from mrsched.results.intervals import Interval
 
 _MOST_ROWS = 1_500  # of all the comparison tables together
+_NOT_COMPARABLE = None  # what the scripts get in place of numbers that they must not draw
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,7 @@ class Section:
     metrics: list[Metric]
     rows: list[PolicyRow]
     bounds: list[str]  # for each metric; empty where there is none
+    left_out: list[set[str]]  # for each metric, the policies whose mean is not comparable
     warning: str | None
     caveats: list[str]
     runs: pd.DataFrame
@@ -71,24 +73,50 @@ def _part_sections(table: pd.DataFrame, kept: list[Any], asked: Sequence[str]) -
         own = rows[tuple(labels.values())]
         shown = [metric_of(name) for name in metrics]
         bounds = [_bound(runs, name) for name in metrics]
+        left_out = [_left_out(runs, name) for name in metrics]
         warning = unfinished_warning(runs)
         others = [caveat for caveat in caveats(runs) if caveat != warning]
         part = "/".join(labels[key] for key in PART_KEYS if key in labels)
-        yield Section(labels, part or None, shown, own, bounds, warning, others, runs)
+        yield Section(labels, part or None, shown, own, bounds, left_out, warning, others, runs)
 
 
 def _numbers(found: Interval) -> list[float | None]:
     return [float(f"{end:.6g}") if math.isfinite(end) else None for end in found]
 
 
+def _left_out(runs: pd.DataFrame, metric: str) -> set[str]:
+    return set(runs["policy"][not_comparable(runs, metric)])
+
+
 def _locality(runs: pd.DataFrame) -> list[Any]:
-    """Return each policy's percentages of node-local and rack-local tasks."""
+    """Return each policy's percentages of node-local and rack-local tasks, if comparable."""
     shares = np.column_stack([runs["node_local"], runs["rack_local"]])
     policies, known = runs["policy"].to_numpy(), ~np.isnan(shares[:, 0])
+    left_out = _left_out(runs, "node_local")
     return [
-        (policy, *rounded(100 * shares[known & (policies == policy)].mean(axis=0)))
+        (policy, _NOT_COMPARABLE)
+        if policy in left_out
+        else (policy, rounded(100 * shares[known & (policies == policy)].mean(axis=0)))
         for policy in dict.fromkeys(policies[known])
     ]
+
+
+def _rows(section: Section) -> Iterator[dict[str, Any]]:
+    """Yield each policy's intervals, by metric, and its mean peak power."""
+    peaks_kw = section.runs["peak_power_kw"].groupby(section.runs["policy"]).mean()
+    for row in section.rows:
+        yield {
+            "policy": row.policy,
+            "means": [
+                _NOT_COMPARABLE if row.policy in left_out else _numbers(result.mean)
+                for result, left_out in zip(row.results, section.left_out, strict=True)
+            ],
+            "changes": [
+                _NOT_COMPARABLE if result.verdict == "unfinished jobs" else _numbers(result.change)
+                for result in row.results
+            ],
+            "peak": float(f"{peaks_kw[row.policy]:.6g}"),
+        }
 
 
 def script_data(
@@ -101,14 +129,7 @@ def script_data(
             "labels": list(section.labels.items()),
             "metrics": [{"title": m.title, "is_share": m.is_share} for m in section.metrics],
             "baseline": section.rows[0].baseline,
-            "rows": [
-                {
-                    "policy": row.policy,
-                    "means": [_numbers(result.mean) for result in row.results],
-                    "changes": [_numbers(result.change) for result in row.results],
-                }
-                for row in section.rows
-            ],
+            "rows": list(_rows(section)),
             "locality": _locality(section.runs),
             "cdfs": charts.cdfs(section.runs),
             "timelines": charts.timelines(section.runs),

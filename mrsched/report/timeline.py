@@ -1,4 +1,4 @@
-"""One run over time, read in one pass and in bounded memory, however many attempts it made."""
+"""One run over time, read in bounded memory, however many attempts it made."""
 
 import math
 
@@ -7,7 +7,8 @@ import pandas as pd
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from mrsched.results.energy import mean_power_kw
+from mrsched.results.batches import BatchedTable
+from mrsched.results.energy import PeakMeter, mean_power_kw
 from mrsched.results.run import as_frame
 
 
@@ -23,6 +24,14 @@ class Usage:
         self.power_kw += mean_power_kw(rows, self._edges_s)
         # At 1 kW a device, the draw is the count of devices.
         self.devices += mean_power_kw(rows.assign(power_w=rows["width"] * 1e3), self._edges_s)
+
+
+def peak_power_kw(attempts: BatchedTable, edges_s: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the highest draw between each two of `edges_s`, which span the whole run."""
+    meter = PeakMeter(edges_s[1:-1])
+    for batch in attempts.batches(["start_s", "finish_s", "power_w"], last_first=True):
+        meter.add(*map(np.asarray, batch.columns))
+    return meter.peaks_w / 1000
 
 
 class AttemptWindow:

@@ -1,6 +1,7 @@
 """Energy, carbon, peak power and cost, integrated exactly over a run's attempts."""
 
 from collections import defaultdict
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
-from mrsched.model.carbon import HOUR_S
+from mrsched.model.carbon import HOUR_S, Intensity
 from mrsched.model.setup import Setup
 
 J_PER_KWH = 3.6e6
@@ -29,6 +30,46 @@ def mean_power_kw(attempts: pd.DataFrame, edges_s: ArrayLike) -> _Floats:
         return np.zeros(len(edges) - 1)
     energy_j = np.append(0.0, np.cumsum(power_w[:-1] * np.diff(times_s)))
     return np.asarray(np.diff(np.interp(edges, times_s, energy_j)) / np.diff(edges) / 1000)
+
+
+def kwh_and_kg(
+    intensity: Intensity | None, watts: _Floats, from_s: _Floats, until_s: _Floats
+) -> tuple[float, float]:
+    """Return the energy and the carbon of these steady draws."""
+    kwh = float(np.sum(watts * (until_s - from_s))) / J_PER_KWH
+    if intensity is None:
+        return kwh, np.nan
+    areas = intensity.integral(until_s) - intensity.integral(from_s)
+    return kwh, float(np.sum(watts * areas)) / J_PER_KWH / 1000
+
+
+class PeakMeter:
+    """Finds a run's highest draw in each step. Add its batches of attempts from last to first.
+
+    `inner_edges_s` divide the steps. Without any, the whole run is one step.
+    """
+
+    def __init__(self, inner_edges_s: ArrayLike = ()) -> None:
+        self._edges_s = np.asarray(inner_edges_s, float)
+        self.peaks_w = np.zeros(len(self._edges_s) + 1)
+        self._running = np.empty((3, 0))  # the attempts of later batches that had started by now
+
+    def add(self, start_s: _Floats, finish_s: _Floats, power_w: _Floats) -> None:
+        """Take the draw just before each finish and each edge, where any peak must end."""
+        if not len(finish_s):
+            return
+        rows = np.hstack([np.array([start_s, finish_s, power_w]), self._running])
+        ends_s = np.append(finish_s, self._edges_s)
+
+        def before_each_end_w(times_s: _Floats) -> _Floats:
+            order = np.argsort(times_s, kind="stable")
+            sums_w = np.append(0.0, np.cumsum(rows[2][order]))
+            return sums_w[np.searchsorted(times_s[order], ends_s)]
+
+        # A draw is too low until the batch that ends around it comes, and never too high.
+        draws_w = before_each_end_w(rows[0]) - before_each_end_w(rows[1])
+        np.maximum.at(self.peaks_w, np.searchsorted(self._edges_s, ends_s), draws_w)
+        self._running = rows[:, rows[0] < finish_s.min()]
 
 
 class Idle(NamedTuple):
@@ -55,18 +96,10 @@ class EnergyMeter:
     """Sums a run's energy, carbon and cost. Add its batches of attempts from last to first."""
 
     def __init__(self, setup: Setup) -> None:
-        self._cluster, self._intensity = setup.cluster, setup.intensity
+        self._cluster, self._kwh_and_kg = setup.cluster, partial(kwh_and_kg, setup.intensity)
         self._sums: dict[str, float] = defaultdict(float)
-        self._peak_w = 0.0
-        self._running = np.empty((3, 0))  # start_s, finish_s and power_w
+        self._peak = PeakMeter()
         self.end_s = 0.0
-
-    def _kwh_and_kg(self, watts: _Floats, from_s: _Floats, until_s: _Floats) -> tuple[float, float]:
-        kwh = float(np.sum(watts * (until_s - from_s))) / J_PER_KWH
-        if self._intensity is None:
-            return kwh, np.nan
-        areas = self._intensity.integral(until_s) - self._intensity.integral(from_s)
-        return kwh, float(np.sum(watts * areas)) / J_PER_KWH / 1000
 
     def add(self, batch: pa.Table) -> None:
         start_s, finish_s, overhead_s, power_w, width = (
@@ -92,32 +125,15 @@ class EnergyMeter:
         found["busy_kwh"], found["busy_kg"] = self._kwh_and_kg(width * idle_w, start_s, finish_s)
         for name, amount in found.items():
             self._sums[name] += float(amount)
-        if len(batch):
-            self.end_s = max(self.end_s, float(finish_s.max()))
-            self._raise_peak(start_s, finish_s, power_w)
-
-    def _raise_peak(self, start_s: _Floats, finish_s: _Floats, power_w: _Floats) -> None:
-        """Update the peak from the power just before each finish, where any peak must end.
-
-        `_running` holds the attempts of later batches that had started by then.
-        """
-        rows = np.hstack([np.array([start_s, finish_s, power_w]), self._running])
-
-        def before_each_finish_w(times_s: _Floats) -> _Floats:
-            order = np.argsort(times_s, kind="stable")
-            sums_w = np.append(0.0, np.cumsum(rows[2][order]))
-            return sums_w[np.searchsorted(times_s[order], finish_s)]
-
-        draws_w = before_each_finish_w(rows[0]) - before_each_finish_w(rows[1])
-        self._peak_w = max(self._peak_w, float(draws_w.max()))
-        self._running = rows[:, rows[0] < finish_s.min()]
+        self.end_s = float(finish_s.max(initial=self.end_s))
+        self._peak.add(start_s, finish_s, power_w)
 
     def columns(self) -> dict[str, float]:
         sums = {name: value for name, value in self._sums.items() if not name.startswith("busy")}
         return {
             "energy_kwh": sums["energy_kwh"],
             "carbon_kg": sums["carbon_kg"],
-            "peak_power_kw": self._peak_w / 1000,
+            "peak_power_kw": float(self._peak.peaks_w[0]) / 1000,
             "cost": sums["productive_cost"] + sums["wasted_cost"],
             **sums,
         }

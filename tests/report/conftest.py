@@ -1,6 +1,9 @@
 import json
+import os
+import shutil
 
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 import mrsched
 from mrsched.cli.app import main
@@ -15,6 +18,42 @@ class P(Order):
         return list(view.waiting_jobs)
 """
 LATEST_FIRST = POLICY.replace("list(view.waiting_jobs)", "list(view.waiting_jobs)[::-1]")
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome")
+_FLAGS = (
+    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync"
+)
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    path = next(filter(None, map(shutil.which, _BROWSERS)), None)
+    if path is None:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=path, args=_FLAGS.split())
+
+
+@pytest.fixture
+def visit(browser):
+    """Opens a folder's page. The test fails if it logs, raises, alerts or requests anything."""
+    page, faults = browser.new_page(viewport={"width": 1200, "height": 900}, has_touch=True), []
+    page.on("console", lambda message: faults.append(message.text))
+    page.on("pageerror", faults.append)
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
+
+    def open_page(folder):
+        address = (folder / "report.html").as_uri()
+        own = (address, "data:", "blob:")
+        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
+        page.goto(address)
+        return page
+
+    yield open_page
+    page.close()
+    assert faults == []
 
 
 @pytest.fixture

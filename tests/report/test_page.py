@@ -1,28 +1,27 @@
 """The page in headless Chromium: no errors, no requests, and the right things on show."""
 
-import os
-import shutil
 from functools import partial
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 from pytest import approx
 
 import mrsched
 from mrsched.report import chart_data, sections
 from tests.helpers import job, scenario_of, stage
+from tests.report.pointer import point_at
 
-_NAMES = ("chromium", "chromium-browser", "google-chrome")
-_FLAGS = (
-    "--disable-gpu --disable-quic --no-first-run --disable-background-networking "
-    "--disable-component-update --disable-sync"
-)
 # Read from a copy: Chromium logs a hint when one canvas is read twice.
 _PIXEL = """() => {
     const copy = new OffscreenCanvas(1, 1).getContext("2d");
     copy.drawImage(gantt.canvas, -600, -2);
     return [...copy.getImageData(0, 0, 1, 1).data];
 }"""
+# Whether both ends of each cell are in the window, with nothing on top of them.
+_UNCOVERED = """(cells) => cells.map((cell) => {
+    const { left, right, top } = cell.getBoundingClientRect();
+    return [left + 1, right - 1].every((x) => cell.contains(document.elementFromPoint(x, top + 5)));
+})"""
 _STUDY = """
 from mrsched.study import Interval, figures, target_claim
 
@@ -33,45 +32,6 @@ def main(study):
     study.figure("plain", figures.panels()[0])
     study.claims([target_claim("=<b>a claim", -5, Interval(-7, -8, -6), True, "a rule")])
 """
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    path = next(filter(None, map(shutil.which, _NAMES)), None)
-    if path is None:
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Chromium is not on the PATH")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=path, args=_FLAGS.split())
-
-
-@pytest.fixture
-def visit(browser):
-    """Opens a folder's page. The test fails if it logs, raises, alerts or requests anything."""
-    page, faults = browser.new_page(viewport={"width": 1200, "height": 900}), []
-    page.on("console", lambda message: faults.append(message.text))
-    page.on("pageerror", faults.append)
-    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
-
-    def open_page(folder):
-        address = (folder / "report.html").as_uri()
-        own = (address, "data:", "blob:")
-        page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-        page.goto(address)
-        return page
-
-    yield open_page
-    page.close()
-    assert faults == []
-
-
-def point_at(page, across, down):
-    """Move the mouse to these shares of the Gantt chart's area of boxes."""
-    page.locator("canvas").scroll_into_view_if_needed()
-    box = page.locator("canvas").bounding_box()
-    left, width, height = page.evaluate("[gantt.left, gantt.width, gantt.height]")
-    page.mouse.move(box["x"] + left + across * width, box["y"] + down * height)
 
 
 def test_a_hundred_thousand_attempts_can_be_zoomed_to_one(visit, tmp_path):
@@ -137,6 +97,42 @@ def test_an_experiment_shows_its_claims_figures_and_parts(visit, command, tmp_pa
     assert page.locator("#figures img").evaluate("image => image.naturalWidth") > 0
     page.select_option("#chooser select", "long")
     expect(page.locator(".point:visible td").first).to_have_text("60.0")
+    for width in (320, 600, 900):
+        page.set_viewport_size({"width": width, "height": 900})
+        assert page.locator("#claims td").evaluate_all(_UNCOVERED) == [True] * 5
+
+
+def test_menus_and_tables_agree_after_back_forward_and_reload(visit, awkward):
+    folder, _, policies = awkward
+    page = visit(folder)
+
+    def expect_shown(launch_s, mean_s):
+        expect(page.locator("#chooser select")).to_have_value(launch_s)
+        expect(page.locator(".point:visible td").first).to_have_text(mean_s)
+        expect(page.locator("#metric")).to_have_value("makespan (s)")
+        expect(page.locator("#means .axis-title")).to_have_text("makespan (s)")
+        expect(page.locator("#gantt-policy")).to_have_value(policies[2])
+        expect(page.locator("#gantt-colour")).to_have_value("outcome")
+        expect(page.locator("#gantt .legend")).to_have_text("done")
+        expect(page.locator("#gantt-found")).to_have_text("2 jobs match")
+        assert page.evaluate("gantt.run.policy") == policies[2]
+
+    page.select_option("#chooser select", "1")
+    page.select_option("#metric", "makespan (s)")
+    page.select_option("#gantt-policy", policies[2])
+    page.select_option("#gantt-colour", "outcome")
+    page.fill("#gantt-find", "script")
+    page.goto("about:blank")
+    page.go_back()
+    expect_shown("1", "33.0")
+    page.reload()
+    expect_shown("1", "33.0")
+    page.click(".backend a")  # a link within the page, which adds to the history
+    page.select_option("#chooser select", "0")
+    page.go_back()
+    expect_shown("1", "33.0")
+    page.go_forward()
+    expect_shown("0", "30.0")
 
 
 def test_the_page_says_what_it_left_out_and_that_command_shows_it(
