@@ -1,11 +1,12 @@
 """The job files of YARN's Scheduler Load Simulator."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import ConfigDict, Field, model_validator
 
 from mrsched.inputs.limits import MAX_NODES
 from mrsched.inputs.readers.base import too_large
@@ -13,22 +14,43 @@ from mrsched.inputs.readers.hadoop.history import History, HistoryReader, mapred
 from mrsched.inputs.readers.hadoop.topology import cluster_of, racks_of, split_host
 from mrsched.inputs.readers.json_stream import json_objects
 from mrsched.inputs.readers.json_text import Record
-from mrsched.inputs.settings import Count, NonNegative, Share, validate
+from mrsched.inputs.settings import Count, NonNegative, Positive, Share, validate
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
+_NODE_MB, _CONTAINER_MB, _NODE_VCORES = 10_240, 1024, 10  # SLS's defaults
+# Keys that are not read, with the values under which SLS does as mrsched does.
+_HARMLESS = {
+    "am.type": ("mapreduce",),
+    "container.execution.type": ("GUARANTEED",),
+    "container.priority": (10, 20),  # of reduces and of maps
+    "container.request.delay": (0,),
+}
 
-class _Container(Record):
+
+class _Record(Record):
+    model_config = ConfigDict(extra="allow")
+
+    def ignored(self) -> Iterator[str]:
+        """Yield the keys that are not read, and may matter."""
+        extra = self.model_extra or {}
+        return (key for key, value in extra.items() if value not in _HARMLESS.get(key, ()))
+
+
+class _Container(_Record):
     count: Count = 1
     host: str | None = Field(None, alias="container.host")
     start_ms: NonNegative | None = Field(None, alias="container.start.ms")
     end_ms: NonNegative | None = Field(None, alias="container.end.ms")
     duration_ms: NonNegative | None = Field(None, alias="container.duration.ms")
+    old_duration_ms: NonNegative | None = Field(None, alias="duration.ms")
     kind: str = Field("map", alias="container.type")
     vcores: Count = Field(1, alias="container.vcores")
-    memory_mb: NonNegative = Field(0.0, alias="container.memory-mb")
+    memory_mb: NonNegative | None = Field(None, alias="container.memory-mb")
 
     @model_validator(mode="after")
     def _timed(self) -> Self:
+        if self.duration_ms is None:
+            self.duration_ms = self.old_duration_ms
         if self.duration_ms is None:
             if self.start_ms is None or self.end_ms is None:
                 raise ValueError("it needs container.duration.ms, or a start and an end")
@@ -38,17 +60,17 @@ class _Container(Record):
         return self
 
 
-class _Job(Record):
+class _Job(_Record):
     id: str | None = Field(None, alias="job.id")
     count: Count = Field(1, alias="job.count")
     start_ms: NonNegative = Field(alias="job.start.ms")
     end_ms: NonNegative = Field(0.0, alias="job.end.ms")
     queue: str | None = Field(None, alias="job.queue.name")
-    user: str | None = Field(None, alias="job.user")
+    user: str | None = Field("default", alias="job.user")
     tasks: list[_Container] = Field(default_factory=list, alias="job.tasks")
 
 
-class _Size(Record):
+class _Size(_Record):
     nodes: Annotated[int, Field(ge=1, le=MAX_NODES)] = Field(alias="num.nodes")
     racks: Count = Field(1, alias="num.racks")
 
@@ -58,8 +80,9 @@ class SlsReader(HistoryReader):
 
     topology: Path | None = None
     blocks: Literal["logged", "anywhere"] = "logged"
-    slots: Count = 10  # as in SLS itself
+    slots: Count = _NODE_VCORES
     slow_start: Share = 1.0
+    memory_mb: Positive | None = None
 
     @classmethod
     def recognises(cls, path: Path, head: str) -> bool:
@@ -69,12 +92,15 @@ class SlsReader(HistoryReader):
     def history(self, path: Path) -> History:
         jobs: dict[str, JobSpec] = {}
         hosts: dict[str, str | None] = {}
+        ignored: dict[str, None] = {}
         real_s, size, empty, tasks = {}, None, 0, 0
         for source, given in json_objects(path):
             if "num.nodes" in given:
                 size = validate(_Size, given, source)
+                ignored |= dict.fromkeys(size.ignored())
                 continue
             job = validate(_Job, given, source)
+            ignored |= {key: None for record in (job, *job.tasks) for key in record.ignored()}
             if not job.tasks:
                 empty += job.count
                 continue
@@ -93,19 +119,29 @@ class SlsReader(HistoryReader):
                 if job.end_ms > job.start_ms:
                     real_s[name] = (job.end_ms - job.start_ms) / 1000
         first_s = min((spec.submit_s for spec in jobs.values()), default=0.0)
+        node_mb = self.memory_mb or _NODE_MB
         notes = [
-            f"SLS: a node has {self.slots} slots; a container prefers its host, and reads nothing; "
+            f"SLS: unless [cluster] says otherwise, a node has {self.slots} slots and "
+            f"{node_mb:,.0f} MB; a container has the memory that it states, not rounded up, "
+            f"or else {self._container_mb:,.0f} MB; it prefers its host, and reads nothing; "
             "application masters hold no slot"
         ]
+        if ignored:
+            notes.append(f"{path.name}: ignored {', '.join(ignored)}")
         workload = Workload(
             [replace(spec, submit_s=spec.submit_s - first_s) for spec in jobs.values()],
             {"jobs without tasks": empty} if empty else {},
             notes,
-            cluster_of(self._racks(hosts, size, notes), self.slots),
+            cluster_of(self._racks(hosts, size, notes), self.slots) | {"memory_mb": node_mb},
         )
         scheduler = {"policies": ["capacity"], "cluster.heartbeat_s": 1}
         facts, moved = mapreduce_counts(workload), {"workload.blocks": "anywhere"}
         return History(workload, real_s, scheduler, facts, on_other_nodes=moved)
+
+    @property
+    def _container_mb(self) -> float:
+        """SLS's default, or less if the default memory would leave some of `slots` unusable."""
+        return _CONTAINER_MB if self.memory_mb else min(_CONTAINER_MB, _NODE_MB // self.slots)
 
     def _racks(
         self, hosts: dict[str, str | None], size: _Size | None, notes: list[str]
@@ -121,7 +157,8 @@ class SlsReader(HistoryReader):
         """Return a stage for each type and size of container. Reduces follow all others."""
         alike: dict[tuple[bool, int, float], list[_Container]] = defaultdict(list)
         for task in job.tasks:
-            alike[task.kind == "reduce", task.vcores, task.memory_mb] += [task] * task.count
+            memory_mb = self._container_mb if task.memory_mb is None else task.memory_mb
+            alike[task.kind == "reduce", task.vcores, memory_mb] += [task] * task.count
         stages: list[StageSpec] = []
         for (reduces, vcores, memory_mb), tasks in sorted(alike.items(), key=lambda pair: pair[0]):
             kind = "reduce" if reduces else "map"
