@@ -134,6 +134,9 @@ def _check_queues(tracker):
         assert usage.waiting_by_user == Counter(job.spec.user for job in admitted if job.ready)
         by_user = Counter(job.spec.user for job in jobs for _ in range(job.devices + job.assigned))
         assert usage.devices_by_user == by_user
+        for user in {*by_user, *usage.memory_by_user}:
+            held_mb = sum(job.memory_mb + job.assigned_mb for job in jobs if job.spec.user == user)
+            assert _same(usage.memory_by_user.get(user, 0.0), held_mb)
 
 
 def _path(queues, job):

@@ -31,11 +31,14 @@ class Queue:
     fair_share_threshold: float = 0.5
     preemptable: bool = True
     declared: bool = True  # False if it exists only because a job names it
+    capacity: float = 0.0  # the devices that are its due when every declared pool is busy
+    user_max_memory_mb: float = math.inf
 
     @property
     def is_limited(self) -> bool:
         """Whether it limits the devices or the memory that its jobs hold."""
-        return min(self.max_share, self.max_memory_mb, self.user_max_share) < math.inf
+        limits = self.max_share, self.max_memory_mb, self.user_max_share, self.user_max_memory_mb
+        return min(limits) < math.inf
 
 
 @dataclass(frozen=True, slots=True)

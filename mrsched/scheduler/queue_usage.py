@@ -23,6 +23,7 @@ class _Totals:
     jobs: int = 0
     waiting_jobs: int = 0
     devices_by_user: Counter[str | None] = field(default_factory=Counter)
+    memory_by_user: dict[str | None, float] = field(default_factory=dict)
     waiting_by_user: Counter[str | None] = field(default_factory=Counter)
 
     def path(self) -> "list[_Totals]":
@@ -76,6 +77,11 @@ class QueueUsage:
     def devices_by_user(self) -> Mapping[str | None, int]:
         """The devices of each user who holds any. Any other user reads as 0."""
         return MappingProxyType(self._totals.devices_by_user)
+
+    @property
+    def memory_by_user(self) -> Mapping[str | None, float]:
+        """The memory of each user who holds any. Other users may be missing."""
+        return MappingProxyType(self._totals.memory_by_user)
 
     @property
     def waiting_by_user(self) -> Mapping[str | None, int]:
@@ -157,17 +163,22 @@ class QueueTracker:
         )
         self._shares[job] = new
         devices, waiting = new.devices - old.devices, new.waiting - old.waiting
+        memory_mb, user = new.memory_mb - old.memory_mb, job.spec.user
         for totals in self._paths[job]:
             totals.assigned += new.assigned - old.assigned
-            totals.memory_mb += new.memory_mb - old.memory_mb
             totals.demand += demand - old.demand
             totals.demand_mb += demand_mb - old.demand_mb
             if devices:
                 totals.devices += devices
-                _add(totals.devices_by_user, job.spec.user, devices)
+                _add(totals.devices_by_user, user, devices)
+            if memory_mb:
+                totals.memory_mb += memory_mb
+                held_mb = totals.memory_by_user.pop(user, 0.0) + memory_mb
+                if user in totals.devices_by_user:  # else only rounding is left
+                    totals.memory_by_user[user] = held_mb
             if waiting:
                 totals.waiting_jobs += waiting
-                _add(totals.waiting_by_user, job.spec.user, waiting)
+                _add(totals.waiting_by_user, user, waiting)
 
     def remove(self, job: JobState) -> None:
         """Forget a job that has ended. `update` must have seen it end."""

@@ -109,7 +109,8 @@ class RampUpLimit:
         for queue in stage.job.limited_by:
             needs, limit = self._needs_in[queue], min(queue.max_share, queue.user_max_share)
             if needs.memory_mb:
-                limit = min(limit, queue.max_memory_mb / needs.memory_mb)
+                most_mb = min(queue.max_memory_mb, queue.user_max_memory_mb)
+                limit = min(limit, most_mb / needs.memory_mb)
             if self._held_in[queue.name] + width > min(limit / 2, limit - needs.width):
                 return False
         return True

@@ -24,15 +24,17 @@ class Capacity(QueueOrder):
 
     def jobs_of(self, leaf: QueueNode) -> Iterator[Job]:
         spec, held, users = leaf.spec, leaf.usage.devices_by_user, leaf.usage.waiting_by_user
-        if all(held[user] >= spec.user_max_share - SLACK for user in users):
+        held_mb = leaf.usage.memory_by_user
+        most, most_mb = spec.user_max_share - SLACK, spec.user_max_memory_mb - SLACK
+        if all(held[user] >= most or held_mb.get(user, 0.0) >= most_mb for user in users):
             return
         due = math.inf
         if spec.user_min_part < 1:
-            total = max(leaf.usage.devices + 1, leaf.capacity)
+            total = max(leaf.usage.devices + 1, spec.capacity)
             due = total * max(spec.user_min_part, 1 / len(users))
         behind = []
         for job in leaf.queued_jobs():
-            if held[job.user] >= spec.user_max_share - SLACK:
+            if held[job.user] >= most or held_mb.get(job.user, 0.0) >= most_mb:
                 continue
             if held[job.user] < due - SLACK:
                 yield job

@@ -22,7 +22,6 @@ class QueueNode:
         self.usage = view.usage(spec.name if parent else None)
         self.path: list[QueueNode] = [self, *parent.path] if parent else [self]
         self.children: list[QueueNode] = []
-        self.capacity = 0.0  # its share of the devices by weight alone
         self.ranked: list[_Place] = []  # a leaf's waiting jobs, best first
         self.frozen_at = math.inf  # devices, while another queue collects what was taken from it
         self._limits = [
@@ -69,14 +68,6 @@ class QueueTree:
             order = spec.order or ("fair" if spec.name in parents else leaf_order)
             nodes[spec.name] = QueueNode(view, spec, parent, order)
             parent.children.append(nodes[spec.name])
-        self.root.capacity = self.slots
-        for queue in nodes.values():
-            # Whether an undeclared queue exists depends on jobs that may not have arrived.
-            weights = sum(child.spec.weight for child in queue.children if child.spec.declared) or 1
-            for child in queue.children:
-                child.capacity = queue.capacity * (
-                    child.spec.weight / weights if child.spec.declared else 1
-                )
         self.leaves = [queue for queue in nodes.values() if not queue.children]
         self._leaf_of = {asked: nodes[name] for asked, name in queues.leaf_of.items()}
         self._places: dict[Job, _Place] = {}

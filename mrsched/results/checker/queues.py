@@ -65,6 +65,7 @@ def _limits(queues: Queues, job: JobSpec, user_shares: bool) -> list[_Limit]:
     if user_shares:
         holder = f"user {job.user!r} of queue {path[0].name!r}"
         limits.append(_Limit(holder, "devices", path[0].user_max_share, exceedable=True))
+        limits.append(_Limit(holder, "MB", path[0].user_max_memory_mb, exceedable=True))
     return [limit for limit in limits if limit.most < math.inf]
 
 

@@ -6,6 +6,7 @@ from mrsched import InputError, run
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.scenario.scenario import Scenario
 from tests.helpers import ROOT, checked, job, public_file, scenario_of, stage
+from tests.inputs.readers.queue_files import properties
 
 YARN = """<allocations>
   <queue name="root">
@@ -45,11 +46,7 @@ CAPACITY = {
 
 
 def capacity_xml(**changes):
-    rows = (
-        f"<property><name>yarn.scheduler.capacity.{key}</name><value>{value}</value></property>"
-        for key, value in (CAPACITY | changes).items()
-    )
-    return f"<configuration>{''.join(rows)}</configuration>"
+    return properties(CAPACITY | changes)
 
 
 def built(folder, text, queue="a", **more):

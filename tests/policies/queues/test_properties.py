@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.helpers import checked_runs, job, stage
+from tests.inputs.readers.queue_files import DOMINANT, NEWER_MODE, capacities
 from tests.scheduler.test_properties import scenarios
 
 POLICIES = [
@@ -79,6 +80,29 @@ def test_each_task_is_done_once_or_its_job_is_reported_failed(policy, scenario):
     if limit and not policy.startswith("fifo") and not scenario["cluster"].get("speculation"):
         team = run.jobs[run.jobs["queue"].isin(["team.b", "c"])]["job"]
         assert peak_devices(run.attempts[run.attempts["job"].isin(team)]) <= LIMIT
+
+
+@settings(max_examples=40, deadline=None, derandomize=True, database=None)
+@given(data=st.data())
+def test_no_mix_of_capacities_and_limits_keeps_a_job_from_ending(tmp_path_factory, data):
+    def one_of(*choices):
+        return data.draw(st.sampled_from(choices))
+
+    kinds = ("0", "30", "2w", "[memory=1000,vcores=1]", "[memory=50%,vcores=1w]")
+    more = {
+        "root.team.auto-queue-creation-v2.enabled": "true",
+        "root.team.auto-queue-creation-v2.template.user-limit-factor": one_of(-1, 0.5),
+        one_of("max-parallel-apps", "user.max-parallel-apps"): one_of(1, 9),
+    }
+    given = {path: one_of(*kinds) for path in ("a", "team", "team.b")}
+    path = tmp_path_factory.mktemp("queues") / "queues.xml"
+    path.write_text(capacities(given, NEWER_MODE, one_of({}, DOMINANT), more))
+    scenario = data.draw(scenarios(faults=one_of(False, True)))
+    for one in scenario["workload"]["jobs"]:
+        one |= {"queue": one_of("a", "team.b", "team.new"), "user": one_of("u1", "u2")}
+    (run,) = checked_runs(scenario | {"policies": ["capacity"], "queues": {"file": str(path)}})
+    assert (run.jobs["finish_s"].isna() == run.jobs["failure"].notna()).all()
+    assert "faults" in scenario or run.jobs["finish_s"].notna().all()
 
 
 @pytest.mark.parametrize("policy", ["fair", "delay", "capacity", "spark", "quincy", "maxweight"])

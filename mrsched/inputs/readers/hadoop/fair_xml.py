@@ -1,11 +1,29 @@
-"""`fair-scheduler.xml`, in YARN's dialect and in Spark's."""
+"""`fair-scheduler.xml`: YARN's dialect, and the reader of both it and Spark's."""
 
-from collections.abc import Callable
+import copy
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 from xml.etree.ElementTree import Element
 
-from mrsched.inputs.readers.hadoop.queue_file import QueueFile, QueueReader, choice, resources
+from mrsched.inputs.limits import MAX_NUMBER
+from mrsched.inputs.readers.hadoop.queue_file import (
+    QueueFile,
+    QueueReader,
+    Template,
+    choice,
+    new_pool,
+    pools_by_path,
+)
+from mrsched.inputs.readers.hadoop.resources import (
+    MEMORY,
+    VCORES,
+    absolute,
+    capped,
+    terms,
+    without_weights,
+)
+from mrsched.inputs.readers.hadoop.spark_pools import is_sparks, spark_pools
 from mrsched.inputs.readers.numbers import amount, whole_number
 from mrsched.inputs.readers.xml_text import XmlFile
 
@@ -18,11 +36,13 @@ _POOL: dict[str, _Setting] = {
     "schedulingMode": _ORDER,
     "maxRunningApps": ("max_jobs", whole_number),
     "maxRunningJobs": ("max_jobs", whole_number),
-    "minSharePreemptionTimeout": ("min_share_timeout_s", amount),
-    "fairSharePreemptionTimeout": ("fair_share_timeout_s", amount),
+    "minSharePreemptionTimeout": ("min_share_timeout_s", capped),
+    "fairSharePreemptionTimeout": ("fair_share_timeout_s", capped),
     "fairSharePreemptionThreshold": ("fair_share_threshold", lambda text: amount(text, 1)),
     "allowPreemptionFrom": ("preemptable", lambda text: choice(text, "true", "false") == "true"),
 }
+_BOUNDS = {"minResources": "min", "maxResources": "max", "maxChildResources": "max"}
+_MAXIMA = (f"max_{VCORES}", f"max_{MEMORY}")
 # Settings at the top of YARN's file, with the setting of a pool that each stands for.
 _FOR_ROOT = {
     "defaultMinSharePreemptionTimeout": "minSharePreemptionTimeout",
@@ -40,24 +60,6 @@ _FOR_EVERY_POOL = {
 }
 
 
-def _digits(text: str) -> int:
-    """Parse a whole number as Spark does, which takes neither 2.0 nor 1e3."""
-    if not text.isdecimal():
-        raise ValueError(f"should be a whole number of 0 or more, not {text!r}")
-    return whole_number(text)
-
-
-_SPARK: dict[str, tuple[str, Callable[[str], Any], Any]] = {
-    "weight": ("weight", _digits, 1),
-    "minShare": ("min_share", _digits, 0),
-    "schedulingMode": ("order", lambda text: choice(text, "fair", "fifo"), "fifo"),
-}
-
-
-def _text(element: Element) -> str:
-    return (element.text or "").strip()
-
-
 class FairXmlReader(QueueReader):
     name = "fair-scheduler"
 
@@ -69,62 +71,44 @@ class FairXmlReader(QueueReader):
         xml = XmlFile(path)
         if (root := xml.root).tag != "allocations":
             raise xml.error(root, f"the root element is <{root.tag}>, not <allocations>")
-        tags = {element.tag for element in root.iter()} - {"allocations", "pool"}
-        is_spark = root.find("queue") is None and ("minShare" in tags or tags <= _SPARK.keys())
-        parser = _Parser(xml)
-        return parser.spark(root) if is_spark and len(root) else parser.yarn(root)
+        return spark_pools(xml) if is_sparks(root) else _Parser(xml).parse()
+
+
+class _FairFile(QueueFile):
+    def on_cluster(self, whole: Mapping[str, float]) -> QueueFile:
+        """Raise each maximum to the queue's minimum, as YARN does."""
+        file = copy.deepcopy(self)
+        for path, pool in pools_by_path(file.table):
+            settings = file.table.get("defaults", {}) | pool
+            for resource, total in whole.items():
+                least, most = (settings.get(f"{end}_{resource}") for end in ("min", "max"))
+                if least and most is not None and absolute(most, total) < absolute(least, total):
+                    pool[f"max_{resource}"] = least
+                    file.notes.append(f"{path}: as in YARN, maxResources is raised to minResources")
+        return file
 
 
 class _Parser:
     def __init__(self, xml: XmlFile) -> None:
         self._xml = xml
-        self._file = QueueFile({})
+        self._file = _FairFile({}, "fair")
+        # A queue's maximum replaces the default as a whole, even if it names only one resource.
+        has_default = xml.root.find("queueMaxResourcesDefault") is not None
+        self._unlimited: dict[str, Any] = dict.fromkeys(_MAXIMA, MAX_NUMBER) if has_default else {}
 
-    def _name(self, element: Element) -> str:
-        return self._xml.required(element, "name")
-
-    def _new_pool(self, parent: dict[str, Any], element: Element) -> dict[str, Any]:
-        pools: dict[str, dict[str, Any]] = parent.setdefault("pools", {})
-        if (name := self._name(element)) in pools:
-            raise self._xml.error(element, f"two pools side by side are named {name!r}")
-        return pools.setdefault(name, {})
-
-    def spark(self, root: Element) -> QueueFile:
-        """Parse Spark's dialect. As in Spark, a bad value gives a warning and the default."""
-        file = self._file
-        file.table["defaults"] = {"order": "fifo"}
-        for element in root:
-            if element.tag != "pool":
-                file.ignored[element.tag] = None
-                continue
-            pool = self._new_pool(file.table, element)
-            pool |= {key: default for key, _, default in _SPARK.values()}
-            for child in element:
-                if child.tag not in _SPARK:
-                    file.ignored[child.tag] = None
-                    continue
-                key, parse, default = _SPARK[child.tag]
-                try:
-                    pool[key] = parse(_text(child))
-                except ValueError as error:
-                    place = f"{self._name(element)}: {child.tag}"
-                    file.notes.append(f"{place}: it {error}; like Spark, using {default}")
-                if key == "weight" and not pool[key]:
-                    file.note_zero_weight(self._xml.line(child))
-        return file
-
-    def yarn(self, root: Element) -> QueueFile:
-        table = self._file.table
+    def parse(self) -> QueueFile:
+        root, table = self._xml.root, self._file.table
         for element in root:
             tag = element.tag
             if tag in ("queue", "pool"):
-                name = self._name(element)
-                self._pool(
-                    element, table if name == "root" else self._new_pool(table, element), name
-                )
+                name = self._xml.required(element, "name")
+                if name.lower() == "root":
+                    self._pool(element, table, name, "")
+                else:
+                    self._pool(element, new_pool(self._xml, element, table), name, name)
             elif tag == "user":
                 for child in element:
-                    self._user_limit(self._name(element), child)
+                    self._user_limit(self._xml.required(element, "name"), child)
             elif tag in ("userMaxAppsDefault", "userMaxJobsDefault"):
                 self._user_limit("*", element)
             elif tag in _FOR_ROOT:
@@ -136,8 +120,11 @@ class _Parser:
                 self._file.ignored[tag] = None
         if any(element.tag.startswith("scheduling") for element in root.iter()):
             table.setdefault("defaults", {}).setdefault("order", "fair")  # YARN's is not inherited
-        if default_order := table.get("defaults", {}).get("order"):
-            table.setdefault("order", default_order)
+        self._file.give_root_the_defaults()
+        for parent in (table, *(pool for _, pool in pools_by_path(table))):
+            if parent.get("preemptable") is False:  # a child cannot undo this
+                for child in parent.get("pools", {}).values():
+                    child["preemptable"] = False
         return self._file
 
     def _user_limit(self, user: str, element: Element) -> None:
@@ -148,18 +135,34 @@ class _Parser:
         else:
             self._file.ignored[element.tag] = None
 
-    def _pool(self, element: Element, pool: dict[str, Any], name: str) -> None:
+    def _pool(self, element: Element, pool: dict[str, Any], label: str, path: str) -> None:
+        """Fill in a pool's table. `label` is its path as the file spells it, for messages."""
+        for_created: dict[str, Any] = {}
         for child in element:
             if child.tag in ("queue", "pool"):
-                self._pool(child, self._new_pool(pool, child), f"{name}.{self._name(child)}")
+                name, table = self._xml.required(child, "name"), new_pool(self._xml, child, pool)
+                self._pool(child, table, f"{label}.{name}", f"{path}.{name}".lstrip("."))
             else:
-                pool |= self._setting(child.tag, child, f"queue {name}: {child.tag}")
+                target = for_created if child.tag == "maxChildResources" else pool
+                target |= self._setting(child.tag, child, f"queue {label}: {child.tag}")
+        if element.get("type") == "parent" or (for_created and ("pools" in pool or not path)):
+            templates = self._file.templates
+            templates[path, "leaf"] = templates[path, "parent"] = Template(for_created)
+        elif for_created:
+            self._file.ignored["maxChildResources of a leaf"] = None
+        if (kind := element.get("type", "parent")) not in ("parent", "leaf"):
+            self._file.ignored[f'type="{kind}"'] = None
 
     def _setting(self, tag: str, element: Element, place: str) -> dict[str, Any]:
-        text = _text(element)
+        text = (element.text or "").strip()
         try:
-            if tag in ("minResources", "maxResources"):
-                return resources(text, tag[:3], self._file.ignored)
+            if bound := _BOUNDS.get(tag):
+                found = without_weights(terms(text, self._file.ignored))
+                is_own_maximum = bound == "max" and element.tag not in _FOR_EVERY_POOL
+                return (self._unlimited if is_own_maximum else {}) | {
+                    f"{bound}_{resource}": f"{size:g}%" if unit else size
+                    for resource, (size, unit) in found.items()
+                }
             if tag in _POOL:
                 key, parse = _POOL[tag]
                 if (value := parse(text)) == 0 and key == "weight":
