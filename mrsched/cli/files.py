@@ -2,12 +2,15 @@
 
 import json
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import typer
 
 from mrsched.cli.options import Sets, overrides
 from mrsched.errors import InputError
+
+_TIMES = ("span_s", "longest_job_s")
+_UNITS_S = {"years": 365.25 * 86_400, "days": 86_400, "hours": 3600, "minutes": 60}
 
 
 def inspect(
@@ -19,8 +22,8 @@ def inspect(
     from mrsched.inputs.readers.formats import reader_for
     from mrsched.inputs.settings import validate
 
-    options = overrides(sets)
-    kind = reader_for(file, options.pop("format", None))
+    options = _nested(overrides(sets))
+    kind = reader_for(file, options.pop("format", None), options)
     facts = {"format": kind.name, **validate(kind, options, "--set").facts(file)}
     if as_json:
         print(json.dumps(facts, default=str))
@@ -32,7 +35,27 @@ def inspect(
             if value:
                 print(f"{key}:", *value, sep="\n  ")
         else:
-            print(f"{key}: {round(value, 6) if isinstance(value, float) else value}")
+            shown = round(value, 6) if isinstance(value, float) else value
+            print(f"{key}: {shown}{_in_larger_unit(value) if key in _TIMES else ''}")
+
+
+def _nested(options: dict[str, Any]) -> dict[str, Any]:
+    """Return the settings, with a key such as `columns.submit` put in its table."""
+    found: dict[str, Any] = {}
+    for key, value in options.items():
+        table, dot, inner = key.partition(".")
+        if not dot:
+            found[key] = value
+        elif isinstance(found.setdefault(table, {}), dict):
+            found[table][inner] = value
+        else:
+            raise InputError(f"--set {key}: {table} is not a table")
+    return found
+
+
+def _in_larger_unit(time_s: float) -> str:
+    units = (f" ({time_s / s:,.1f} {name})" for name, s in _UNITS_S.items() if time_s >= 2 * s)
+    return next(units, "")
 
 
 def campus_data(

@@ -164,6 +164,12 @@ def test_a_file_of_another_kind_is_named(tmp_path, data, message):
         facts(saved(tmp_path, data))
 
 
+@pytest.mark.parametrize("name", ["gpu-jobs", "alibaba-batch", "gpu-profiles", "carbon"])
+def test_a_header_without_rows_is_refused(tmp_path, name):
+    with pytest.raises(InputError, match="line 1: there is no row below the header"):
+        facts(saved(tmp_path, TABLES[name].splitlines()[0]))
+
+
 def test_a_series_ends_where_the_calendar_does(tmp_path):
     path = saved(tmp_path, "time,value\n2023-01-01,1\n9023-01-01,2\n")
     assert facts(path)["until"] == "9999-12-31T00:00:00Z"
@@ -226,9 +232,7 @@ _NO_TIME = logs.stage(0, [logs.task(0, 0, 0), logs.task(1, 0, 0)])
         (_native(), 0),
         (_native(job("j", *_INSTANT)), 1),
         (_native(*(job(name, *_INSTANT) for name in "abc")), 3),
-        ("submit_s,duration,gpus\n", 0),
         ("submit_s,duration,gpus\n5,0,1\n5,0,2\n", 2),
-        (TABLES["alibaba-batch"].splitlines()[0], 0),
         ("M1,2,j_1,1,Terminated,5,5\n", 1),
         ("job0\t7\t7\t0\t0\t0\n", 1),
         ("<adag/>", 0),
@@ -241,7 +245,7 @@ _NO_TIME = logs.stage(0, [logs.task(0, 0, 0), logs.task(1, 0, 0)])
         (logs.as_bytes(logs.opening()), 0),
         (logs.as_bytes([*logs.job_start(0, 0, [0]), *_NO_TIME]), 1),
     ],
-    ids=range(17),
+    ids=range(15),
 )
 def test_no_jobs_one_job_and_tasks_of_no_length(tmp_path, text, jobs):
     path = saved(tmp_path, text)

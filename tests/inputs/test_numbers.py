@@ -7,7 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from mrsched import InputError
+from mrsched.inputs.readers.bare_times import bare_unit
 from mrsched.inputs.readers.numbers import number
+from mrsched.inputs.readers.rows import Row
 from mrsched.inputs.readers.tables import Table
 from mrsched.inputs.readers.times import TimeSettings
 
@@ -22,9 +24,10 @@ def numbers(*arguments):
     return [table.number(row, 1, "x") for row in table.rows()]
 
 
-def seconds(folder, cells, name="timestamp", **options):
+def seconds(folder, cells, name="datetime", **options):
     table = table_of(folder, "".join(f"a;{cell}\n" for cell in cells))
-    return TimeSettings(**options).seconds(table, list(table.rows()), 1, name)
+    column = TimeSettings(**options).read_times(table, Row(0, ["", name]), list(table.rows()), 1)
+    return list(column.seconds(column.unit or bare_unit([column])))
 
 
 @pytest.mark.parametrize(
@@ -101,6 +104,6 @@ def test_day_or_month_first(tmp_path):
     assert seconds(tmp_path, ["2/1/1970"], day_first=False) == [31 * 86_400]
     assert seconds(tmp_path, ["2/1/1970", "13/1/1970"])[0] == 86_400
     with pytest.raises(
-        InputError, match=r"line 2: timestamp is '1/13/1970', but .* day comes first"
+        InputError, match=r"line 2: datetime is '1/13/1970', but .* day comes first"
     ):
         seconds(tmp_path, ["13/1/1970", "1/13/1970"])

@@ -2,6 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from graphlib import TopologicalSorter
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -9,7 +10,7 @@ from mrsched.errors import InputError
 from mrsched.inputs.limits import MAX_JOBS, MAX_SECONDS, MAX_TASKS, excess
 from mrsched.inputs.settings import Settings
 from mrsched.model.garbage import rare_collections
-from mrsched.model.workload import StageSpec, Workload, graph_error
+from mrsched.model.workload import JobSpec, StageSpec, Workload, graph_error
 
 
 class Reader(Settings):
@@ -37,7 +38,29 @@ class WorkloadReader(Reader):
             return within_limits(self.read(path), path)
 
     def facts(self, path: Path) -> dict[str, Any]:
-        return self.load(path).facts()
+        return workload_facts(self.load(path))
+
+
+def workload_facts(workload: Workload) -> dict[str, Any]:
+    """Return a workload's counts, and the two times that show a wrong unit at a glance."""
+    facts, submits_s = workload.facts(), [job.submit_s for job in workload.jobs]
+    times = {
+        "span_s": max(submits_s, default=0.0) - min(submits_s, default=0.0),
+        "longest_job_s": max(map(_critical_path_s, workload.jobs), default=0.0),
+    }
+    notes = facts.pop("notes")
+    return facts | times | {"notes": notes}
+
+
+def _critical_path_s(job: JobSpec) -> float:
+    """Return the longest chain of stages, each counted as its longest task."""
+    if len(job.stages) == 1:
+        return _longest_s(job.stages[0])
+    stages, ends_s = {stage.id: stage for stage in job.stages}, dict[str, float]()
+    for name in TopologicalSorter({name: one.after for name, one in stages.items()}).static_order():
+        ready_s = max((ends_s[parent] for parent in stages[name].after), default=0.0)
+        ends_s[name] = ready_s + _longest_s(stages[name])
+    return max(ends_s.values(), default=0.0)
 
 
 def within_limits(workload: Workload, source: object) -> Workload:

@@ -1,21 +1,32 @@
 """Detects a file's format."""
 
+from collections.abc import Iterable
 from pathlib import Path
 
 from mrsched.errors import InputError, suggest
 from mrsched.inputs.compression import check_size
 from mrsched.inputs.readers import dag, gpu, hadoop
 from mrsched.inputs.readers.base import Reader
+from mrsched.inputs.readers.gpu.carbon import CarbonReader
+from mrsched.inputs.readers.gpu.jobs import JobTableReader
 from mrsched.inputs.readers.native import NativeReader
 from mrsched.inputs.readers.text import head
 from mrsched.inputs.settings import brief
 
-READERS: tuple[type[Reader], ...] = (NativeReader, *hadoop.READERS, *dag.READERS, *gpu.READERS)
+# A job table's header counts for more than SWIM's pattern of numbers, which its rows may fit.
+READERS: tuple[type[Reader], ...] = tuple(
+    dict.fromkeys((NativeReader, JobTableReader, *hadoop.READERS, *dag.READERS, *gpu.READERS))
+)
+_IMPLIED = {"columns": JobTableReader.name, "time_column": CarbonReader.name}
 
 
-def reader_for(path: Path, name: str | None = None) -> type[Reader]:
-    """Return the reader of that name, or else the first that recognises the file."""
+def reader_for(path: Path, name: str | None = None, keys: Iterable[str] = ()) -> type[Reader]:
+    """Return the reader of that name, or else the first that recognises the file.
+
+    A setting among `keys` that names a table's columns decides, as they may be called anything.
+    """
     by_name = {reader.name: reader for reader in READERS}
+    name = next((_IMPLIED[key] for key in keys if key in _IMPLIED), None) if name is None else name
     if name is not None:
         if name not in by_name:
             raise InputError(f"{path}: unknown format {name!r}; {suggest(name, by_name)}")

@@ -8,7 +8,7 @@ from functools import cached_property
 from itertools import islice
 from pathlib import Path
 
-from mrsched.errors import InputError, line_error
+from mrsched.errors import InputError
 from mrsched.inputs.limits import MAX_NUMBER, MAX_TABLE_LINES
 from mrsched.inputs.readers.numbers import Mark, number, readings
 from mrsched.inputs.readers.rows import Row, all_rows, check_lines, first_rows, separator_of
@@ -57,6 +57,8 @@ class Table:
         rows = all_rows(self.path, self._separator) if header is None else self._below(header)
         width = len(header.cells) if header else 0
         held, least_width = next(rows, None), width or None
+        if header and held is None:
+            raise self.error(header, "there is no row below the header")
         while held is not None:
             row, held = held, next(rows, None)
             cells = row.cells
@@ -92,7 +94,11 @@ class Table:
             raise self.error(row, f"the file is cut short: {cause}")
 
     def error(self, row: Row, cause: str) -> InputError:
-        return line_error(self.path, row.line, cause)
+        return InputError(f"{self.where(row)}: {cause}")
+
+    def where(self, row: Row) -> str:
+        """Return the file and the line, for a message."""
+        return f"{self.path}, line {row.line}"
 
     def number(self, row: Row, column: int, name: str, least: float = -MAX_NUMBER) -> float:
         """Return a finite number, or raise an InputError that calls the cell `name`."""

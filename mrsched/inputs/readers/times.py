@@ -1,32 +1,65 @@
-"""Converts a column of times to seconds, from plain numbers or from dates."""
+"""Reads a column of points in time: dates, or numbers whose unit must be settled."""
 
+import math
 import re
-import warnings
-from collections.abc import Sequence
-from contextlib import suppress
-from datetime import UTC, datetime, tzinfo
+from collections.abc import Container, Sequence
+from datetime import UTC, timedelta, timezone, tzinfo
+from itertools import islice
+from typing import NamedTuple
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
+import numpy as np
 from pydantic import field_validator
 
+from mrsched.inputs.readers.columns import is_blank, words
+from mrsched.inputs.readers.dates import day_first_shown, parse_date
 from mrsched.inputs.readers.numbers import readings
 from mrsched.inputs.readers.rows import Row
-from mrsched.inputs.readers.tables import Table, TableSettings, column_key
-from mrsched.inputs.settings import brief
+from mrsched.inputs.readers.tables import Table, TableSettings
+from mrsched.inputs.readers.time_units import (
+    SPREADSHEET,
+    Floats,
+    TimeUnit,
+    UnknownUnit,
+    header_unit,
+    to_seconds,
+)
 
-_DAY_AND_MONTH = re.compile(r"(?:[A-Za-z]+,? )?(\d{1,2})([./-]) ?(\d{1,2})[./-] ?\d{2,4}(?!\d)")
-_DIGITS_ONLY = re.compile(r"((?:19|20)\d\d(?:0[1-9]|1[0-2])[0-3]\d)(\d{4}|\d{6}|)")
-_BEFORE_OFFSET = re.compile(r"(UTC|GMT)\s*(?=[+-]\d)")  # dateutil takes GMT+2 to lie to the west
-_LONGEST_DATE = 80
-_UNIT_S = {"ms": 1e-3, "s": 1.0, "sec": 1.0, "seconds": 1.0, "min": 60.0, "minutes": 60.0}
-_UNIT_S |= dict.fromkeys(("h", "hour", "hours"), 3600.0)
-_DATE_WORDS = {"timestamp", "date", "datetime", "utc"}
-_SHEET_EPOCH_DAYS = 25_569  # 1970 in a spreadsheet's count of days
+DATES = "dates"  # in place of a unit, for a column that was parsed to seconds since 1970
+
+_SPREADSHEET_1970 = 25_569
+_DIGIT_DATE = re.compile(
+    r"((?:19[7-9]|20\d)\d(?:0[1-9]|1[0-2])(?:0[1-9]|[12]\d|3[01]))"
+    r"((?:[01]\d|2[0-3])(?:[0-5]\d){0,2})?(?:[.,]0+)?"
+)
+_NO_DATE = re.compile(r"0+([.,]0+)?|-1([.,]0+)?|0000-00-00.*|0001-01-01.*|(?i:never|unknown)")
+_HEADER_OFFSET = re.compile(r"(?i)(?:utc|gmt) ?([+-]\d\d?)(?::?([0-5]\d))?")
+_LOCAL = re.compile(r"[acemp][sdp]t|[cew]es?t|[bij]st|ae[sd]t|local")
+_ZONE_NAME = re.compile(r"(Africa|America|Asia|Australia|Europe|Pacific|US)/")
 
 
-def unit_s(column: str) -> float | None:
-    """Return the seconds in the unit that ends a column's name, as in `duration_h`."""
-    return _UNIT_S.get(column_key(column).rpartition("_")[2])
+class TimeColumn(NamedTuple):
+    """A column's values in its unit, with NaN where it has none. The unit is None until settled."""
+
+    name: str
+    values: Floats
+    unit: str | None
+    notes: Sequence[str] = ()
+
+    def seconds(self, unit: str = "s") -> Floats:
+        """Return the values in seconds. `unit` applies if the column has none of its own."""
+        if (unit := self.unit or unit) == SPREADSHEET:
+            # Days with ten decimals are a few microseconds off.
+            return np.round((self.values - _SPREADSHEET_1970) * 86_400, 2)
+        return self.values if unit == DATES else to_seconds(self.values, unit)
+
+
+def is_utc(header: str) -> bool:
+    return not {"utc", "gmt"}.isdisjoint(words(header)) and not _HEADER_OFFSET.search(header)
+
+
+def is_local(header: str) -> bool:
+    return any(map(_LOCAL.fullmatch, words(header))) or bool(_ZONE_NAME.search(header))
 
 
 class TimeSettings(TableSettings):
@@ -44,101 +77,100 @@ class TimeSettings(TableSettings):
             raise ValueError(f"{name!r} is not a time zone such as 'Europe/London'") from None
         return name
 
-    def seconds(self, table: Table, rows: Sequence[Row], column: int, name: str) -> list[float]:
-        """Return a column in seconds: since 1970 for dates, and by `name`'s unit for numbers."""
-        cells = [row.cells[column] for row in rows]
-        if any(map(readings, cells[:2])) and not _are_dates(cells, name):
-            return _numbers(table, rows, column, name)
-        day_first, zone, moments = self._day_first(cells), _zone(self.timezone), []
-        for row, cell in zip(rows, cells, strict=True):
+    def read_times(
+        self,
+        table: Table,
+        header: Row,
+        rows: Sequence[Row],
+        place: int,
+        unit: TimeUnit | None = None,
+        unneeded: Container[int] = (),
+    ) -> TimeColumn:
+        """Return a column of dates or numbers. `unit` is the setting for a header without one.
+
+        On the lines in `unneeded`, a time that the clocks skipped is no error.
+        """
+        name, cells = header.cells[place], [row.cells[place] for row in rows]
+        stated = header_unit(name)
+        if not any(map(readings, islice(filter(_is_time, cells), 2))) and any(map(_is_time, cells)):
+            return self.dates(table, name, rows, cells, unneeded)
+        if not isinstance(stated, str) and not unit and _are_digit_dates(cells):
+            spelt = [_spelt_out(cell) for cell in cells]
+            column = self.dates(table, name, rows, spelt, unneeded)
+            note = f"{name!r} is read as dates, such as {next(filter(_is_time, spelt))}"
+            return column._replace(notes=[*column.notes, note])
+        if isinstance(stated, UnknownUnit) and not unit:
+            raise table.error(header, unknown_unit(name, stated, "time_unit"))
+        numbers = [
+            math.nan if is_blank(cell) else table.number(row, place, name)
+            for row, cell in zip(rows, cells, strict=True)
+        ]
+        if stated == "days" and unit == SPREADSHEET:
+            stated = None
+        return TimeColumn(name, np.array(numbers), stated if isinstance(stated, str) else unit)
+
+    def dates(
+        self,
+        table: Table,
+        name: str,
+        rows: Sequence[Row],
+        cells: Sequence[str],
+        unneeded: Container[int],
+    ) -> TimeColumn:
+        """Return the rows' `cells`, which are dates, in seconds since 1970."""
+        day_first = day_first_shown(cells) if self.day_first is None else self.day_first
+        zone, moments = _header_zone(name) or _zone(self.timezone), {}
+        for at, cell in enumerate(cells):
             try:
-                moments.append(parse_date(cell, day_first))
+                if _is_time(cell):
+                    moments[at] = parse_date(cell, day_first)
             except ValueError as error:
-                raise table.error(row, f"{name} {error}") from None
-        naive = [moment for moment in moments if moment.tzinfo is None]
+                raise table.error(rows[at], f"{name} {error}") from None
+        naive = [moment for moment in moments.values() if moment.tzinfo is None]
         backwards = bool(naive) and naive[0] > naive[-1]
-        times_s: list[float] = []
-        for row, moment in list(zip(rows, moments, strict=True))[:: -1 if backwards else 1]:
-            if moment.tzinfo is not None:
-                times_s.append(moment.timestamp())
-                continue
-            first_s = moment.replace(tzinfo=zone).timestamp()
-            second_s = first_s if zone is UTC else moment.replace(tzinfo=zone, fold=1).timestamp()
-            if second_s < first_s:
-                raise table.error(row, f"the clocks skipped {moment} in {self.timezone}")
-            # When the clocks go back, an hour comes twice. The order of the rows tells which.
-            times_s.append(second_s if times_s and first_s <= times_s[-1] else first_s)
-        return times_s[::-1] if backwards else times_s
-
-    def _day_first(self, cells: Sequence[str]) -> bool | None:
-        """Return the setting, or else the order that the first unambiguous date shows."""
-        if self.day_first is not None:
-            return self.day_first
-        shown = (_order_shown(at) for at in map(_DAY_AND_MONTH.match, cells) if at)
-        return next((day_first for day_first in shown if day_first is not None), None)
+        times_s, last_s = np.full(len(cells), np.nan), -math.inf
+        for at, moment in reversed(moments.items()) if backwards else moments.items():
+            first_s = second_s = moment.replace(tzinfo=moment.tzinfo or zone).timestamp()
+            if moment.tzinfo is None and zone is not UTC:
+                second_s = moment.replace(tzinfo=zone, fold=1).timestamp()
+            if second_s >= first_s:
+                # When the clocks go back, an hour comes twice. The order of the rows tells which.
+                times_s[at] = last_s = second_s if first_s <= last_s else first_s
+            elif rows[at].line not in unneeded:
+                raise table.error(rows[at], f"the clocks skipped {moment} in {self.timezone}")
+        notes = [f"{name!r} is taken as UTC; set timezone for its local times"]
+        return TimeColumn(
+            name, times_s, DATES, notes * bool(naive and zone is UTC and is_local(name))
+        )
 
 
-def _order_shown(date: re.Match[str]) -> bool | None:
-    return False if int(date[3]) > 12 else True if int(date[1]) > 12 or date[2] == "." else None
+def unknown_unit(name: str, stated: UnknownUnit, setting: str) -> str:
+    return f'the unit {stated.text!r} of {name!r} is unknown; set {setting}, for example to "ms"'
 
 
-def _is_date_column(name: str) -> bool:
-    return not _DATE_WORDS.isdisjoint(column_key(name).split("_"))
+def _is_time(cell: str) -> bool:
+    return not is_blank(cell) and not _NO_DATE.fullmatch(cell)
 
 
-def _are_dates(numbers: Sequence[str], name: str) -> bool:
-    """Return whether all are like 202306011200, or like 20230601 in a column of dates."""
-    dated = _is_date_column(name)
-    return all(at and (dated or at[2]) for at in map(_DIGITS_ONLY.fullmatch, numbers))
+def _are_digit_dates(cells: Sequence[str]) -> bool:
+    """Return whether all are like 20230601, or like 202306011200."""
+    return any(map(_is_time, cells)) and all(map(_DIGIT_DATE.fullmatch, filter(_is_time, cells)))
+
+
+def _spelt_out(cell: str) -> str:
+    if not (digits := _DIGIT_DATE.fullmatch(cell)):
+        return cell
+    day, clock = digits[1], (digits[2] or "").ljust(6, "0")
+    return f"{day[:4]}-{day[4:6]}-{day[6:]} {clock[:2]}:{clock[2:4]}:{clock[4:]}"
 
 
 def _zone(name: str) -> tzinfo:
     return UTC if name == "UTC" else ZoneInfo(name)
 
 
-def _numbers(table: Table, rows: Sequence[Row], column: int, name: str) -> list[float]:
-    values = [table.number(row, column, name) for row in rows]
-    if unit := unit_s(name):
-        return [value * unit for value in values]
-    least, most = min(values), max(values)
-    for per_s in (1e9, 1e6, 1e3):  # nanoseconds, microseconds or milliseconds since 1970
-        if least > 1e8 * per_s:
-            return [value / per_s for value in values]
-    if _is_date_column(name) and 36_526 < least <= most < 73_051:
-        # Days as a spreadsheet counts them, in this century.
-        return [float(round((value - _SHEET_EPOCH_DAYS) * 86_400)) for value in values]
-    return values
-
-
-def parse_date(text: str, day_first: bool | None) -> datetime:
-    """Return a date in any common spelling, or raise a ValueError that says what it should be."""
-    if not text.isdigit():
-        with suppress(ValueError):  # most traces use ISO 8601, at which dateutil is far slower
-            return datetime.fromisoformat(text)
-    if (date := _DAY_AND_MONTH.match(text)) and day_first is None:
-        day_first = _order_shown(date)
-        if day_first is None and int(date[1]) != int(date[3]):
-            raise ValueError(
-                f"is {date[0]!r}, which could begin with the day or the month; "
-                "set day_first to true or false"
-            )
-    moment = _parsed(text, bool(date and day_first)) if len(text) <= _LONGEST_DATE else None
-    if moment is None:
-        raise ValueError(f"should be a time such as 2023-06-01T12:00Z, not {brief(text)}")
-    if date and moment.day != int(date[1 if day_first else 3]):  # dateutil swaps what does not fit
-        first = "day" if day_first else "month"
-        raise ValueError(f"is {date[0]!r}, but by day_first or another row the {first} comes first")
-    return moment
-
-
-def _parsed(text: str, day_first: bool) -> datetime | None:
-    from dateutil import parser
-
-    try:
-        with warnings.catch_warnings(action="error"):  # it only warns of a zone that it ignores
-            text = _BEFORE_OFFSET.sub("", text)
-            moment = parser.parse(text, default=datetime.min, dayfirst=day_first)
-        moment.utcoffset()  # raises if it is a day or more
-    except (ValueError, ArithmeticError, Warning):
-        return None
-    return moment if moment.year > datetime.min.year else None
+def _header_zone(name: str) -> tzinfo | None:
+    """Return the zone of a header such as `time (UTC)` or `time (UTC+8)`."""
+    if (offset := _HEADER_OFFSET.search(name)) and abs(hours := int(offset[1])) <= 14:
+        minutes = math.copysign(int(offset[2] or 0), hours)
+        return timezone(timedelta(hours=hours, minutes=minutes))
+    return UTC if is_utc(name) else None

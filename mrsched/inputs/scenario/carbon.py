@@ -9,8 +9,8 @@ from zoneinfo import ZoneInfo
 from pydantic import ValidationInfo, field_validator, model_validator
 
 from mrsched.inputs.generators.gpu.carbon_curves import Region, synthetic_g_per_kwh
+from mrsched.inputs.readers.dates import parse_date
 from mrsched.inputs.readers.gpu.carbon import CarbonReader, iso_time
-from mrsched.inputs.readers.times import parse_date
 from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.settings import NonNegative, validate
 from mrsched.model.carbon import HISTORY_DAYS, HOUR_S, Intensity
@@ -41,7 +41,7 @@ class CarbonSettings(CarbonReader):
     def _one_source(self) -> Self:
         if [self.file, self.synthetic, self.g_per_kwh].count(None) != 2:
             raise ValueError("give one of file, synthetic and g_per_kwh")
-        for key in ("column", "zone", "unit", "decimal"):
+        for key in ("column", "zone", "unit", "decimal", "time_column", "time_unit"):
             if self.file is None and getattr(self, key) is not None:
                 raise ValueError(f"{key} needs a file")
         return self

@@ -65,7 +65,7 @@ def _read(options: dict[str, Any], context: Context, key: str) -> tuple[Workload
     file, format_name = options.pop("file"), options.pop("format", None)
     path = context.input(str(file), f"{key}.file")
     name = None if format_name is None else str(format_name)
-    kind = context.once((path, "format", name), lambda: reader_for(path, name))
+    kind = context.once((path, "format", name, *options), lambda: reader_for(path, name, options))
     if not issubclass(kind, WorkloadReader):
         cause = f"{path} is a {kind.name} file, not jobs"
         raise context.error(cause, *key.split("."), "file", value=file)

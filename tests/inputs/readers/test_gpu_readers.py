@@ -65,7 +65,7 @@ def jobs_of(file, **settings):
     ],
 )
 def test_jobs_are_sorted_and_begin_at_zero_however_times_are_spelt(write, later, earlier):
-    file = write("timestamp,duration,num_gpus", f"{later},5,1", f"{earlier},7,2")
+    file = write("timestamp,duration_s,num_gpus", f"{later},5,1", f"{earlier},7,2")
     assert jobs_of(file) == [("1", 0, 7, 2), ("0", 60, 5, 1)]
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mrsched.errors import InputError, suggest
 from mrsched.inputs.readers.base import WorkloadReader, too_large
-from mrsched.inputs.readers.columns import header_columns
+from mrsched.inputs.readers.columns import header_columns, unused_notes
 from mrsched.inputs.readers.rows import Row, first_rows
 from mrsched.inputs.readers.tables import Table, TableSettings, column_key, find_header
 from mrsched.inputs.settings import Count
@@ -28,6 +28,7 @@ _NEEDED = ("task_name", "instance_num", "job_name", "start_time", "end_time")
 _STATUSES = ("terminated", "running", "waiting", "failed", "cancelled", "ready", "interrupted")
 _DAG_NAME = re.compile(r"[A-Za-z](\d+)((?:_\d+)*)(?:_Stg\d*|_)?")
 _CUT_AT = 50  # characters; the trace has no longer names, and parents are missing from these
+_FIRST_START_S = 80_000  # the published trace begins about a day after time 0
 _NOTE = (
     "Alibaba: a task's instances each run from its start, or its parents' end if that is later, "
     "to its end; each takes one device, and edges carry no data"
@@ -77,7 +78,11 @@ class AlibabaBatchReader(WorkloadReader, TableSettings):
         return bool(find_header(head, _is_header)) or any(map(_is_record, first_rows(head)))
 
     def read(self, path: Path) -> Workload:
-        tasks, bad, left = self._tasks_by_job(Table(path, self.decimal))
+        table = Table(path, self.decimal)
+        header = find_header(table.sample, _is_header)
+        columns = _columns(table, header)
+        tasks, bad, left = self._tasks_by_job(table, header, columns)
+        bad = _unknown_starts(tasks) | bad
         jobs = []
         for name in (name for name in tasks if name not in bad):
             try:
@@ -89,6 +94,7 @@ class AlibabaBatchReader(WorkloadReader, TableSettings):
             examples.setdefault(cause, f"job {name!r}, {place}: {cause}")
         if examples and not jobs:
             raise InputError(f"{path}: {next(iter(examples.values()))}")
+        unused = unused_notes(header, columns.values()) if header else []
         first_s = min((job.submit_s for job in jobs), default=0.0)
         return Workload(
             [replace(job, submit_s=job.submit_s - first_s) for job in jobs],
@@ -97,19 +103,14 @@ class AlibabaBatchReader(WorkloadReader, TableSettings):
                 _NOTE,
                 *(f"{path.name}: for example, skipped {text}" for text in examples.values()),
                 *[f"{path.name}: first_jobs leaves out {left:,} rows"] * bool(left),
+                *(f"{path.name}: {note}" for note in unused),
             ],
         )
 
     def _tasks_by_job(
-        self, table: Table
+        self, table: Table, header: Row | None, columns: dict[str, int]
     ) -> tuple[dict[str, list[_Task]], dict[str, tuple[str, str]], int]:
         """Return each job's tasks, why jobs are skipped, and the rows beyond `first_jobs`."""
-        header = find_header(table.sample, _is_header)
-        columns = {key: place for place, key in enumerate(_COLUMNS)}
-        if header:
-            columns = header_columns(table, header, {key: (key,) for key in _COLUMNS})
-            if missing := [key for key in _NEEDED if key not in columns]:
-                raise table.error(header, f"there should be a column {missing[0]}")
         rows = table.rows(header) if header else dropwhile(_is_title, table.rows())
         last, left, instances = max(columns.values()), 0, 0
         tasks: dict[str, list[_Task]] = {}
@@ -130,6 +131,24 @@ class AlibabaBatchReader(WorkloadReader, TableSettings):
             if cause := too_large(len(tasks), instances):
                 raise table.error(row, f"{cause}; take the first jobs with first_jobs")
         return tasks, bad, left
+
+
+def _columns(table: Table, header: Row | None) -> dict[str, int]:
+    if header is None:
+        return {key: place for place, key in enumerate(_COLUMNS)}
+    columns = header_columns(table, header, {key: (key,) for key in _COLUMNS})
+    if missing := [key for key in _NEEDED if key not in columns]:
+        raise table.error(header, f"there should be a column {missing[0]}")
+    return columns
+
+
+def _unknown_starts(tasks: dict[str, list[_Task]]) -> dict[str, tuple[str, str]]:
+    """Return the jobs with a start of 0, if that lies long before the trace and so is no time."""
+    starts_s = (task.start_s for own in tasks.values() for task in own)
+    if min(filter(None, starts_s), default=0) < _FIRST_START_S:
+        return {}
+    zeros = ((name, task) for name, own in tasks.items() for task in own if not task.start_s)
+    return {name: ("a task has no start time", task.place) for name, task in zeros}
 
 
 def _task(table: Table, row: Row, columns: dict[str, int]) -> _Task:

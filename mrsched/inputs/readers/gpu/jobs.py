@@ -1,48 +1,33 @@
-"""Tables with a row for each training job: ITP, Philly, Tiresias, Alibaba 2023, GAIA and others."""
+"""Tables with a row for each job: ITP, Philly, Helios, Acme, Alibaba's, Nextflow's and others."""
 
 import math
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import NamedTuple
 
-from pydantic import Field, field_validator
+from pydantic import field_validator
 
 from mrsched.errors import InputError, suggest
 from mrsched.inputs.limits import MAX_JOBS
 from mrsched.inputs.readers.base import WorkloadReader
-from mrsched.inputs.readers.columns import Names, find_columns, header_columns, is_blank
+from mrsched.inputs.readers.columns import is_blank, refuse_twins, unused_notes
+from mrsched.inputs.readers.gpu.job_times import JobTimes, JobTimeSettings
+from mrsched.inputs.readers.gpu.layouts import NAMES, Header, as_header, unwritten_header
+from mrsched.inputs.readers.numbers import readings
 from mrsched.inputs.readers.rows import Row, first_rows
-from mrsched.inputs.readers.tables import Table, column_key, find_header
-from mrsched.inputs.readers.times import TimeSettings, unit_s
+from mrsched.inputs.readers.tables import Table
 from mrsched.model.profile import Profile
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
-_NAMES: Names = {
-    "id": ("job_id", "jobid", "job", "id", "name"),
-    "submit": (
-        "submit_s", "submit_time", "submission_time", "submit", "arrival_time", "creation_time",
-        "timestamp",
-    ),
-    "duration": ("duration_s", "duration", "length", "runtime", "run_time"),
-    "start": ("scheduled_time", "start_time", "start"),
-    "end": ("deletion_time", "end_time", "finish_time", "end"),
-    "gpus": ("num_gpus", "num_gpu", "gpu_num", "gpus"),
-    "cpus": ("cpus",),
-    "gpu_milli": ("gpu_milli",),
-    "model": ("model_name", "model"),
-    "user": ("user",),
-    "queue": ("queue",),
-}  # fmt: skip
+_NEVER_RAN = "jobs that were never scheduled, or have no length"
 
 
-def _missing(found: dict[str, int]) -> list[str]:
-    has = {
-        "submit": "submit" in found,
-        "duration": "duration" in found or {"start", "end"} <= found.keys(),
-        "gpus": "gpus" in found or "cpus" in found,
-    }
-    return [role for role, there in has.items() if not there]
+class _Request(NamedTuple):
+    row: Row
+    id: str
+    devices: float
 
 
 @cache
@@ -51,121 +36,165 @@ def _placeholder(model: str) -> Profile:
     return Profile(name=model)
 
 
-class JobTableReader(WorkloadReader, TimeSettings):
-    """`columns` maps roles, such as `submit`, to the file's own names for them."""
-
+class JobTableReader(WorkloadReader, JobTimeSettings):
     name = "gpu-jobs"
-
-    columns: dict[str, str] = Field(default_factory=dict)
 
     @field_validator("columns")
     @classmethod
     def _known_roles(cls, given: dict[str, str]) -> dict[str, str]:
         for role in given:
-            if role not in _NAMES:
-                raise ValueError(f"unknown role {role!r}; {suggest(role, _NAMES)}")
+            if role not in NAMES:
+                raise ValueError(f"unknown role {role!r}; {suggest(role, NAMES)}")
         return given
 
     @classmethod
     def recognises(cls, path: Path, head: str) -> bool:
+        rows = first_rows(head)
         # One role may be missing, so that `read` can say which.
-        def is_header(keys: list[str]) -> bool:
-            return len(_missing(find_columns(keys, _NAMES))) <= 1
-
-        return bool(find_header(head, is_header))
+        return bool(unwritten_header(rows)) or any(
+            len(as_header(row, {}).missing()) <= 1 for row in rows
+        )
 
     def read(self, path: Path) -> Workload:
         table = Table(path, self.decimal, MAX_JOBS)
-        header, at = self._header(table)
-        devices = "gpus" if "gpus" in at and "cpus" not in self.columns else "cpus"
-        skipped: Counter[str] = Counter()
-        rows, widths, numbers = [], [], []
-        fractions = 0
-        timing = [at["duration"]] if "duration" in at else [at["start"], at["end"]]
-        for number, row in enumerate(table.rows(header)):
-            count = _amount(table, header, row, at[devices])
-            if any(is_blank(row.cells[place]) for place in timing):
-                skipped["jobs that were never scheduled, or have no length"] += 1
-            elif not count:
-                skipped[f"jobs that ask for no {devices[:-1].upper()}"] += 1
-            else:
-                if "gpu_milli" in at and count == 1 and not is_blank(row.cells[at["gpu_milli"]]):
-                    count = _amount(table, header, row, at["gpu_milli"]) / 1000 or 1.0
-                fractions += count != math.ceil(count)
-                rows.append(row)
-                widths.append(math.ceil(count))
-                numbers.append(str(number))
-        if skipped and not rows:
+        header = self._header(table)
+        kind = "gpu" if header.at.keys() & {"gpus", "gpu_percent"} else "cpu"
+        requests, skipped = _requests(table, header, kind)
+        notes: list[str] = []
+        jobs = self._jobs(table, header, kind, requests, skipped, notes) if requests else []
+        if not jobs:
             causes = "".join(f"; skipped {count:,} {cause}" for cause, count in skipped.items())
             raise InputError(f"{path}: there is no job to run{causes}")
+        notes += filter(None, [header.layout.note])
+        if kind == "cpu" and "cpus" not in header.at:
+            notes.append("there is no column cpus, so each job takes one")
+        notes += unused_notes(header.row, header.at.values())
+        notes = [f"{path.name}: {note}" for note in notes]
+        return Workload(jobs, skipped, notes, {"devices": {kind: 8}})
 
-        def texts(role: str) -> list[str]:
-            return [row.cells[at[role]] for row in rows] if role in at else [""] * len(rows)
-
-        submits_s = self.seconds(table, rows, at["submit"], header.cells[at["submit"]])
-        first_s = min(submits_s, default=0.0)
-        ids = [given or number for given, number in zip(texts("id"), numbers, strict=True)]
-        _refuse_repeats(table, rows, ids)
-        lengths_s = self._lengths_s(table, header, rows, timing)
-        profiles = [_placeholder(model) if devices == "gpus" else None for model in texts("model")]
-        stages = [
-            StageSpec("train", work_s, width=width, profile=profile)
-            for work_s, width, profile in zip(lengths_s, widths, profiles, strict=True)
-        ]
-        jobs = [
-            JobSpec(name, submit_s - first_s, (stage,), queue or None, user or None)
-            for name, submit_s, stage, queue, user in zip(
-                ids, submits_s, stages, texts("queue"), texts("user"), strict=True
-            )
-        ]
-        jobs.sort(key=lambda job: job.submit_s)
-        notes = [f"{path.name}: {fractions:,} jobs ask for part of a device, and get a whole one"]
-        return Workload(jobs, skipped, notes if fractions else (), {"devices": {devices[:-1]: 8}})
-
-    def _header(self, table: Table) -> tuple[Row, dict[str, int]]:
-        names = {**_NAMES, **{role: (column_key(name),) for role, name in self.columns.items()}}
-        if "end" in self.columns and "duration" not in self.columns:
-            del names["duration"]
-        rows = first_rows(table.sample)
-        if not rows:
+    def _header(self, table: Table) -> Header:
+        if not (rows := first_rows(table.sample)):
             raise InputError(f"{table.path}: there is no table in it")
-        header = max(
-            rows, key=lambda row: len(find_columns([column_key(c) for c in row.cells], names))
-        )
-        at = header_columns(table, header, names)
+        rows = [unwritten] if (unwritten := unwritten_header(rows)) else rows
+        header = max((as_header(row, self.columns) for row in rows), key=lambda one: len(one.at))
+        cells = header.row.cells
+        refuse_twins(table, header.row, header.at.values())
         for role, name in self.columns.items():
-            if role not in at:
+            if name and role not in header.at:
                 cause = f"columns.{role}: there is no column {name!r}"
-                raise table.error(header, f"{cause}; {suggest(name, header.cells)}")
-        if missing := _missing(at):
+                raise table.error(header.row, f"{cause}; {suggest(name, cells)}")
+        if missing := header.missing():
             example = ", ".join(f'{role} = "..."' for role in missing)
             raise table.error(
-                header,
+                header.row,
                 f"no column is known to give {' or '.join(missing)}; "
-                f"choose among {', '.join(header.cells)} with columns = {{ {example} }}",
+                f"choose among {', '.join(cells)} with columns = {{ {example} }}",
             )
-        return header, at
+        # Only one column gives the devices, and one that the user names comes first.
+        chosen = [role for role in ("cpus", "gpu_percent") if self.columns.get(role)]
+        roles = dict.fromkeys([*chosen, "gpus", "gpu_percent", "cpus"])
+        for role in [role for role in roles if role in header.at][1:]:
+            del header.at[role]
+        return header
 
-    def _lengths_s(
-        self, table: Table, header: Row, rows: Sequence[Row], timing: list[int]
-    ) -> list[float]:
-        if len(timing) == 1:
-            unit = unit_s(header.cells[timing[0]]) or 1.0
-            return [_amount(table, header, row, timing[0]) * unit for row in rows]
-        starts_s, ends_s = (self.seconds(table, rows, at, header.cells[at]) for at in timing)
-        lengths_s = [end_s - start_s for start_s, end_s in zip(starts_s, ends_s, strict=True)]
-        for row, length_s in zip(rows, lengths_s, strict=True):
-            if length_s < 0:
-                raise table.error(row, "the job ends before it starts")
-        return lengths_s
+    def _jobs(
+        self,
+        table: Table,
+        header: Header,
+        kind: str,
+        requests: Sequence[_Request],
+        skipped: Counter[str],
+        notes: list[str],
+    ) -> list[JobSpec]:
+        """Return the jobs in order of arrival, and add to `skipped` and `notes`."""
+        rows = [request.row for request in requests]
+        times = JobTimes(self, table, header, rows)
+        notes += times.notes
+        if "queue" not in self.columns and _holds_waits(header, rows, times.wait_s.tolist()):
+            notes.append(f"{header.name('queue')!r} is the time waited, and names no queue")
+            del header.at["queue"]
+        kept = []
+        for request, submit_s, length_s in zip(
+            requests, times.submit_s.tolist(), times.length_s.tolist(), strict=True
+        ):
+            if math.isnan(length_s):
+                skipped[_NEVER_RAN] += 1
+            elif not math.isnan(submit_s):
+                kept.append((request, submit_s, length_s))
+            elif is_blank(cell := _text(header, request.row, "submit")):
+                raise table.error(
+                    request.row, f"{header.name('submit')} should be a time, not {cell!r}"
+                )
+            else:
+                skipped["jobs whose submit time is zero among dates"] += 1
+        _refuse_repeats(table, [request for request, _, _ in kept])
+        if fractions := sum(not request.devices.is_integer() for request, _, _ in kept):
+            notes.append(f"{fractions:,} jobs ask for part of a device, and get a whole one")
+        kept.sort(key=lambda one: one[1])
+        return [
+            _job(header, kind, request, submit_s - kept[0][1], length_s)
+            for request, submit_s, length_s in kept
+        ]
 
 
-def _amount(table: Table, header: Row, row: Row, column: int) -> float:
-    return table.number(row, column, header.cells[column], least=0)
+def _text(header: Header, row: Row, role: str) -> str:
+    return row.cells[header.at[role]] if role in header.at else ""
 
 
-def _refuse_repeats(table: Table, rows: Sequence[Row], ids: Sequence[str]) -> None:
+def _requests(table: Table, header: Header, kind: str) -> tuple[list[_Request], Counter[str]]:
+    """Return the rows that have a length and ask for devices, and the others' counts by cause."""
+    timing = ["duration"] if "duration" in header.at else ["start", "end"]
+    requests = []
+    skipped: Counter[str] = Counter()
+    for number, row in enumerate(table.rows(header.row)):
+        if any(is_blank(_text(header, row, role)) for role in timing):
+            skipped[_NEVER_RAN] += 1
+        elif devices := _devices(table, header, row):
+            parts = _text(header, row, "id") or str(number), _text(header, row, "task")
+            requests.append(_Request(row, "/".join(filter(None, parts)), devices))
+        else:
+            skipped[f"jobs that ask for no {kind.upper()}"] += 1
+    return requests, skipped
+
+
+def _devices(table: Table, header: Header, row: Row) -> float:
+    """Return the devices that all of a job's instances ask for."""
+
+    def amount(role: str, default: float | None = None) -> float:
+        if default is not None and is_blank(_text(header, row, role)):
+            return default
+        return table.number(row, header.at[role], header.name(role), least=0)
+
+    if "gpu_percent" in header.at:
+        each = amount("gpu_percent", 0.0) / 100
+    else:
+        each = amount("gpus") if "gpus" in header.at else amount("cpus", header.layout.cpus)
+    if each == 1 and "gpu_milli" in header.at:
+        each = amount("gpu_milli", 0.0) / 1000 or 1.0
+    return float(
+        round(each * amount("instances"), 9) if each and "instances" in header.at else each
+    )
+
+
+def _holds_waits(header: Header, rows: Sequence[Row], waits_s: Sequence[float]) -> bool:
+    """Return whether the column `queue` gives the seconds from submission to start."""
+    pairs = [(_text(header, r, "queue"), s) for r, s in zip(rows, waits_s, strict=True) if s >= 0]
+    return any(wait_s > 1 for _, wait_s in pairs) and all(
+        any(abs(value - wait_s) <= 1 for value in readings(cell).values()) for cell, wait_s in pairs
+    )
+
+
+def _job(header: Header, kind: str, request: _Request, submit_s: float, work_s: float) -> JobSpec:
+    model, queue, user = (_text(header, request.row, role) for role in ("model", "queue", "user"))
+    profile = _placeholder(model) if kind == "gpu" else None
+    stage = StageSpec("train", work_s, width=math.ceil(request.devices), profile=profile)
+    return JobSpec(
+        request.id, submit_s, (stage,), None if queue in ("", "-") else queue, user or None
+    )
+
+
+def _refuse_repeats(table: Table, requests: Sequence[_Request]) -> None:
     lines: dict[str, int] = {}
-    for row, name in zip(rows, ids, strict=True):
+    for row, name, _ in requests:
         if lines.setdefault(name, row.line) != row.line:
             raise table.error(row, f"the job {name!r} is already on line {lines[name]}")

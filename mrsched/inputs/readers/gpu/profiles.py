@@ -8,7 +8,13 @@ from typing import Any, NamedTuple
 from mrsched.errors import InputError
 from mrsched.inputs.limits import MAX_PROFILE_GPUS, MIN_POSITIVE
 from mrsched.inputs.readers.base import Reader
-from mrsched.inputs.readers.columns import Names, find_columns, header_columns, is_blank
+from mrsched.inputs.readers.columns import (
+    Names,
+    find_columns,
+    header_columns,
+    is_blank,
+    unused_notes,
+)
 from mrsched.inputs.readers.rows import Row
 from mrsched.inputs.readers.tables import Table, TableSettings, column_key, find_header
 from mrsched.model.profile import Profile, Shares
@@ -19,10 +25,10 @@ _NAMES: Names = {
     "kind": ("gpu_type",),
     "gpus": ("gpus",),
     "batch": ("batch_size",),
-    "limit": ("power_limit",),
+    "limit": ("power_limit", "power_limit_w", "power_limit_watts"),
     "throughput": ("throughput", "speedup"),
-    "time": ("time_per_epoch",),
-    "watts": ("watts_per_gpu", "average_power"),
+    "time": ("time_per_epoch", "time_per_epoch_s"),
+    "watts": ("watts_per_gpu", "average_power", "average_power_w", "average_power_watts"),
     "method": ("scaling",),
 }
 _NO_LIMIT = float("inf")
@@ -56,14 +62,23 @@ class ProfileReader(Reader, TableSettings):
             "skipped_by_cause": dict(skipped),
             "profiles": len(profiles),
             "models": {name: _describe(profile) for name, profile in profiles.items()},
+            "notes": self.notes(path),
         }
+
+    def notes(self, path: Path) -> list[str]:
+        """Return the note that names the columns that are not used."""
+        table, header = self._open(path)
+        return unused_notes(header, header_columns(table, header, _NAMES).values())
+
+    def _open(self, path: Path) -> tuple[Table, Row]:
+        table = Table(path, self.decimal)
+        if (header := find_header(table.sample, _is_header)) is None:
+            raise InputError(f"{path}: no header has the columns model and throughput")
+        return table, header
 
     def read(self, path: Path) -> tuple[dict[str, Profile], Counter[str]]:
         """Return the profiles by name, and the counts of skipped rows by cause."""
-        table = Table(path, self.decimal)
-        header = find_header(table.sample, _is_header)
-        if header is None:
-            raise InputError(f"{path}: no header has the columns model and throughput")
+        table, header = self._open(path)
         at = header_columns(table, header, _NAMES)
         skipped: Counter[str] = Counter()
         groups: dict[tuple[str, str], list[_Point]] = defaultdict(list)

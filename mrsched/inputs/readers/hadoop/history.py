@@ -8,7 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
-from mrsched.inputs.readers.base import WorkloadReader, within_limits
+from mrsched.inputs.readers.base import WorkloadReader, within_limits, workload_facts
 from mrsched.model.garbage import rare_collections
 from mrsched.model.workload import Workload
 
@@ -40,7 +40,7 @@ class HistoryReader(WorkloadReader):
     def facts(self, path: Path) -> dict[str, Any]:
         with rare_collections():
             history = self.history(path)
-        return within_limits(history.workload, path).facts() | dict(history.facts)
+        return workload_facts(within_limits(history.workload, path)) | dict(history.facts)
 
 
 def mapreduce_counts(workload: Workload) -> dict[str, int]:

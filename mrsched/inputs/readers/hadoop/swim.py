@@ -10,11 +10,12 @@ from typing import Any, NamedTuple, TypeVar
 
 from mrsched.errors import InputError, line_error
 from mrsched.inputs.limits import MAX_JOBS
-from mrsched.inputs.readers.base import WorkloadReader, too_large
+from mrsched.inputs.readers.base import WorkloadReader, too_large, workload_facts
 from mrsched.inputs.readers.hadoop.history import mapreduce_counts
 from mrsched.inputs.readers.numbers import number
 from mrsched.inputs.readers.rows import Row, first_rows
 from mrsched.inputs.readers.tables import Table, TableSettings
+from mrsched.inputs.readers.time_units import header_unit
 from mrsched.inputs.settings import Count, NonNegative, Positive, Share, Whole
 from mrsched.model.cluster import MB
 from mrsched.model.workload import JobSpec, StageSpec, Workload
@@ -113,6 +114,8 @@ class SwimReader(WorkloadReader, TableSettings):
         seen: set[str] = set()
         for row in table.rows():
             if not seen and _is_title(row):
+                if len(row.cells) >= _COLUMNS and header_unit(row.cells[1]) not in (None, "s"):
+                    raise table.error(row, f"SWIM's times are seconds, not {row.cells[1]!r}")
                 continue  # a title or a header that someone added
             numbers = [table.number(row, place, name, 0) for place, name in enumerate(_NUMBERS, 1)]
             submit_s, _, size, shuffle, output = numbers
@@ -148,7 +151,9 @@ class SwimReader(WorkloadReader, TableSettings):
         lines = sorted(self._lines(path), key=lambda line: line.submit_s)
         until_s = self.until_s or math.inf
         kept = [one for one in lines if self.from_s <= one.submit_s < until_s][: self.first_jobs]
-        if lines and not kept:
+        if not lines:
+            raise InputError(f"{path}: there is no job in it")
+        if not kept:
             raise InputError(f"{path}: no job is submitted from {self.from_s:g} to {until_s:g} s")
         jobs, tasks = [], 0
         for one in kept:
@@ -170,4 +175,4 @@ class SwimReader(WorkloadReader, TableSettings):
 
     def facts(self, path: Path) -> dict[str, Any]:
         workload = self.load(path)
-        return workload.facts() | mapreduce_counts(workload)
+        return workload_facts(workload) | mapreduce_counts(workload)
