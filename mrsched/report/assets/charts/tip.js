@@ -2,7 +2,7 @@
 "use strict";
 
 const tipTexts = new WeakMap();
-let pointer = null;
+let [pointer, pointedAtScrollY] = [null, 0];
 
 // `textAt` gets the pointer's clientX, clientY and pointerType. It returns "" for no tooltip.
 function withTip(target, textAt) {
@@ -26,7 +26,7 @@ function refreshTip() {
 }
 
 function pointAt(event) {
-  pointer = event;
+  [pointer, pointedAtScrollY] = [event, scrollY];
   refreshTip();
 }
 
@@ -34,4 +34,4 @@ for (const name of ["pointerdown", "pointermove", "pointerup"]) addEventListener
 for (const name of ["pointercancel", "pagehide"]) addEventListener(name, () => pointAt(null));
 // A finger leaves as it lifts, and its tooltip stays until the next touch or scroll.
 document.documentElement.addEventListener("pointerleave", (event) => event.pointerType === "touch" || pointAt(null));
-addEventListener("scroll", () => pointAt(pointer?.pointerType === "touch" ? null : pointer));
+addEventListener("scroll", () => pointAt(pointer?.pointerType === "touch" && scrollY !== pointedAtScrollY ? null : pointer));
