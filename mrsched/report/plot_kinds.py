@@ -120,6 +120,10 @@ class Cdf(Panel):
                 axes.axhline(level, color=figures.FAINT, linewidth=0.7, label=name)
         axes.set(xlabel=_title(shown), ylabel=f"Share of {unit}", ylim=(0, 1.02))
         axes.set_xscale(_scale_for(ends))
+        if not ends:
+            axes.set_xticks([])
+        elif not self._of_jobs and axes.get_xscale() == "linear":
+            axes.locator_params("x", nbins=4)  # close values have long labels
         if ends and np.ptp(ends) < 1e-9 * ends[0]:  # or the axis would show rounding errors
             axes.set_xlim(0, 2 * ends[0])
 

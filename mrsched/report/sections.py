@@ -73,8 +73,8 @@ def _part_sections(table: pd.DataFrame, kept: list[Any], asked: Sequence[str]) -
         own = rows[tuple(labels.values())]
         shown = [metric_of(name) for name in metrics]
         bounds = [_bound(runs, name) for name in metrics]
-        left_out = [_left_out(runs, name) for name in metrics]
         warning = unfinished_warning(runs)
+        left_out = [_left_out(runs, name) if warning else set() for name in metrics]
         others = [caveat for caveat in caveats(runs) if caveat != warning]
         part = "/".join(labels[key] for key in PART_KEYS if key in labels)
         yield Section(labels, part or None, shown, own, bounds, left_out, warning, others, runs)
@@ -85,7 +85,7 @@ def _numbers(found: Interval) -> list[float | None]:
 
 
 def _left_out(runs: pd.DataFrame, metric: str) -> set[str]:
-    return set(runs["policy"][not_comparable(runs, metric)])
+    return set(runs["policy"].to_numpy()[not_comparable(runs, metric).to_numpy()])
 
 
 def _locality(runs: pd.DataFrame) -> list[Any]:
@@ -103,7 +103,7 @@ def _locality(runs: pd.DataFrame) -> list[Any]:
 
 def _rows(section: Section) -> Iterator[dict[str, Any]]:
     """Yield each policy's intervals, by metric, and its mean peak power."""
-    peaks_kw = section.runs["peak_power_kw"].groupby(section.runs["policy"]).mean()
+    policies, peaks_kw = (section.runs[name].to_numpy() for name in ("policy", "peak_power_kw"))
     for row in section.rows:
         yield {
             "policy": row.policy,
@@ -115,7 +115,7 @@ def _rows(section: Section) -> Iterator[dict[str, Any]]:
                 _NOT_COMPARABLE if result.verdict == "unfinished jobs" else _numbers(result.change)
                 for result in row.results
             ],
-            "peak": float(f"{peaks_kw[row.policy]:.6g}"),
+            "peak": float(f"{peaks_kw[policies == row.policy].mean():.6g}"),
         }
 
 
