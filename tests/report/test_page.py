@@ -75,6 +75,7 @@ def test_names_stay_text_and_the_chooser_switches_points(visit, awkward):
     for place, name in enumerate(names):
         point_at(page, (place + 0.5) / len(names), 0.5)
         expect(page.locator("#tip")).to_contain_text(f"{name} / {name}")
+    expect(page.locator("#quick")).to_have_count(0)
     assert (page.locator("script").count(), page.locator("img").count()) == (4, 0)
     # Five jobs of 10 s in a row have a mean response of 30 s, or 33 s with 1 s to launch each.
     expect(page.locator(".point:visible td").first).to_have_text("30.0")
@@ -88,8 +89,9 @@ def test_names_stay_text_and_the_chooser_switches_points(visit, awkward):
 
 def test_an_experiment_shows_its_claims_figures_and_parts(visit, command, tmp_path):
     (tmp_path / "mine.py").write_text(_STUDY)
-    assert command("reproduce", tmp_path / "mine.py", "--out", tmp_path / "out")[0] == 0
+    assert command("reproduce", tmp_path / "mine.py", "--quick", "--out", tmp_path / "out")[0] == 0
     page = visit(tmp_path / "out")
+    expect(page.locator("#quick")).to_be_in_viewport()
     expect(page.locator("#claims summary")).to_have_text("=<b>a claim")
     expect(page.locator("#claims td:not(.prose)")).to_have_text(
         ["-5", "-7.00", "-8.00 to -6.00", "met"]
