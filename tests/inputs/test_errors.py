@@ -170,6 +170,28 @@ def test_a_header_without_rows_is_refused(tmp_path, name):
         facts(saved(tmp_path, TABLES[name].splitlines()[0]))
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["submit,duration,gpus\ns,-,-\n0,5,1\n", "time,GB,SE\n-,kgCO2/kWh,-\n2024-01-01,0.2,0.1\n"],
+)
+def test_a_row_of_units_is_not_skipped(tmp_path, text):
+    with pytest.raises(InputError, match="line 2: this row holds no number; if it gives units"):
+        facts(saved(tmp_path, text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"jobID": "j", "submitTime": 1700000000, "mapTasks": [{}]}',
+        re.sub(r"(17\d{8})\d{3}", r"\1", SAMPLES["spark-events"]),
+    ],
+    ids=["rumen", "spark"],
+)
+def test_a_log_in_seconds_is_refused(tmp_path, text):
+    with pytest.raises(InputError, match="looks like seconds since 1970"):
+        facts(saved(tmp_path, text))
+
+
 def test_a_series_ends_where_the_calendar_does(tmp_path):
     path = saved(tmp_path, "time,value\n2023-01-01,1\n9023-01-01,2\n")
     assert facts(path)["until"] == "9999-12-31T00:00:00Z"

@@ -163,6 +163,12 @@ def test_an_unused_value_in_a_trace_is_not_checked(tmp_path):
     assert content(tmp_path, trace.replace('"jobID"', odd)) == content(tmp_path, trace)
 
 
+def test_rumens_results_in_any_case(tmp_path):
+    trace = STREAMS["rumen"]
+    typed = trace.replace("SUCCESS", "Success ").replace("FAILED", "failed")
+    assert content(tmp_path, typed) == content(tmp_path, trace)
+
+
 def test_two_bare_columns_below_a_title(tmp_path):
     bare = "2023-06-13 00:00,200\n2023-06-13 01:00,180\n"
     assert content(tmp_path, "Our grid\n\n" + bare) == content(tmp_path, "time,value\n" + bare)

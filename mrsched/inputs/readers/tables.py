@@ -16,6 +16,7 @@ from mrsched.inputs.readers.text import head
 from mrsched.inputs.settings import Settings
 
 _MARK_ROWS = 20_000  # how far down a number that shows the decimal mark is looked for
+_DIGIT = re.compile(r"(?<![A-Za-z])\d")  # but not that of CO2
 _TOTALS = ("total", "totals", "grand_total", "sum")
 
 
@@ -79,6 +80,9 @@ class Table:
             if row.line < header.line:
                 titles.append(row)
             elif row.line > header.line and row.cells != header.cells:
+                if not any(map(_DIGIT.search, row.cells)):
+                    cause = "this row holds no number; if it gives units, move them to the header"
+                    raise self.error(row, cause)
                 for title in titles:
                     if _look_alike(title, row):
                         raise self.error(title, f"it stands above the header, line {header.line}")

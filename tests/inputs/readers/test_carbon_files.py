@@ -78,6 +78,10 @@ def test_watttimes_signal_is_in_pounds(facts):
     assert "columns not used: MOER version, frequency" in found["notes"]
 
 
+def test_the_time_may_follow_the_series(facts):
+    assert facts("GB,SE,time", f"200,20,{T0}", column="SE")["mean"] == 20
+
+
 def test_a_price_is_no_intensity(facts):
     assert facts("time,price (EUR/MWh),gCO2/kWh", f"{T0},80,200")["mean"] == 200
 

@@ -9,6 +9,7 @@ from mrsched.inputs.limits import MAX_SECONDS
 from mrsched.inputs.readers.bare_times import bare_unit, rival_unit, taken_as
 from mrsched.inputs.readers.columns import is_blank, words
 from mrsched.inputs.readers.gpu.agreement import Mask, are_alike, are_many, resolution_s
+from mrsched.inputs.readers.gpu.durations import read_durations
 from mrsched.inputs.readers.gpu.layouts import Header
 from mrsched.inputs.readers.rows import Row
 from mrsched.inputs.readers.tables import Table
@@ -18,13 +19,9 @@ from mrsched.inputs.readers.time_units import (
     DurationUnit,
     Floats,
     TimeUnit,
-    UnknownUnit,
-    header_unit,
-    spelt_duration_s,
-    to_seconds,
     unit_named,
 )
-from mrsched.inputs.readers.times import DATES, TimeColumn, TimeSettings, unknown_unit
+from mrsched.inputs.readers.times import DATES, TimeColumn, TimeSettings
 from mrsched.model.carbon import DAY_S
 
 _YEAR_S = 365 * DAY_S
@@ -49,7 +46,9 @@ class JobTimes:
         self.notes: list[str] = []
         self._assumed: list[str] = []  # the columns that are taken as seconds
         columns = self._time_columns()
-        duration = self._duration_column() if "duration" in header.at else None
+        duration = None
+        if "duration" in header.at:
+            duration = read_durations(table, header, rows, settings.duration_unit)
         unit = self._bare_unit(columns, duration)
         self._units = {column.unit or unit for column in columns.values()}
         self._slack_s = min(
@@ -86,32 +85,6 @@ class JobTimes:
             raise self._table.error(row, f"time_unit is {unit!r}, but the headers state another")
         self.notes += dict.fromkeys(note for column in columns.values() for note in column.notes)
         return columns
-
-    def _duration_column(self) -> TimeColumn:
-        table, header, given = self._table, self._header, self._settings.duration_unit
-        name, place = header.name("duration"), header.at["duration"]
-        spelt_s = list(map(spelt_duration_s, self._cells("duration")))
-        numbers = np.array(
-            [
-                table.number(row, place, name, least=0) if length_s is None else 0.0
-                for row, length_s in zip(self._rows, spelt_s, strict=True)
-            ]
-        )
-        stated = header_unit(name)
-        if isinstance(stated, UnknownUnit) and not given and numbers.any():
-            raise table.error(header.row, unknown_unit(name, stated, "duration_unit"))
-        if isinstance(stated, str) and given not in (None, stated):
-            raise table.error(
-                header.row, f"duration_unit is {given!r}, but {name!r} is in {stated}"
-            )
-        unit = stated if isinstance(stated, str) else given or header.layout.unit
-        if spelt_s.count(None) == len(spelt_s):
-            return TimeColumn(name, numbers, unit)
-        if unit is None and numbers.any():
-            cause = f"{name} has no unit here, though it has one in other rows; set duration_unit"
-            raise table.error(self._first(numbers > 0), cause)
-        lengths_s = np.array([length_s or 0.0 for length_s in spelt_s])
-        return TimeColumn(name, lengths_s + to_seconds(numbers, unit or "s"), "s")
 
     def _bare_unit(self, columns: dict[str, TimeColumn], duration: TimeColumn | None) -> str:
         """Return the unit of the times that are numbers under a header without one."""
@@ -158,7 +131,9 @@ class JobTimes:
                 raise self._table.error(self._first(late), f"{cause}; is it in another unit?")
         later_s = found["submit"][found["submit"] > DAY_S]
         if later_s.size and later_s.min() > _IN_1990_S:
-            found = {role: np.where(s > DAY_S, s, np.nan) for role, s in found.items()}
+            for role, column in columns.items():
+                zero_s = DAY_S if column.unit == DATES else 0  # 1 January 1970, in any zone
+                found[role] = np.where(found[role] > zero_s, found[role], np.nan)
         submit_s, start_s, end_s = (found.get(role, none) for role in ("submit", "start", "end"))
         start_s = np.where(np.isin(start_s, (0, -1)) & (start_s < submit_s), np.nan, start_s)
         is_early = end_s < np.fmax(submit_s, start_s)

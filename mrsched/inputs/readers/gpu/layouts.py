@@ -1,11 +1,11 @@
 """Finds the columns of a job table, by their usual names and by the layouts of known traces."""
 
-import re
 from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
 from mrsched.inputs.readers.columns import Names, bracketed, find_columns, words
+from mrsched.inputs.readers.numbers import readings
 from mrsched.inputs.readers.rows import Row
 from mrsched.inputs.readers.tables import column_key
 from mrsched.inputs.readers.time_units import is_unit_or_remark, split_unit
@@ -35,7 +35,7 @@ _PAI_TASK_COLUMNS = (
     "job_name", "task_name", "inst_num", "status", "start_time", "end_time", "plan_cpu",
     "plan_mem", "plan_gpu", "gpu_type",
 )  # fmt: skip
-_PAI_TASK = re.compile(r"[^,]+,[^,]+,[\d.]*,(terminated|running|failed|waiting)(,[\d.]*){5},\w*")
+_PAI_STATUSES = ("terminated", "running", "failed", "waiting")
 
 
 class Layout(NamedTuple):
@@ -138,6 +138,8 @@ def as_header(row: Row, columns: Mapping[str, str]) -> Header:
 
 def unwritten_header(rows: Sequence[Row]) -> Row | None:
     """Return the header of PAI's table of tasks, which is published without one."""
-    if rows and _PAI_TASK.fullmatch(",".join(rows[0].cells).lower()):
-        return Row(0, list(_PAI_TASK_COLUMNS))
-    return None
+    cells, width = rows[0].cells if rows else [], len(_PAI_TASK_COLUMNS)
+    if len(cells) < width or any(cells[width:]) or column_key(cells[3]) not in _PAI_STATUSES:
+        return None
+    are_numbers = all(readings(cell) for cell in (cells[2], *cells[4:9]) if cell)
+    return Row(0, list(_PAI_TASK_COLUMNS)) if are_numbers else None

@@ -8,6 +8,7 @@ from itertools import accumulate
 from pathlib import Path
 from typing import Any
 
+from mrsched.errors import InputError
 from mrsched.inputs.readers.base import WorkloadReader, within_limits, workload_facts
 from mrsched.model.garbage import rare_collections
 from mrsched.model.workload import Workload
@@ -41,6 +42,15 @@ class HistoryReader(WorkloadReader):
         with rare_collections():
             history = self.history(path)
         return workload_facts(within_limits(history.workload, path)) | dict(history.facts)
+
+
+def refuse_seconds(path: Path, first_ms: float) -> None:
+    """Refuse a log whose clock was converted to seconds, which would shrink every time in it."""
+    if 1e9 < first_ms < 4e9:
+        raise InputError(
+            f"{path}: its first job is submitted at {first_ms:.0f}, which looks like seconds "
+            "since 1970; this format's times must be milliseconds"
+        )
 
 
 def mapreduce_counts(workload: Workload) -> dict[str, int]:

@@ -6,7 +6,7 @@ from pathlib import Path
 from statistics import median
 from typing import Annotated, Any, Literal
 
-from pydantic import AliasPath, ConfigDict, Field
+from pydantic import AfterValidator, AliasPath, ConfigDict, Field
 from pydantic.alias_generators import to_camel
 
 from mrsched.errors import Source
@@ -17,10 +17,12 @@ from mrsched.inputs.readers.hadoop.history import (
     capped_failures,
     mapreduce_counts,
     peak_concurrency,
+    refuse_seconds,
 )
 from mrsched.inputs.readers.hadoop.topology import cluster_of, racks_of, split_host, unescaped
 from mrsched.inputs.readers.json_stream import json_objects
 from mrsched.inputs.readers.json_text import Integer, Record
+from mrsched.inputs.readers.tables import column_key
 from mrsched.inputs.settings import Count, Share, validate
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
@@ -28,6 +30,7 @@ _MAX_ATTEMPTS = 4
 _UNKNOWN = -1
 
 _Bytes = Annotated[int, Field(ge=_UNKNOWN, le=MAX_NUMBER)]
+_Status = Annotated[str, AfterValidator(lambda text: column_key(text).upper())]
 
 
 class _Record(Record):
@@ -40,7 +43,7 @@ class _Location(_Record):
 
 class _Attempt(_Record):
     host_name: str | None = None
-    result: str | None = None
+    result: _Status | None = None
     start_time: Integer = _UNKNOWN
     finish_time: Integer = _UNKNOWN
     shuffle_finished: Integer = _UNKNOWN
@@ -62,7 +65,7 @@ class _Task(_Record):
     attempts: list[_Attempt] | None = None
     preferred_locations: list[_Location] | None = None
     input_bytes: _Bytes = _UNKNOWN
-    task_status: str | None = None
+    task_status: _Status | None = None
 
     @property
     def success(self) -> _Attempt | None:
@@ -75,7 +78,7 @@ class _Job(_Record):
     finish_time: Integer = _UNKNOWN
     user: str | None = None
     queue: str | None = None
-    outcome: str | None = None
+    outcome: _Status | None = None
     map_tasks: list[_Task] | None = None
     reduce_tasks: list[_Task] | None = None
     other_tasks: list[Any] | None = None
@@ -98,15 +101,15 @@ class RumenReader(HistoryReader):
         return head.lstrip().startswith(("{", "[")) and any(key in head for key in keys)
 
     def history(self, path: Path) -> History:
-        trace = _Trace(self)
+        trace = _Trace(self, path)
         for source, given in json_objects(path):
             trace.add(validate(_Job, given, source), source)
         return trace.history()
 
 
 class _Trace:
-    def __init__(self, settings: RumenReader) -> None:
-        self._settings = settings
+    def __init__(self, settings: RumenReader, path: Path) -> None:
+        self._settings, self._path = settings, path
         self._yarn_scheduler: str | None = None
         self._ids: set[str] = set()
         self._jobs: list[JobSpec] = []
@@ -205,6 +208,7 @@ class _Trace:
             notes.append(f"each node has {slots} slots: the most tasks that one host ran at once")
         rack_of = racks_of(self._hosts, settings.topology, notes)
         first_ms = min((job.submit_s for job in self._jobs), default=0)
+        refuse_seconds(self._path, first_ms)
         jobs = [replace(job, submit_s=(job.submit_s - first_ms) / 1000) for job in self._jobs]
         jobs.sort(key=lambda job: job.submit_s)
         workload = Workload(jobs, dict(+self._skipped), notes, cluster_of(rack_of, slots))

@@ -10,6 +10,7 @@ from mrsched.inputs.readers.hadoop.history import (
     HistoryReader,
     capped_failures,
     peak_concurrency,
+    refuse_seconds,
 )
 from mrsched.inputs.readers.hadoop.spark_events import Application, Attempt, JobRun
 from mrsched.inputs.readers.hadoop.spark_files import looks_like_log
@@ -34,7 +35,10 @@ class SparkLogReader(HistoryReader):
         return looks_like_log(path, head)
 
     def history(self, path: Path) -> History:
-        return _Conversion(Application(path), self.blocks == "scattered").history()
+        application = Application(path)
+        submits_ms = filter(None, (job.submitted_ms for job in application.jobs))
+        refuse_seconds(path, min(submits_ms, default=0))
+        return _Conversion(application, self.blocks == "scattered").history()
 
 
 def _count(text: str | None) -> int | None:

@@ -46,7 +46,8 @@ def carbon_header(sample: str, time_column: str | None = None) -> Row | None:
     if named:
         return next(row for row in rows if row.cells == named[-1].cells)
     for above, row in pairwise([Row(0, []), *rows]):
-        if len(row.cells) == 2 and DATE.match(row.cells[0]) and readings(row.cells[1]):
+        is_pair = len(row.cells) >= 2 and not any(row.cells[2:])
+        if is_pair and DATE.match(row.cells[0]) and readings(row.cells[1]):
             if sum(map(bool, above.cells)) < 2:
                 return Row(above.line, ["time", "value"])
             break

@@ -41,11 +41,11 @@ class CarbonReader(Reader, RowTimeSettings):
         if (header := carbon_header(head)) is None:
             return is_service_json(head)
         names = [cell for cell in header.cells if column_key(cell)]
-        # Other tables have time columns too, so one among many proves nothing unless it leads.
+        # Other tables have time columns too, so one in the middle of many proves nothing.
         is_named = any(INTENSITY.search(column_key(name)) or g_per_kwh(name) for name in names)
         keys = list(map(column_key, names))
-        leads = is_time(names[0]) or keys[0] == "year"
-        return len(names) == 2 or leads or is_named or "unit" in find_columns(keys, _NAMES)
+        is_index = is_time(names[0]) or is_time(names[-1]) or keys[0] == "year"
+        return len(names) == 2 or is_index or is_named or "unit" in find_columns(keys, _NAMES)
 
     def facts(self, path: Path) -> dict[str, Any]:
         every = {name: series.facts() for name, series in self.read_all(path).items()}

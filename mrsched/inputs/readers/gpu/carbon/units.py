@@ -21,9 +21,9 @@ _GRAMS = {
     "g|gr|gram(?:me)?": 1.0,
 }
 _KWH = {
-    "kw_?hr?|kilo_?watt_?hour": 1.0,
-    "mw_?hr?|mega_?watt_?hour": 1e3,
-    "gw_?hr?|giga_?watt_?hour": 1e6,
+    "k_?w_?hr?|kilo_?watt_?hour": 1.0,
+    "m_?w_?hr?|mega_?watt_?hour": 1e3,
+    "g_?w_?hr?|giga_?watt_?hour": 1e6,
     "wh|watt_?hour": 1e-3,
     "mj|megajoule": 1 / 3.6,
     "gj|gigajoule": 1e3 / 3.6,
