@@ -93,6 +93,7 @@ def test_a_price_is_no_intensity(facts):
         ("time,timestamp", "2024-06-01 02:00,2024-06-01T09:00Z"),
         ("end_time_utc,start_time_utc", "2024-06-01 10:00,2024-06-01 09:00"),
         ("Local date,Hour,UTC time", "2024-06-01,2,2024-06-01 09:00"),
+        ("Date,Hour,UTC time at end of hour", "2024-06-01,2,2024-06-01 09:00"),
         ("time (UTC+5:30),time zone", "2024-06-01 14:30,India"),
     ],
 )

@@ -7,6 +7,7 @@ import pytest
 
 from mrsched.cli.app import main
 from mrsched.inputs.readers.formats import reader_for
+from mrsched.inputs.readers.gpu import JobTableReader
 from tests.inputs.samples import SAMPLES
 
 ACME = "job_id,user,node_num,gpu_num,cpu_num,type,state,submit_time,start_time,end_time"
@@ -77,6 +78,8 @@ def test_pais_tasks_ask_in_percent(write, lines):
     workload = read(write(*lines))
     assert jobs(workload) == [("a1/worker", 0, 100, 2, None), ("b2/tensorflow", 30, 20, 8, None)]
     assert sum(workload.skipped.values()) == 2
+    mapped = JobTableReader(columns={"gpus": "plan_gpu"}).load(Path(write(*lines)))
+    assert [job.stages[0].width for job in mapped.jobs] == [2, 8]
 
 
 @pytest.mark.parametrize(

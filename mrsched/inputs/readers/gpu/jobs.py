@@ -92,6 +92,8 @@ class JobTableReader(WorkloadReader, JobTimeSettings):
             )
         # Only one column gives the devices, and one that the user names comes first.
         chosen = [role for role in ("cpus", "gpu_percent") if self.columns.get(role)]
+        if header.at.get("gpus", -1) == header.at.get("gpu_percent"):
+            del header.at["gpus"]  # PAI's `plan_gpu` is in percent, whatever role it is given
         roles = dict.fromkeys([*chosen, "gpus", "gpu_percent", "cpus"])
         for role in [role for role in roles if role in header.at][1:]:
             del header.at[role]

@@ -67,7 +67,7 @@ _LAYOUTS = (
         {"id": ("task_id",), "duration": ("realtime",), "end": ("complete",)},
         unit="ms",
         cpus=1,
-        note="each of Nextflow's tasks is a job, as its trace holds no dependencies",
+        note="each of Nextflow's tasks is a job without dependencies, and bare times are ms",
         is_timed_apart=True,
     ),
 )

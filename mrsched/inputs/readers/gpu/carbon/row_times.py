@@ -19,7 +19,8 @@ from mrsched.inputs.readers.tables import Table, column_key
 from mrsched.inputs.readers.time_units import SPREADSHEET, TimeUnit
 from mrsched.inputs.readers.times import TimeColumn, TimeSettings, is_local, is_utc
 
-_NOT_THE_START = frozenset(("end", "ending", "to", "until", "updated", "created", "generated"))
+_PUBLISHED = frozenset(("updated", "created", "generated"))
+_END = frozenset(("end", "ending", "to", "until"))
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
 _WHOLE = re.compile(r"\d{10}|\d{5}[.,]|.{6,24}[ T]\d\d?:\d\d")  # a date with a time of day
 _CLOCK = re.compile(r"\d\d?:\d\d.*|\d{4}|\d\d? ?[AaPp][Mm]")
@@ -45,26 +46,16 @@ class RowTimeSettings(TimeSettings):
     time_unit: TimeUnit | None = None
 
     def time_places(self, table: Table, header: Row, rows: Sequence[Row]) -> TimePlaces:
-        """Return the named column, or the best: the start of a period, in UTC, if there is one."""
+        """Return the named column, or the best: one in UTC, and at the start of a period."""
         names, keys = header.cells, list(map(column_key, header.cells))
         every = [row.cells for row in rows]
-
-        def rank(place: int) -> tuple[bool, ...]:
-            name, cell = names[place], every[0][place]
-            is_end = not _NOT_THE_START.isdisjoint(words(name))
-            return (
-                is_end,
-                not is_utc(name),
-                not _OFFSET.search(cell),
-                is_local(name),
-                not _WHOLE.match(cell),
-            )
 
         def having(pattern: re.Pattern[str], places: Sequence[int]) -> list[int]:
             filled = {p: filter(None, map(itemgetter(p), every)) for p in places if every[0][p]}
             return [p for p, cells in filled.items() if all(map(pattern.fullmatch, cells))]
 
-        ranked = sorted((place for place, name in enumerate(names) if is_time(name)), key=rank)
+        ranked = [place for place, name in enumerate(names) if is_time(name)]
+        ranked.sort(key=lambda place: _drawbacks(names[place], every[0][place]))
         if self.time_column is not None:
             if (key := column_key(self.time_column)) not in keys:
                 cause = f"time_column: there is no column {self.time_column!r}"
@@ -95,6 +86,8 @@ class RowTimeSettings(TimeSettings):
         else:
             cells = [row.cells[at.date[0]] for row in rows]
             column = self.read_times(table, header, rows, at.date[0], self.time_unit, blank)
+            if _END.intersection(words(names[0])):
+                notes.append(f"each value is taken to begin at its {names[0]!r}, not to end there")
         unit = column.unit or _settled(table, header, column)
         notes += column.notes if column.unit else [taken_as(names, unit)]
         times_s = column.seconds(unit).tolist()
@@ -127,6 +120,13 @@ class RowTimeSettings(TimeSettings):
             minutes = [row.cells[at.clock[1]] if at.clock[1:] else "" for row in rows]
             clocks = [f"{h:02}:{minute:0>2}" for h, minute in zip(hours, minutes, strict=True)]
         return [f"{day} {clock}" for day, clock in zip(days, clocks, strict=True)]
+
+
+def _drawbacks(name: str, cell: str) -> tuple[bool, ...]:
+    """Return what speaks against a time column, the gravest first."""
+    said, has_zone = set(words(name)), is_utc(name) or bool(_OFFSET.search(cell))
+    is_whole = bool(_WHOLE.match(cell))
+    return bool(said & _PUBLISHED), not has_zone, bool(said & _END), is_local(name), not is_whole
 
 
 def _settled(table: Table, header: Row, column: TimeColumn) -> str:

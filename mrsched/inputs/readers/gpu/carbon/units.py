@@ -35,7 +35,7 @@ _UNIT = re.compile(
     rf"({_MASS})s?{_GAS}(?:_?per)?_?({_ENERGY})s?(?:el?)?(?:_|$)"
 )
 _GRAMS_ALONE = re.compile(rf"(?:^|_)(?:g|grams?){_GAS}$")  # short for g/kWh
-_SCALED = re.compile(r"(^|_)(10+|000|hundreds?|thousands?|millions?)(_|$)")
+_SCALED = re.compile(r"(^|_)(10+|000|hundreds?|thousands?|millions?|milli|kilo|mega)(_|$)")
 _PART_OF_UNIT = re.compile(
     rf"(^|_)(({_MASS}|mg|kt|mt|ton|oz)s?{_GAS}|({_ENERGY}|twh|mmbtu|btu|therm)s?|per|ppm)(_|$)"
 )
