@@ -166,13 +166,13 @@ def claims(green: pd.DataFrame, plus: pd.DataFrame) -> Iterator[Claim]:
         yield figure_claim(text, paper, measured, f"{policy} below {baseline}, in % of tiresias")
     slower = rise(green, "mean_response_s", "green", "tiresias")
     work = rise(green, "first_day_h", "green", "tiresias")
-    for text, paper, measured, holds in [
-        ("mean completion time rises by at most (%)", 5.9, slower, slower.high <= 5.9),
-        ("work finished in the day changes by no less than (%)", -2, work, work.low >= -2),
-    ]:
-        verdict: Verdict = "reproduced" if holds else "not reproduced"
-        rule = "reproduced if the whole interval keeps the bound"
-        yield Claim(text, paper, *measured, verdict, rule)
+    verdict: Verdict = "reproduced" if slower.high <= 5.9 else "not reproduced"
+    rule = "reproduced if the whole interval keeps the bound"
+    yield Claim("mean completion time rises by at most (%)", 5.9, *slower, verdict, rule)
+    verdict = "reproduced" if work.low >= -2 and work.high <= 2 else "not reproduced"
+    verdict = "far beyond" if work.low > 2 else verdict
+    rule = "reproduced if the whole interval is within 2 of 0, far beyond if it is all above that"
+    yield Claim("work finished in the day changes by (%)", 0, *work, verdict, rule)
     if len(cuts) > 1:  # or it would be the first row again
         region, less = min(cuts.items(), key=lambda pair: pair[1].low)
         text = f"green emits less than tiresias in every region; least in {region} (%)"
