@@ -1,7 +1,8 @@
 """Settles the unit of times that are bare numbers, or refuses them if it is in doubt.
 
-Bare numbers are seconds. Their size may cast doubt on that, but another unit is only taken if
-something else bears it out: the header, the digits, or another column.
+Bare numbers are seconds. Their size may cast doubt on that, but another unit is only taken if the
+header, the digits or another column bears it out, or if they cannot be seconds and that unit makes
+every one a date of this century.
 """
 
 from collections.abc import Sequence
@@ -21,7 +22,6 @@ _AS_DATES = {
     "ns": (9.4e17, 4.1e18),
 }
 _DATE_WORDS = frozenset(("date", "datetime", "utc", "gmt"))
-_EPOCH_WORDS = _DATE_WORDS | {"timestamp", "epoch", "unix", "posix"}
 
 
 def rival_unit(values: Floats) -> str | None:
@@ -42,11 +42,8 @@ def _are_seconds_of_days(values: Floats) -> bool:
     return bool(are_long and (abs(seconds - seconds.round()) < 0.005).all())
 
 
-def bare_unit(columns: Sequence[TimeColumn], are_dates: bool = False) -> str:
-    """Return the unit that the columns share, or raise a ValueError that asks for `time_unit`.
-
-    `are_dates` says that the table's kind leaves no doubt that large numbers count from 1970.
-    """
+def bare_unit(columns: Sequence[TimeColumn]) -> str:
+    """Return the unit that the columns share, or raise a ValueError that asks for `time_unit`."""
     values = np.concatenate([column.values for column in columns])
     values = values[~np.isnan(values)]
     said = {word for column in columns for word in words(column.name)}
@@ -58,7 +55,7 @@ def bare_unit(columns: Sequence[TimeColumn], are_dates: bool = False) -> str:
             f"{name} holds numbers such as {largest:.12g}, which could be seconds or a "
             f'spreadsheet\'s days; set time_unit to "s" or "{SPREADSHEET}"'
         )
-    if rival and (are_dates or said & _EPOCH_WORDS):
+    if rival:
         return rival
     if largest > MAX_SECONDS:
         raise ValueError(

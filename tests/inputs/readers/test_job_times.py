@@ -111,8 +111,12 @@ def test_digits_that_only_a_time_of_day_has(read):
 
 def test_numbers_too_large_for_seconds(read):
     row = "1700000000000,1700000000000,1700000060000"
+    found = read(FULL, f"{row},60000,1")
+    assert times(found) == [(0, 60)]
+    assert any("'end_time'; taken as ms" in note for note in found.notes)
+    # Google's trace counts microseconds from its own start, and reaches such numbers too.
     with refused('too large for seconds; set time_unit to "ms"'):
-        read(FULL, f"{row},60000,1")
+        read("submit_time,duration_s,gpus", "600000000,1,1", "1700000000000,1,1")
     assert times(read(FULL, f"{row},60000,1", time_unit="ms")) == [(0, 60)]
     assert times(read(FULL, f"{row},60000,1", time_unit="us")) == [(0, 0.06)]
     assert times(read(FULL, f"{row},60,1")) == [(0, 60)]
@@ -214,3 +218,7 @@ def test_a_column_of_units_is_not_passed_over(read):
 def test_rows_that_happen_to_fit_swims_gaps_are_still_a_job_table(read):
     header = "job_id,submit_time,start_time,end_time,duration_s,gpus"
     assert times(read(header, "a,0,0,60000,60,1", "b,1000,1000,3000,2,1")) == [(0, 60), (1, 2)]
+
+
+def test_arrivals_in_minutes_beside_durations_in_seconds(read):
+    assert times(read("arrival (min),duration_sec,gpus", "0,2,1", "2,3,1")) == [(0, 2), (120, 3)]

@@ -15,7 +15,7 @@ NAMES: Names = {
     "task": (),
     "submit": (
         "submit_s", "submit_time", "submission_time", "submit", "arrival_time", "creation_time",
-        "timestamp",
+        "timestamp", "arrival",
     ),
     "duration": ("duration_s", "duration", "length", "runtime", "run_time"),
     "start": ("scheduled_time", "start_time", "start"),

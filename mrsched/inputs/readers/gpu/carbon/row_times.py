@@ -135,6 +135,6 @@ def _settled(table: Table, header: Row, column: TimeColumn) -> str:
     if steps.size and np.median(steps) < 1 and rival_unit(column.values) == SPREADSHEET:
         return SPREADSHEET
     try:
-        return bare_unit([column], are_dates=True)
+        return bare_unit([column])
     except ValueError as error:
         raise table.error(header, str(error)) from None
