@@ -1,5 +1,6 @@
 """The `mrsched` command, and how its failures reach the user."""
 
+import io
 import signal
 import sys
 import traceback
@@ -51,6 +52,8 @@ def _options(
 def main(arguments: Sequence[str] | None = None) -> None:
     """Run a command, and exit with 0 on success, 2 on bad input and 1 on any other failure."""
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.errors == "strict":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a name may not fit the locale
     try:
         app(arguments, prog_name="mrsched")
     except (MrschedError, OSError) as error:

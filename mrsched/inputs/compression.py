@@ -15,7 +15,7 @@ from io import BufferedIOBase
 from pathlib import Path
 from typing import BinaryIO
 
-from mrsched.errors import InputError
+from mrsched.errors import InputError, uri_refusal
 from mrsched.inputs.limits import MAX_COMPRESSION_RATIO, MAX_DECOMPRESSED_BYTES
 
 _CHUNK = 1 << 18
@@ -131,7 +131,7 @@ def _codec(path: Path) -> Callable[[BinaryIO], Iterator[bytes]]:
         with path.open("rb") as file:
             magic = file.read(8)
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(f"{path}: {uri_refusal(path) or error.strerror}") from None
     for start, cause in _UNSUPPORTED.items():
         if magic.startswith(start):
             raise InputError(f"{path}: {cause}")

@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from mrsched.errors import InputError
+from mrsched.errors import InputError, uri_refusal
 
 _PACKAGE = Path(__file__).parents[1]
 _imported: set[str] = set()  # the neighbours of every file loaded so far
@@ -32,7 +32,7 @@ def load_file(path: Path) -> ModuleType:
     try:
         source = path.read_bytes()
     except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
+        raise InputError(f"{path}: {uri_refusal(path) or error.strerror}") from None
     module = ModuleType(f"_mrsched_file_{hashlib.sha256(bytes(path.resolve())).hexdigest()[:12]}")
     module.__file__ = str(path)
     sys.modules[module.__name__] = module  # dataclasses and type hints look it up there

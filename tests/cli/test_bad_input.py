@@ -141,3 +141,10 @@ def test_policy_file(tmp_path, source, name, message):
 def test_the_command_line_exits_with_2_and_one_line(tmp_path, words, message):
     done = cli(*words, cwd=tmp_path)
     assert (done.returncode, done.stdout, done.stderr) == (2, "", f"error: {message}\n")
+
+
+def test_a_name_that_the_locale_lacks_is_printed_as_an_escape(tmp_path):
+    (tmp_path / "grid.csv").write_text("time,gCO₂eq/kWh\n2024-01-01T00:00Z,5\n", encoding="utf-8")
+    done = cli("inspect", tmp_path / "grid.csv", env={"PYTHONIOENCODING": "ascii"})
+    assert (done.returncode, done.stderr) == (0, "")
+    assert "gCO\\u2082eq/kWh" in done.stdout

@@ -87,6 +87,8 @@ class ProfileSettings(TableSettings):
             known = {name: replace(profile, host_w=HOST_W) for name, profile in read.items()}
             for cause, count in skipped.items():
                 context.note(f"{path.name}: skipped {count:,} {cause}")
+            for note in context.once((path, "notes"), lambda: reader.notes(path)):
+                context.note(f"{path.name}: {note}")
         for name in self.models or ():
             if name not in known:
                 hint = suggest(name, known)

@@ -74,6 +74,8 @@ def test_what_cannot_be_searched_is_refused(tmp_path):
         ("search hdfs://namenode/logs --for x", "hdfs://namenode/logs: this is a URI (hdfs:)"),
         ("search s3a://bucket/a.gz --for x", "this is a URI (s3a:)"),
         ("search . --for x", "would find its own results"),
+        ("inspect https://example.org/a.csv", "this is a URI (https:)"),
+        ("replay hdfs:///spark-logs/app-1", "this is a URI (hdfs:)"),
         ("run s.toml", "gs://bucket/jobs.csv: this is a URI (gs:)"),
     ],
 )

@@ -3,7 +3,7 @@
 
 const gantt = new Gantt(byId("gantt"), (time, shown) => {
   const digits = 3 + Math.ceil(Math.log10(time.to / time.size));
-  byId("gantt-range").value = `${formatNumber(time.from, digits)} to ${formatNumber(time.to, digits)} s, ${formatNumber(shown)} boxes in view`;
+  byId("gantt-range").value = `${formatNumber(time.from, digits)} to ${formatNumber(time.to, digits)} s, ${formatNumber(shown)} ${shown === 1 ? "box" : "boxes"} in view`;
 });
 const finder = new JobFinder(gantt, { input: byId("gantt-find"), count: byId("gantt-found"), previous: byId("find-previous"), next: byId("find-next") });
 
