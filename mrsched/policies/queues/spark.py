@@ -18,7 +18,7 @@ from mrsched import (
     WorkloadTraits,
 )
 from mrsched.policies.queues.order import QueueOrder
-from mrsched.policies.queues.tree import SLACK
+from mrsched.policies.queues.tree import SLACK, QueueNode, QueueTree
 from mrsched.toolkit import JobDict, NonNegative
 
 
@@ -26,6 +26,10 @@ class SparkPools(QueueOrder):
     """Spark's FIFO mode or, with queues, its FAIR mode: FIFO inside a pool that states no order."""
 
     leaf_order = "fifo"
+
+    def _rank(self, tree: QueueTree, queue: QueueNode) -> tuple[float, ...]:
+        # Spark breaks a tie by name. With more pools than cores, that decides most offers.
+        return *super()._rank(tree, queue), *map(ord, queue.spec.name)
 
 
 @dataclass(slots=True)

@@ -165,3 +165,9 @@ def test_spark_offers_a_freed_core_before_it_submits_the_job_s_next_stage():
     rows = attempts("spark", first, job("second", stage("map", 5, tasks=2)), nodes=1)
     assert list(rows["job"]) == ["first", "second", "first", "second"]
     assert start_times(rows) == [0, 1, 6, 7]
+
+
+def test_spark_breaks_a_tie_between_pools_by_name():
+    jobs = [job(name, stage("s", 1), queue=name) for name in ("q2", "q10", "q1")]
+    rows = attempts("spark", *jobs, nodes=1, tables={"queues": {"order": "fair"}})
+    assert list(rows["job"]) == ["q1", "q10", "q2"]
