@@ -1,85 +1,39 @@
 """The loop that joins a policy, the tracker and a backend."""
 
 import math
-import traceback
 from collections.abc import Callable
-from pathlib import Path
-from time import perf_counter
 
-from mrsched.errors import InputError, PolicyError
 from mrsched.model.cluster import SAME_INSTANT_S
 from mrsched.model.garbage import rare_collections
 from mrsched.model.records import Records
 from mrsched.model.setup import Setup
 from mrsched.scheduler import costs
-from mrsched.scheduler.actions import Action, IllegalActionError
-from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.decider import Decider
 from mrsched.scheduler.messages import Backend, Launch
 from mrsched.scheduler.policy import Policy
 from mrsched.scheduler.state import Attempt
 from mrsched.scheduler.tracker import Tracker
-from mrsched.scheduler.validator import ActionValidator
-from mrsched.scheduler.view import View
-from mrsched.scheduler.watchdog import Watchdog
 
-_SCHEDULER = Path(__file__).parent
 _new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
 
 
-class Engine:
+class Engine(Decider):
     """One run. Use `run`, or step it: `advance` to each instant and `apply` actions there."""
 
     def __init__(self, setup: Setup, backend: Backend, name: str, clairvoyant: bool = True) -> None:
-        self._tracker = tracker = Tracker(setup, clairvoyant)
-        matcher = Matcher(tracker)
-        self._validator = ActionValidator(tracker, matcher)
-        self.view = View(tracker, matcher)
-        self._backend, self._name = backend, name
+        super().__init__(Tracker(setup, clairvoyant), name, backend.idle_limit_s)
+        self._backend = backend
         self._coming = setup.arrivals()[::-1]
-        self._watchdog = Watchdog(tracker, name, backend.idle_limit_s)
-        self._action_limit = self._watchdog.action_limit
-        self._actions = 0  # since the watchdog's last check, or since a task last ended
-        self._repeats = 0  # of a Wake, at this instant
         self._shared_network = setup.cluster.network == "shared"
-
-    @property
-    def records(self) -> Records:
-        return self._tracker.records
 
     @rare_collections()
     def run(self, policy: Policy, on_finish: Callable[[int], None] | None = None) -> Records:
         """Run to the end. `on_finish` is told how many tasks finished at an instant."""
-        records = self.records
         while self.advance():
-            began_s = perf_counter()
-            try:
-                for action in policy.decide(self.view) or ():
-                    self.apply(action)
-            except (PolicyError, MemoryError):
-                raise
-            except InputError as error:
-                raise InputError(f"policy {self._name!r}: {error}") from None
-            except Exception as error:
-                raise self._watchdog.error(f"raised {_describe(error)}") from error
-            records.decision_s += perf_counter() - began_s
-            records.decisions += 1
+            self.decide(policy)
             if on_finish and self._tracker.finished:
                 on_finish(len(self._tracker.finished))
         return self.records
-
-    def apply(self, action: Action) -> None:
-        try:
-            if self._validator.apply(action):
-                self._actions += 1
-            else:
-                self._repeats += 1
-        except IllegalActionError as reason:
-            raise self._watchdog.error(f"yielded the illegal {action!r}: {reason}") from None
-        if self._actions > self._action_limit:
-            self._actions = 0
-            self._watchdog.check_actions()
-        elif self._repeats > self._action_limit:
-            raise self._watchdog.circling("at one instant")
 
     def advance(self) -> bool:
         """Go to the next instant. Returns False once every job has ended."""
@@ -129,11 +83,3 @@ class Engine:
             costs.fetch(attempt) if self._shared_network and attempt.read_s else None,
             attempt.stream,
         ))  # fmt: skip
-
-
-def _describe(error: Exception) -> str:
-    """Describe an exception, with its innermost line outside this package."""
-    frames = traceback.extract_tb(error.__traceback__)
-    outside = [frame for frame in frames if Path(frame.filename).parent != _SCHEDULER]
-    place = f" ({outside[-1].filename}, line {outside[-1].lineno})" if outside else ""
-    return f"{type(error).__name__}: {error}{place}"

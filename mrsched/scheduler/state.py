@@ -182,7 +182,7 @@ class StageState:
         if not self.unfinished_parents:
             self.job.add_demand(self.spec, step)
 
-    def _add_unfinished_parent(self, step: int) -> None:
+    def add_unfinished_parent(self, step: int) -> None:
         if not self.unfinished_parents:
             self.job.add_demand(self.spec, -self.waiting)
         self.unfinished_parents += step
@@ -219,7 +219,7 @@ class StageState:
         complete = self.done == self.spec.tasks
         for child, _ in self.children:
             if complete:
-                child._add_unfinished_parent(-1)
+                child.add_unfinished_parent(-1)
             if not child.runnable and (not child.unfinished_parents or child.spec.slow_start < 1):
                 child.update_runnable()
 
@@ -237,7 +237,7 @@ class StageState:
         self.put_back(index)
         for child, _ in self.children:
             if was_complete:
-                child._add_unfinished_parent(1)
+                child.add_unfinished_parent(1)
             child.update_runnable()
         return number
 

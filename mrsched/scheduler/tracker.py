@@ -103,8 +103,7 @@ class Tracker:
         if self.gone and (arrivals or self.lost_nodes):
             self._fail_stranded()
         if self._has_queues:
-            for job in self.queues.admit():
-                self._job_changed(job)
+            self.admit()
         if self.ramp_up.attempts and (arrivals or self.gone):
             # As Hadoop preempts reduces, to make room for tasks that would no longer fit.
             for attempt in self.ramp_up.excess():
@@ -114,6 +113,11 @@ class Tracker:
         self.offers.begin(now)
         if self._to_dispatch:
             self.dispatch()
+
+    def admit(self) -> None:
+        """Let in the jobs that their queues' limits on running jobs now allow."""
+        for job in self.queues.admit():
+            self._job_changed(job)
 
     def _handle(self, event: Event) -> None:
         """An earlier event of the same instant may have ended the attempt that this one names."""

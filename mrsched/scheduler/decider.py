@@ -1,0 +1,72 @@
+"""Calls a policy, and carries out its actions."""
+
+import traceback
+from pathlib import Path
+from time import perf_counter
+
+from mrsched.errors import InputError, PolicyError
+from mrsched.model.records import Records
+from mrsched.scheduler.actions import Action, IllegalActionError
+from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.policy import Policy
+from mrsched.scheduler.tracker import Tracker
+from mrsched.scheduler.validator import ActionValidator
+from mrsched.scheduler.view import View
+from mrsched.scheduler.watchdog import Watchdog
+
+_SCHEDULER = Path(__file__).parent
+
+
+class Decider:
+    """Joins a policy to a tracker. A subclass moves the tracker from one instant to the next."""
+
+    def __init__(self, tracker: Tracker, name: str, idle_limit_s: float) -> None:
+        self._tracker, self._name = tracker, name
+        matcher = Matcher(tracker)
+        self._validator = ActionValidator(tracker, matcher)
+        self.view = View(tracker, matcher)
+        self._watchdog = Watchdog(tracker, name, idle_limit_s)
+        self._action_limit = self._watchdog.action_limit
+        self._actions = 0  # since the watchdog's last check, or since a task last ended
+        self._repeats = 0  # of a Wake, at this instant
+
+    @property
+    def records(self) -> Records:
+        return self._tracker.records
+
+    def decide(self, policy: Policy) -> None:
+        """Let the policy act at this instant."""
+        records, began_s = self._tracker.records, perf_counter()
+        try:
+            for action in policy.decide(self.view) or ():
+                self.apply(action)
+        except (PolicyError, MemoryError):
+            raise
+        except InputError as error:
+            raise InputError(f"policy {self._name!r}: {error}") from None
+        except Exception as error:
+            raise self._watchdog.error(f"raised {_describe(error)}") from error
+        records.decision_s += perf_counter() - began_s
+        records.decisions += 1
+
+    def apply(self, action: Action) -> None:
+        try:
+            if self._validator.apply(action):
+                self._actions += 1
+            else:
+                self._repeats += 1
+        except IllegalActionError as reason:
+            raise self._watchdog.error(f"yielded the illegal {action!r}: {reason}") from None
+        if self._actions > self._action_limit:
+            self._actions = 0
+            self._watchdog.check_actions()
+        elif self._repeats > self._action_limit:
+            raise self._watchdog.circling("at one instant")
+
+
+def _describe(error: Exception) -> str:
+    """Describe an exception, with its innermost line outside this package."""
+    frames = traceback.extract_tb(error.__traceback__)
+    outside = [frame for frame in frames if Path(frame.filename).parent != _SCHEDULER]
+    place = f" ({outside[-1].filename}, line {outside[-1].lineno})" if outside else ""
+    return f"{type(error).__name__}: {error}{place}"
