@@ -1,9 +1,10 @@
 PYTHON ?= python3
 VENV ?= .venv
-BIN := $(VENV)/bin
-INSTALL := $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
+SPARK ?= 3.5
+BIN = $(VENV)/bin
+INSTALL = $(BIN)/python -m pip install --quiet --disable-pip-version-check -c constraints.txt
 
-.PHONY: demo test install
+.PHONY: demo test test-spark install
 
 demo: install
 	$(BIN)/mrsched demo
@@ -14,6 +15,14 @@ test: install $(VENV)/.dev
 	$(BIN)/lint-imports --no-cache --no-logo
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
+
+# The tests that start Spark, under an older PySpark, in an environment of their own.
+test-spark: VENV := .venv-spark-$(SPARK)
+test-spark:
+	$(PYTHON) -m venv $(VENV)
+	$(INSTALL) --editable '.[dev]' 'pyspark==$(SPARK).*'
+	@$(BIN)/mrsched install-java
+	$(BIN)/pytest --numprocesses 2 --dist loadfile tests/backends/spark tests/execution/test_sweeps.py
 
 install: $(VENV)/.installed
 	@$(BIN)/mrsched install-java

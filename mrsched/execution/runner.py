@@ -5,10 +5,11 @@ import sys
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 from mrsched.backends import platform_class
 from mrsched.backends.platform import Platform
+from mrsched.backends.spark.home import use_its_pyspark
 from mrsched.errors import InputError, MrschedError
 from mrsched.execution.context import Advance, RunContext, RunResult, RunSpec
 from mrsched.execution.dispatch import Dispatcher, SweepExecutor
@@ -22,7 +23,7 @@ from mrsched.report.results import Results
 from mrsched.results.bounds import lower_bounds
 from mrsched.results.folder import ResultFolder
 from mrsched.results.lock import DISK_FULL
-from mrsched.results.manifest import QUICK_NOTE
+from mrsched.results.manifest import QUICK_NOTE, IndexEntry
 from mrsched.results.metrics import MeasuredRun
 from mrsched.results.spreadsheet import csv_text
 from mrsched.results.store import REAL, RunStore
@@ -74,6 +75,7 @@ class Runner:
         self._platforms: dict[type[Platform], Platform] = {}
         self._executor: SweepExecutor = ProcessExecutor(workers)
         if sweep_master:
+            use_its_pyspark()
             from mrsched.execution.spark_executor import SparkExecutor
 
             self._executor = SparkExecutor(sweep_master, sweep_conf or {})
@@ -166,7 +168,9 @@ class Runner:
         platform.check(scenario, lambda setup: lower_bounds(setup).makespan_s)
         notes = list(scenario.context.notes)  # later ones would depend on which process ran what
         folder = self.folder(list(plan.inputs)) if self._out else None
-        status = RunStatus(plan, None if self._fresh and self.keeps_earlier else store)
+        status = RunStatus(
+            plan.entries, plan.specs, None if self._fresh and self.keeps_earlier else store
+        )
         self._statuses.append(status)
         if folder:
             _add_notes(folder, notes)
@@ -182,15 +186,21 @@ class Runner:
         try:
             with progress(part or "Running", len(status.to_do)) as advance:
                 if platform.repeatable:
-                    Dispatcher(context, self._executor, self._add, advance).run(status.to_do)
+                    Dispatcher(context, self._executor, self.add, advance).run(status.to_do)
                 else:
                     self._run_in_turn(context, status, advance, part)
         finally:
-            results = Results(status.rows(), notes, status.failures(), {part: plan.resolved})
+            results = self.results(notes, part, plan.resolved)
             scenario.context.notes |= dict.fromkeys(results.notes)
-            if folder:
-                _add_notes(folder, results.notes)
-                folder.manifest["failures"] += [failure._asdict() for failure in results.failures]
+        return results
+
+    def results(self, notes: Sequence[str], part: str | None, resolved: Any) -> Results:
+        """Return the latest scenario's results, and put its notes and failures in the manifest."""
+        status = self._statuses[-1]
+        results = Results(status.rows(), notes, status.failures(), {part: resolved})
+        if folder := self._folder:
+            _add_notes(folder, results.notes)
+            folder.manifest["failures"] += [failure._asdict() for failure in results.failures]
         return results
 
     def _run_in_turn(
@@ -201,9 +211,15 @@ class Runner:
         for spec in status.to_do:
             row = sum(len(one.rows()) for one in self._statuses) + 1  # its row in the summary
             prefix = "" if only_run else f"outputs/{row}/"
-            self._add(spec, context.run(spec, advance, self._folder, prefix))
+            self.add(spec, context.run(spec, advance, self._folder, prefix))
 
-    def _add(self, spec: RunSpec, result: RunResult) -> None:
+    def expect(self, entries: list[IndexEntry], specs: Mapping[str, RunSpec]) -> RunStatus:
+        """Begin a scenario whose runs the caller does, and hands to `add`."""
+        self._statuses.append(RunStatus(entries, specs, None))
+        return self._statuses[-1]
+
+    def add(self, spec: RunSpec, result: RunResult) -> None:
+        """Take the result of a run of the latest scenario."""
         self._statuses[-1].add(spec, result)
         if self._folder and isinstance(result, MeasuredRun):
             # A real run in which every job failed, as on an unreadable input, shows nothing.

@@ -11,7 +11,8 @@ from pathlib import Path
 from py4j.protocol import Py4JError
 from pyspark import Broadcast, SparkContext, SparkFiles
 
-from mrsched.backends.spark.context import error_line, spark_context
+from mrsched.backends.spark.causes import error_line
+from mrsched.backends.spark.context import spark_context
 from mrsched.errors import MrschedError
 from mrsched.execution.bundle import Bundle, UnpackedBundle, pack
 from mrsched.execution.context import RunContext, RunResult, RunSpec, UnusableWorkerError

@@ -2,10 +2,10 @@
 
 import sys
 from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from mrsched.errors import InputError, MrschedError
 from mrsched.execution.context import RunResult, RunSpec
-from mrsched.execution.plan import SweepPlan
 from mrsched.results.manifest import IndexEntry, RunFailure
 from mrsched.results.metrics import MeasuredRun
 from mrsched.results.store import RunStore
@@ -20,12 +20,14 @@ def _labels(entry: IndexEntry) -> str:
 class RunStatus:
     """The result of each planned run so far, beginning with those that the store has cached."""
 
-    def __init__(self, plan: SweepPlan, store: RunStore | None) -> None:
-        stored = store.ids() & plan.specs.keys() if store else ()
+    def __init__(
+        self, entries: Sequence[IndexEntry], specs: Mapping[str, RunSpec], store: RunStore | None
+    ) -> None:
+        stored = store.ids() & specs.keys() if store else ()
         kept = {run: store.get(run, with_tables=True) for run in stored if store}
         self._results: dict[str, RunResult] = {run: found for run, found in kept.items() if found}
-        self.entries = [e._replace(reused=True) if kept.get(e.run) else e for e in plan.entries]
-        self.to_do = [spec for run, spec in plan.specs.items() if run not in self._results]
+        self.entries = [e._replace(reused=True) if kept.get(e.run) else e for e in entries]
+        self.to_do = [spec for run, spec in specs.items() if run not in self._results]
         self._first_entry = {entry.run: entry for entry in self.entries[::-1]}
         self._failed: Counter[str] = Counter()
 

@@ -15,11 +15,12 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-import pyspark
 from pyspark import SparkConf, SparkContext
 from pyspark.java_gateway import launch_gateway
 
 from mrsched.backends.environment import environment_variables
+from mrsched.backends.spark.causes import error_line
+from mrsched.backends.spark.home import linked_home, spark_home, spark_versions
 from mrsched.backends.spark.java import require_java_home
 from mrsched.errors import InputError, MrschedError
 from mrsched.inputs.scenario import masters
@@ -38,14 +39,14 @@ def spark_context(
     """Start Spark for the length of the block. `keep_log` is handed its event log at the end."""
     if SparkContext._active_spark_context is not None:
         raise MrschedError("this process already has a SparkContext; stop it first")
-    _check_master(master, conf)
+    check_master(master, conf)
     stack = ExitStack()
     try:
         folder = Path(tempfile.mkdtemp(prefix="mrsched-"))
         stack.callback(shutil.rmtree, folder, ignore_errors=True)
         settings = _defaults(master, folder)
         if keep_log:
-            settings |= _logging(folder / "events")
+            settings |= event_logging(folder / "events")
             stack.callback(lambda: [keep_log(log) for log in folder.glob("events/[!.]*")])
         if "spark.driver.host" in conf:
             settings.pop("spark.driver.bindAddress", None)
@@ -57,7 +58,7 @@ def spark_context(
             stack.close()
 
 
-def _check_master(master: str, conf: Mapping[str, str]) -> None:
+def check_master(master: str, conf: Mapping[str, str]) -> None:
     if cause := masters.master_error(master):
         raise InputError(cause)
     if not masters.on_this_machine(master) and "spark.driver.host" not in conf:
@@ -65,6 +66,10 @@ def _check_master(master: str, conf: Mapping[str, str]) -> None:
             f"{master}: its executors must reach this machine, and mrsched listens on loopback "
             "unless told otherwise; add --conf spark.driver.host=ADDRESS"
         )
+    check_reachable(master)
+
+
+def check_reachable(master: str) -> None:
     causes = []
     for host, port in masters.addresses(master):  # Spark itself would keep trying for a minute
         try:
@@ -97,8 +102,8 @@ def _defaults(master: str, folder: Path) -> dict[str, str]:
     return settings
 
 
-def _logging(folder: Path) -> dict[str, str]:
-    folder.mkdir()
+def event_logging(folder: Path) -> dict[str, str]:
+    folder.mkdir(exist_ok=True)
     return {
         "spark.eventLog.enabled": "true",
         "spark.eventLog.dir": folder.as_uri(),
@@ -107,30 +112,17 @@ def _logging(folder: Path) -> dict[str, str]:
     }
 
 
-def _spark_home(settings: Mapping[str, str], folder: Path) -> Path:
-    """Return PySpark's own home, or for executors that we start, a folder of links into it.
-
-    A local cluster writes into its home. And Python workers start over twice as fast from the
-    installed package as from the zip file that a full home puts first on their path.
-    """
-    installed, master = Path(pyspark.__file__).parent, settings["spark.master"]
-    if os.name != "posix" or not (masters.is_local(master) or masters.local_cluster(master)):
-        return installed
-    home = folder / "home"
-    home.mkdir()
-    for name in ("bin", "jars", *(["python"] if _PYTHON in settings else [])):
-        (home / name).symlink_to(installed / name)
-    return home
-
-
-def _variables(settings: Mapping[str, str], folder: Path) -> dict[str, str]:
-    here = masters.on_this_machine(settings["spark.master"])
-    python = sys.executable if here else os.environ.get("PYSPARK_PYTHON", "python3")
+def spark_variables(settings: Mapping[str, str], folder: Path) -> dict[str, str]:
+    """Return the environment in which to start the JVM. Without a master, it is on this machine."""
+    master = settings.get("spark.master", "local")
+    here, home = masters.on_this_machine(master), spark_home()
+    own_executors = os.name == "posix" and (
+        masters.is_local(master) or masters.local_cluster(master)
+    )
     variables = {
         "JAVA_HOME": str(require_java_home()),
-        "SPARK_HOME": str(_spark_home(settings, folder)),
-        "SPARK_SCALA_VERSION": "2.13",  # a local cluster cannot tell it from PySpark's layout
-        "PYSPARK_PYTHON": settings.get(_PYTHON, python),
+        "SPARK_HOME": str(linked_home(folder, _PYTHON in settings) if own_executors else home),
+        "SPARK_SCALA_VERSION": spark_versions(home)[1],  # a local cluster cannot tell it itself
         "PYSPARK_DRIVER_PYTHON": sys.executable,
     }
     if here:
@@ -138,13 +130,20 @@ def _variables(settings: Mapping[str, str], folder: Path) -> dict[str, str]:
     return variables
 
 
+def choose_python(context: SparkContext) -> None:
+    """Have tasks run the Python that the properties name, or on this machine, the driver's."""
+    here = masters.on_this_machine(str(context.master))
+    usual = sys.executable if here else context.pythonExec
+    context.pythonExec = context.getConf().get(_PYTHON) or usual
+
+
 def _start(settings: Mapping[str, str], folder: Path, stack: ExitStack) -> SparkContext:
     conf = SparkConf(loadDefaults=False).setAll(list(settings.items()))
-    variables, log = _variables(settings, folder), folder / "stderr.txt"
+    variables, log = spark_variables(settings, folder), folder / "stderr.txt"
     try:
         with environment_variables(variables), log.open("wb") as stderr:
             gateway = launch_gateway(conf, {"stderr": stderr, "stdout": stderr})
-            stack.callback(_end_jvm, gateway)
+            stack.callback(end_jvm, gateway)
             context = SparkContext(conf=conf, gateway=gateway)
     except Exception as error:
         lines = log.read_text(errors="replace").splitlines()
@@ -153,6 +152,7 @@ def _start(settings: Mapping[str, str], folder: Path, stack: ExitStack) -> Spark
         raise MrschedError(f"Spark did not start: {cause}") from error
     stack.callback(_stop, context)
     context.setLogLevel("ERROR")
+    choose_python(context)
     return context
 
 
@@ -161,7 +161,7 @@ def _stop(context: SparkContext) -> None:
         context.stop()
 
 
-def _end_jvm(gateway: Any) -> None:
+def end_jvm(gateway: Any) -> None:
     process: subprocess.Popen[bytes] = gateway.proc
     gateway.shutdown()
     assert process.stdin is not None
@@ -193,17 +193,3 @@ def _uninterrupted() -> Iterator[None]:
             signal.signal(number, handler)
     if caught:
         raise KeyboardInterrupt
-
-
-def error_line(error: Exception) -> str:
-    """Return the line that says what went wrong, from a JVM trace that may wrap a Python one."""
-    try:
-        text = str(error)
-    except Exception:  # Py4J asks the JVM for the text
-        return "Spark's JVM has stopped"
-    python = text.split("\n\tat ")[0]
-    # Matches the innermost frame of each traceback: no other frame follows it.
-    if frames := re.findall(r'^  File "(.+)", line (\d+).*\n(?:   .*\n)*(\S.*)', python, re.M):
-        file, line, message = frames[-1]
-        return f"{message} ({Path(file).name}, line {line})"
-    return python.strip().splitlines()[-1].removeprefix(": ") if python.strip() else repr(error)

@@ -11,7 +11,7 @@ from functools import partial
 from pyspark import SparkContext
 
 from mrsched.backends.spark import worker
-from mrsched.backends.spark.context import error_line
+from mrsched.backends.spark.causes import error_line
 from mrsched.backends.spark.pinning import PinnedJobs
 from mrsched.errors import MrschedError
 from mrsched.inputs.scenario import masters
@@ -52,6 +52,59 @@ def warm_up(executors: Sequence[Executor], jobs: PinnedJobs) -> list[Executor]:
     return found
 
 
+def _live_ids(context: SparkContext) -> set[str]:
+    ids = context._jsc.sc().schedulerBackend().getExecutorIds()
+    return set(ids.mkString("\n").splitlines())
+
+
+def _listed(context: SparkContext) -> list[Executor]:
+    live, summaries = _live_ids(context), context._jsc.sc().statusStore().executorList(True)
+    found = []
+    for one in map(summaries.apply, range(summaries.size())):
+        if one.id() in live and one.maxTasks():
+            host = one.hostPort().rpartition(":")[0]
+            found.append(Executor(one.id(), one.maxTasks(), f"executor_{host}_{one.id()}"))
+    return sorted(found, key=lambda one: (len(one.id), one.id))
+
+
+def _expected(context: SparkContext) -> int | None:
+    conf = context.getConf()
+    if stated := conf.get("spark.executor.instances"):
+        return int(stated)
+    cluster = masters.local_cluster(str(context.master))
+    if cluster and not (conf.get("spark.cores.max") or conf.get("spark.executor.cores")):
+        return cluster.workers
+    return None
+
+
+def wait_for_executors(context: SparkContext) -> list[Executor]:
+    """Wait for the stated number, or else for as long again as the first one took."""
+    expected, began_s = _expected(context), time.monotonic()
+    found: list[Executor] = []
+    settling_s = settled_s = math.inf
+    while (now_s := time.monotonic()) < settled_s:
+        if context._jsc.sc().isStopped():
+            raise MrschedError(
+                f"{context.master}: the master dropped the application; its log says "
+                "why. The cluster must run the same version of Spark as PySpark here, "
+                f"{context.version}"
+            )
+        before, found = found, _listed(context)
+        if expected and len(found) >= expected:
+            break
+        if found and not expected and found != before:
+            settling_s = min(settling_s, max(_LEAST_SETTLING_S, now_s - began_s))
+            settled_s = now_s + settling_s
+        if now_s - began_s > _FIRST_WAIT_S and (expected or not found):
+            raise MrschedError(
+                f"{context.master}: {len(found)} of {expected or 'its'} executors came "
+                f"in {_FIRST_WAIT_S:g} s; check that workers have the cores and the "
+                "spark.executor.memory free, and can reach spark.driver.host"
+            )
+        time.sleep(LOOK_EVERY_S)
+    return found
+
+
 class ExecutorMonitor:
     """Waits for the executors, and then watches them from a thread.
 
@@ -62,7 +115,7 @@ class ExecutorMonitor:
     def __init__(self, context: SparkContext, jobs: PinnedJobs) -> None:
         self._context, self._jobs = context, jobs
         self._lock, self._closing = threading.Lock(), threading.Event()
-        found = self._wait_for_executors()
+        found = wait_for_executors(context)
         try:
             self.initial = warm_up(found, jobs)
         except MrschedError:
@@ -80,59 +133,10 @@ class ExecutorMonitor:
         self._closing.set()
         self._watcher.join(timeout=2)  # it may be warming a newcomer, which stopping Spark ends
 
-    def _live_ids(self) -> set[str]:
-        ids = self._context._jsc.sc().schedulerBackend().getExecutorIds()
-        return set(ids.mkString("\n").splitlines())
-
-    def _listed(self) -> list[Executor]:
-        live, summaries = self._live_ids(), self._context._jsc.sc().statusStore().executorList(True)
-        found = []
-        for one in map(summaries.apply, range(summaries.size())):
-            if one.id() in live and one.maxTasks():
-                host = one.hostPort().rpartition(":")[0]
-                found.append(Executor(one.id(), one.maxTasks(), f"executor_{host}_{one.id()}"))
-        return sorted(found, key=lambda one: (len(one.id), one.id))
-
-    def _expected(self) -> int | None:
-        conf = self._context.getConf()
-        if stated := conf.get("spark.executor.instances"):
-            return int(stated)
-        cluster = masters.local_cluster(str(self._context.master))
-        if cluster and not (conf.get("spark.cores.max") or conf.get("spark.executor.cores")):
-            return cluster.workers
-        return None
-
-    def _wait_for_executors(self) -> list[Executor]:
-        """Wait for the stated number, or else for as long again as the first one took."""
-        expected, began_s = self._expected(), time.monotonic()
-        found: list[Executor] = []
-        settling_s = settled_s = math.inf
-        while (now_s := time.monotonic()) < settled_s:
-            if self._context._jsc.sc().isStopped():
-                raise MrschedError(
-                    f"{self._context.master}: the master dropped the application; its log says "
-                    "why. The cluster must run the same version of Spark as PySpark here, "
-                    f"{self._context.version}"
-                )
-            before, found = found, self._listed()
-            if expected and len(found) >= expected:
-                break
-            if found and not expected and found != before:
-                settling_s = min(settling_s, max(_LEAST_SETTLING_S, now_s - began_s))
-                settled_s = now_s + settling_s
-            if now_s - began_s > _FIRST_WAIT_S and (expected or not found):
-                raise MrschedError(
-                    f"{self._context.master}: {len(found)} of {expected or 'its'} executors came "
-                    f"in {_FIRST_WAIT_S:g} s; check that workers have the cores and the "
-                    "spark.executor.memory free, and can reach spark.driver.host"
-                )
-            time.sleep(LOOK_EVERY_S)
-        return found
-
     def notice_losses(self) -> set[str]:
         """Empty the nodes of lost executors, and return the ids of the live ones."""
         with self._lock:
-            live = self._live_ids()
+            live = _live_ids(self._context)
             for node, one in enumerate(self.by_node):
                 if one and one.id not in live:
                     self.by_node[node] = None
@@ -146,7 +150,7 @@ class ExecutorMonitor:
                     self._replace()
 
     def _replace(self) -> None:
-        for new in self._listed():
+        for new in _listed(self._context):
             if any(one and one.id == new.id for one in self.by_node):
                 continue
             for node, first in enumerate(self.initial):

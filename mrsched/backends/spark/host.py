@@ -2,8 +2,9 @@
 
 import shutil
 import tempfile
+import threading
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from functools import partial
 from pathlib import Path
@@ -13,13 +14,15 @@ from py4j.protocol import Py4JError
 from pyspark import SparkContext
 
 from mrsched.backends.spark import worker
-from mrsched.backends.spark.context import error_line, spark_context
+from mrsched.backends.spark.causes import error_line
+from mrsched.backends.spark.context import spark_context
 from mrsched.backends.spark.executors import Executor, ExecutorMonitor, warm_up
 from mrsched.backends.spark.limits import OWN_PROPERTIES
 from mrsched.backends.spark.pinning import PinnedJobs
 from mrsched.errors import InputError
 from mrsched.inputs.scenario import masters
 
+_CANCEL_AGAIN_S = 0.05
 # These JVMs only relay tasks to Python. Their optimising compilers would take the tasks' cores.
 _LIGHT_JVMS = {
     f"spark.{role}.defaultJavaOptions": "-XX:TieredStopAtLevel=1" for role in ("driver", "executor")
@@ -48,6 +51,7 @@ class SparkHost:
         # Twice the slots: a cancelled attempt's thread may outlast the start of the next.
         self._threads = ThreadPoolExecutor(2 * sum(one.slots for one in self.executors), "attempt")
         stack.callback(self._threads.shutdown, wait=False, cancel_futures=True)
+        self._launched: dict[str, Future[None]] = {}  # by group, until it ends
         self._shipped: set[Path] = set()
         self._zips = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="mrsched-")))
 
@@ -97,7 +101,8 @@ class SparkHost:
         holds = [(one.fingerprint, until_epoch_s + one.clock_ahead_s) for one in executors]
         task = partial(worker.run_paced, step, holds)
         run = partial(self._jobs.run, [one.location for one in executors], task, group, label)
-        self._threads.submit(lambda: report(self._ended(run)))
+        self._launched[group] = self._threads.submit(lambda: report(self._ended(run)))
+        self._launched[group].add_done_callback(lambda _: self._launched.pop(group))
 
     def _ended(self, run: Callable[[], list[float]]) -> Ended:
         try:
@@ -110,7 +115,16 @@ class SparkHost:
         return Ended(cause=cause)
 
     def cancel(self, group: str) -> None:
-        self._jobs.cancel(group)
+        """Cancel an attempt's job, and again until it has ended: it may not have reached Spark."""
+        if (launched := self._launched.get(group)) and not launched.cancel():
+            self._jobs.cancel(group)
+            again = threading.Timer(_CANCEL_AGAIN_S, self._cancel_again, [group])
+            again.daemon = True
+            again.start()
+
+    def _cancel_again(self, group: str) -> None:
+        with suppress(Exception):  # Spark may have stopped since
+            self.cancel(group)
 
 
 @contextmanager

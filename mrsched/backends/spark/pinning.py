@@ -45,5 +45,5 @@ class PinnedJobs:
         return self._rdd(tuple(locations)).mapPartitionsWithIndex(task).collect()
 
     def cancel(self, group: str) -> None:
-        # "And future": the thread that launches the job may not have got that far.
-        self._context._jsc.sc().cancelJobGroupAndFutureJobs(group)
+        """Cancel the group's jobs, if Spark has them by now."""
+        self._context.cancelJobGroup(group)

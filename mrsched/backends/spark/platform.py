@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from mrsched.backends.platform import OpenBackend, OutputFolder, Platform
+from mrsched.backends.spark.home import site_note, use_its_pyspark
 from mrsched.backends.spark.java import require_java_home
 from mrsched.backends.spark.limits import FELL_BEHIND, realism_note, refusal
 from mrsched.errors import InputError
@@ -37,6 +38,7 @@ class SparkPlatform(Platform):
 
     @cached_property
     def _service(self) -> "SparkService":
+        use_its_pyspark()
         from mrsched.backends.spark.service import SparkService
 
         return SparkService(self._keep)
@@ -90,6 +92,8 @@ class SparkPlatform(Platform):
         if (scratch := _scratch(scenario)) and not scratch.is_dir():
             raise InputError(f"{scenario.context.source}: spark.scratch: {scratch} is no folder")
         require_java_home()
+        if site := site_note():
+            scenario.context.note(site)
         least_s = least_makespan_s(trials[0].setup) * spark.time_scale
         if spark.pacing and least_s > _LONG_RUN_S:
             print(
@@ -120,6 +124,7 @@ class SparkPlatform(Platform):
         self, master: str, conf: Mapping[str, str], folder: OutputFolder, log: str
     ) -> Iterator["SparkContext"]:
         """Start a Spark that schedules its own jobs. Its event log becomes the folder's `log`."""
+        use_its_pyspark()
         from mrsched.backends.spark.context import spark_context
 
         self._folder = folder
