@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 from mrsched.errors import InputError, MrschedError, PolicyError
 
 if TYPE_CHECKING:
+    from mrsched.execution.applications import spark_session
     from mrsched.execution.runner import run
     from mrsched.model.carbon import Grid
     from mrsched.model.cluster import Device, Locality
@@ -22,10 +23,11 @@ __all__ = [
     "Action", "Assign", "Cap", "Device", "Grid", "InputError", "Job", "Locality", "Match",
     "MrschedError", "Order", "Placement", "Policy", "PolicyError", "QueueUsage", "ReadCost",
     "Resize", "Results", "Running", "Stage", "Start", "Stop", "Task", "View", "Wake",
-    "WorkloadTraits", "load", "run",
+    "WorkloadTraits", "load", "run", "spark_session",
 ]  # fmt: skip
 
 _NAMES_BY_MODULE = {
+    "execution.applications": ("spark_session",),
     "execution.runner": ("run",),
     "model.carbon": ("Grid",),
     "model.cluster": ("Device", "Locality"),

@@ -1,17 +1,21 @@
 """What an experiment script needs: a Study to run in, intervals, verdicts and figures."""
 
 import os
+import re
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 from matplotlib.figure import Figure
 
 from mrsched.backends.spark.platform import SparkPlatform
+from mrsched.errors import MrschedError
+from mrsched.execution.applications import Application
 from mrsched.execution.calibration import calibrate
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.carbon import carbon_series, mean_intensity
@@ -29,9 +33,9 @@ if TYPE_CHECKING:
     from pyspark import SparkContext
 
 __all__ = [
-    "Claim", "Interval", "Study", "Verdict", "bound_claim", "by_seed", "carbon_series", "change",
-    "difference", "figure_claim", "figures", "interval", "mdps_launches", "mean_intensity",
-    "mean_power_kw", "run_script", "target_claim",
+    "Claim", "Interval", "Study", "Submitted", "Verdict", "bound_claim", "by_seed", "carbon_series",
+    "change", "difference", "figure_claim", "figures", "interval", "mdps_launches",
+    "mean_intensity", "mean_power_kw", "run_script", "target_claim",
 ]  # fmt: skip
 
 _MOST_PARTS_NAMED = 3
@@ -47,11 +51,31 @@ class StudyLog:
     shown: list[Results] = field(default_factory=list)
 
     def worded_notes(self) -> Iterator[str]:
-        """Yield each note once. One that holds for just a few of the parts names them."""
+        """Yield each note once. One that holds for just a few of the parts names them.
+
+        Of many notes that differ only in their numbers, the first stands for all.
+        """
+        alike: dict[str, list[str]] = {}
         for note in dict.fromkeys(note for own in self.notes.values() for note in own):
-            parts = [part for part, own in self.notes.items() if note in own]
-            few = len(parts) < min(len(self.notes), _MOST_PARTS_NAMED + 1)
-            yield f"({'; '.join(parts)}) {note}" if few else note
+            alike.setdefault(re.sub(r"\d+", "", note), []).append(note)
+        for notes in alike.values():
+            if len(notes) > _MOST_PARTS_NAMED:
+                yield f"{self._with_parts(notes[0])} (and {len(notes) - 1} notes like it)"
+            else:
+                yield from map(self._with_parts, notes)
+
+    def _with_parts(self, note: str) -> str:
+        parts = [part for part, own in self.notes.items() if note in own]
+        few = len(parts) < min(len(self.notes), _MOST_PARTS_NAMED + 1)
+        return f"({'; '.join(parts)}) {note}" if few else note
+
+
+class Submitted(NamedTuple):
+    """The runs of an application. What it printed, and its event log, are by policy."""
+
+    results: Results
+    outputs: dict[str, str]
+    logs: dict[str, Path]
 
 
 class Study:
@@ -108,6 +132,37 @@ class Study:
         with platform.plain(spark.master, spark.conf, folder, log) as context:
             yield context, folder.root / log
         folder.replace_earlier()
+
+    def submit(
+        self,
+        part: str,
+        script: Path,
+        arguments: Sequence[str],
+        policies: Sequence[str],
+        master: str,
+        *,
+        conf: Mapping[str, str] | None = None,
+        settings: Mapping[str, Any] | None = None,
+        seed: int = 0,
+    ) -> Submitted:
+        """Do what `mrsched submit` does, for one seed, which also picks the policy to run first."""
+        given = {"workload": {}, "spark": {"master": master, "conf": conf or {}}}
+        spark, outputs = Scenario(given, self._overrides).tables.spark, {}
+        self._runner.platform(SparkPlatform).close()  # its executors would disturb the times
+        application = Application(
+            self._runner, script, policies, spark.master, spark.conf, settings
+        )
+        for spec in application.plan([seed], arguments, part):
+            print(f"{part}: running under {spec.policy}.", file=sys.stderr)
+            with tempfile.TemporaryFile() as output:
+                if code := application.run_script(spec, arguments, output):
+                    raise MrschedError(f"{script}: under {spec.policy} it exited with {code}")
+                output.seek(0)
+                outputs[spec.policy] = output.read().decode(errors="replace")
+            self._runner.raise_failures()
+        results = application.results()
+        self._log.notes[part] = results.notes
+        return Submitted(results, outputs, application.logs)
 
     def _scenario(self, given: ScenarioSource) -> Scenario:
         """Return the scenario with the overrides that are meant for its backend."""

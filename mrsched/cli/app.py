@@ -10,7 +10,17 @@ from typing import Annotated
 import typer
 
 from mrsched import __version__
-from mrsched.cli import files, policies, replay, reports, scenarios, spark, studies, training
+from mrsched.cli import (
+    files,
+    policies,
+    replay,
+    reports,
+    scenarios,
+    spark,
+    studies,
+    submit,
+    training,
+)
 from mrsched.errors import OUT_OF_MEMORY, InputError, MrschedError
 
 # Plain help: importing Rich's Markdown and syntax colouring would double the time of --help.
@@ -28,7 +38,7 @@ def _register(command: Callable[..., None], **settings: bool) -> None:
     app.command(short_help=first_line, context_settings=settings)(command)
 
 
-for _module in (spark, scenarios, reports, policies, replay, training, files):
+for _module in (spark, submit, scenarios, reports, policies, replay, training, files):
     for _command in _module.COMMANDS:
         _register(_command)
 _register(studies.reproduce, allow_extra_args=True, ignore_unknown_options=True)
@@ -64,7 +74,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         print(f"error: mrsched {OUT_OF_MEMORY}. Finished runs are kept", file=sys.stderr)
         sys.exit(1)
     except SystemExit as stop:
-        if stop.code != 130:  # how Typer reports Ctrl-C
+        if stop.code != 130 or isinstance(stop, submit.ScriptExit):  # 130 is Typer's Ctrl-C
             raise
         print("Interrupted. The runs that had finished are kept.", file=sys.stderr)
         sys.exit(1)

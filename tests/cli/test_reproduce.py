@@ -125,3 +125,8 @@ def test_cross_finds_the_pareto_front_and_the_best_baseline():
     columns = ["lower_bound", "best_baseline", "change_percent", "change_low", "change_high"]
     assert list(table.loc["cost", columns]) == [10, "heft", -25, -25, -25]
     assert table.loc["node_local", "best_baseline"] == "fair"
+
+
+def test_the_first_of_many_notes_that_differ_in_their_numbers_stands_for_all():
+    log = StudyLog(notes={f"seed {n}": [f"it took {n} s"] for n in range(5)})
+    assert list(log.worded_notes()) == ["(seed 0) it took 0 s (and 4 notes like it)"]

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 LOOPBACK = "127.0.0.1"
 
-_LOCAL = re.compile(r"local(\[(\*|\d+)\])?")
+_LOCAL = re.compile(r"local(\[(\*|\d+)(\s*,\s*\d+)?\])?")
 _LOCAL_CLUSTER = re.compile(r"local-cluster\[\s*([1-9]\d*)\s*,\s*([1-9]\d*)\s*,\s*(\d+)\s*\]")
 _STANDALONE = re.compile(r"spark://[^\s,]+:\d{1,5}(,[^\s,]+:\d{1,5})*")
 _ON_LOOPBACK = re.compile(r"localhost|127(\.\d+){3}|\[::1\]")
@@ -53,3 +53,10 @@ def master_error(master: str) -> str | None:
             "yarn or k8s://URL"
         )
     return None
+
+
+def steering_error(master: str) -> str | None:
+    """Return why a policy cannot go into the scheduler of this master, or None if it can."""
+    if master == "yarn" or master.startswith("k8s://"):
+        return f"{master}: a policy works in local mode, on local-cluster and on spark:// only"
+    return master_error(master)

@@ -13,11 +13,12 @@ import pyspark
 import pytest
 
 import mrsched
+from mrsched.backends.spark.home import spark_versions
 from mrsched.backends.spark.java import require_java_home
 from mrsched.execution.runner import Runner
 from mrsched.inputs.scenario.scenario import Scenario
 from tests.backends.spark.logs import confirmed_and_recorded
-from tests.helpers import grep
+from tests.helpers import ROOT, cli, grep
 
 pytestmark = [
     pytest.mark.skipif(sys.platform != "linux", reason="it finds executors in /proc"),
@@ -89,7 +90,7 @@ def start(stack, log, ready, kind, *options):
         "PATH": os.environ["PATH"],
         "JAVA_HOME": str(require_java_home()),
         "SPARK_HOME": str(home),
-        "SPARK_SCALA_VERSION": "2.13",
+        "SPARK_SCALA_VERSION": spark_versions(home)[1],
         "SPARK_LOCAL_IP": "127.0.0.1",
         "SPARK_LOCAL_DIRS": str(log.parent),
         "SPARK_DAEMON_JAVA_OPTS": "-Dspark.master.rest.enabled=false -XX:TieredStopAtLevel=1",
@@ -146,6 +147,14 @@ def folder(tmp_path_factory):
         with pytest.raises(mrsched.InputError) as refusal, Runner(root / "out") as runner:
             for name, scenario in parts.items():
                 runner.run(Scenario({"backend": "spark", "spark": spark} | scenario), name)
+        (root / "spark-defaults.conf").write_text(
+            "".join(f"{key} {v}\n" for key, v in (conf | {"spark.master": master}).items())
+        )
+        words = ROOT / "jobs/plain_search.py", "--set", "storage.replicas=1", "--out", "submit"
+        site = {"SPARK_CONF_DIR": str(root)}
+        submitted = cli("submit", *words, "--", root / "text", "7", cwd=root, env=site)
+        assert submitted.returncode == 0, submitted.stderr
+        (root / "submitted").write_text(submitted.stdout)
     (root / "refusal").write_text(str(refusal.value))
     return root
 
@@ -187,3 +196,10 @@ def test_spark_s_own_log_confirms_the_executor_of_every_attempt(folder, results)
 
 def test_input_that_an_executor_cannot_read_is_refused(folder):
     assert (folder / "refusal").read_text().startswith("executor 2 cannot read /proc/self/fd/999")
+
+
+def test_an_application_is_scheduled_on_the_cluster_that_the_sites_defaults_name(folder):
+    assert (folder / "submitted").read_bytes() == grep("7", folder / "text")
+    results = mrsched.load(folder / "submit")
+    assert results.summary[["policy", "slots"]].values.tolist() == [["mdps", 1 + 2]]
+    assert set(results.attempts["executor"]) == {"0", "1"}

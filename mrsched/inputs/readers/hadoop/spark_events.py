@@ -35,6 +35,7 @@ class _JobStart(Record):
     at_ms: Integer | None = _at("Submission Time", default=None)
     stages: list[int] = _at("Stage IDs")
     pool: str | None = _at("Properties", "spark.scheduler.pool", default=None)
+    description: Any = _at("Properties", "spark.job.description", default=None)
 
 
 class _JobEnd(Record):
@@ -50,6 +51,8 @@ class _StageEvent(Record):
     parents: list[int] | None = _at("Stage Info", "Parent IDs", default=None)
     submitted_ms: Integer | None = _at("Stage Info", "Submission Time", default=None)
     failure: Any = _at("Stage Info", "Failure Reason", default=None)
+    call_site: Any = _at("Stage Info", "Stage Name", default="")
+    rdds: list[dict[str, Any]] = _at("Stage Info", "RDD Info", default=())
 
 
 class _TaskEnd(Record):
@@ -80,6 +83,8 @@ class StageRun:
     size: int
     after: list["StageRun"]
     submitted_ms: int | None
+    call_site: str
+    rdd_names: list[str]
     ended: bool = False
     failed: bool = False
     attempts: dict[int, list[Attempt]] = field(default_factory=lambda: defaultdict(list))
@@ -91,6 +96,7 @@ class JobRun:
     pool: str | None
     stage_ids: set[int]
     submitted_ms: int | None
+    description: str | None
     ended_ms: int | None = None
     failed: bool = False
     stages: list[StageRun] = field(default_factory=list)
@@ -152,7 +158,10 @@ class Application:
         if event.id in self._job_ids:
             raise self._source.error(f"job {event.id} starts again; give one application")
         self._job_ids.add(event.id)
-        self._running[event.id] = JobRun(event.id, event.pool, set(event.stages), event.at_ms)
+        about = None if event.description is None else str(event.description)
+        self._running[event.id] = JobRun(
+            event.id, event.pool, set(event.stages), event.at_ms, about
+        )
         self.jobs.append(self._running[event.id])
 
     def _job_ended(self, event: _JobEnd) -> None:
@@ -170,7 +179,8 @@ class Application:
             if one.failed or (one.ended if event.parents is None else one.id in event.parents)
         ]
         name = f"{event.id}.{event.attempt}" if event.attempt else str(event.id)
-        job.stages.append(StageRun(event.id, name, event.tasks, after, event.submitted_ms))
+        code = str(event.call_site), [str(rdd.get("Name", "")) for rdd in event.rdds]
+        job.stages.append(StageRun(event.id, name, event.tasks, after, event.submitted_ms, *code))
         self._stages[event.id, event.attempt] = job.stages[-1]
 
     def _stage_completed(self, event: _StageEvent) -> None:
