@@ -72,8 +72,8 @@ def logged_jobs(log: Path) -> pd.DataFrame:
         if event["Event"] == "SparkListenerJobStart":
             jobs[event["Job ID"]] = {
                 "job": f"job{event['Job ID']}",
-                "workload": f"{event['Properties']['spark.scheduler.pool']} pool",
-                "seed": int(event["Properties"]["round"]),
+                "queue": event["Properties"].get("spark.scheduler.pool", ""),
+                "seed": int(event["Properties"].get("round", 0)),
                 "response_s": -event["Submission Time"] / 1000,
             }
         elif event["Event"] == "SparkListenerJobEnd":

@@ -7,8 +7,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from _fidelity_applications import LOCAL, OURS, OWN_LOG, RESPONSE, locality_waits, predicted_queries
 from _fidelity_spark import JVMS, POOLS, logged_jobs, run_rounds
 
+from mrsched import InputError
 from mrsched.study import (
     Claim,
     Interval,
@@ -22,24 +24,24 @@ from mrsched.study import (
 )
 
 BACKENDS = ("spark",)
-PACED, UNPACED, NATIVE = "a", "b", "c"
+PACED, UNPACED, NATIVE, QUERIES, WAITS = "abcde"
 TITLES = {
     PACED: "(a) Our policies, paced",
     UNPACED: "(b) Our policies, unpaced",
-    NATIVE: "(c) Spark's own scheduler",
+    NATIVE: "(c) Spark's own pools",
+    QUERIES: "(d) SQL queries, from FIFO's log",
+    WAITS: "(e) Spark's own delay scheduling",
 }
-TARGETS = {PACED: 5, UNPACED: 10, NATIVE: 10}
-SEEDS = {PACED: 5, UNPACED: 10}  # unpaced runs are shorter, and vary far more
-CONTROL = "FAIR, own log"
+TARGETS = {PACED: 5, UNPACED: 10, NATIVE: 10, QUERIES: 10, WAITS: 10}
+SEEDS = {PACED: 5, UNPACED: 20}  # unpaced runs are shorter, and vary far more
 LOCALITY_POINTS = 3
-RESPONSE, LOCAL = "mean_response_s", "node_local"
 CALIBRATION_SEED = 100
 CORES = min(os.cpu_count() or 1, 4)
 ONE_A_CORE = f"local-cluster[{CORES},1,1024]"
 CAPTION = (
     "Each point is one run on Spark against its prediction; the band is the target for means. In "
     "(a) the pacing is shared with the model, so (a) tests the control loop and not the costs. In "
-    "(c) both predictions come from the log of the FIFO run."
+    "(c) and (d) every prediction comes from the log of the FIFO run."
 )
 
 # The MDPS paper's times, run eight times as fast on five executors. A local map is modelled as
@@ -77,30 +79,42 @@ def our_policies(
     """Yield the simulated and real runs of mrsched's policies on each workload.
 
     Each seed runs once on Spark. Seed 0 is then repeated, to measure how much equal runs differ.
+    A machine's speed drifts, and one calibration would put its own luck into every prediction. So
+    each unpaced seed has a calibration just before it, and the policies take turns to run first.
     """
     seeds, repeats = (2, 1) if study.quick else (SEEDS[part], 2)
     scenarios = {
         name: {**setup, "backend": "spark", "workload": setup["workload"] | jobs}
         for name, jobs in workloads.items()
     }
-    known = scenarios.pop("calibration") | {"seeds": [CALIBRATION_SEED]}
+    known, policies = scenarios.pop("calibration"), setup["policies"]
     study.run(f"{part} warm-up", known)  # a JVM takes many tasks to reach its speed
-    measured = {"calibration": {"file": str(study.calibrate(part, known, part == PACED))}}
-    for name, scenario in list(scenarios.items())[: 1 if study.quick else None]:
-        # An unpaced run uses the calibrated costs only as the policies' estimates. A paced run must
-        # not get them, or it would pay the overhead twice.
-        real = scenario | (measured if part == UNPACED else {})
-        runs = {
-            "simulated": scenario | measured | {"backend": "sim", "seeds": seeds},
-            "spark": real | {"seeds": seeds},
-            **{f"again {count + 1}": real for count in range(repeats)},
-        }
-        for run, given in runs.items():
-            summary = study.run(f"{part} {name}, {run}", given).summary
-            summary = summary.assign(policy=summary["policy"].str.split(":").str[0])
-            yield summary[["policy", "seed", RESPONSE, LOCAL]].assign(
-                part=part, workload=name, run=run
-            )
+    turns = [
+        *((seed, "spark") for seed in range(seeds)),
+        *((0, f"again {n + 1}") for n in range(repeats)),
+    ]
+    measured: dict[str, Any] = {}
+    for seed, run in turns:
+        for name, scenario in list(scenarios.items())[: 1 if study.quick else None]:
+            label = f"{part} {name}, seed {seed}"
+            if run == "spark" and (part == UNPACED or not measured):
+                fresh = known | {"seeds": [CALIBRATION_SEED + seed]}
+                measured = {
+                    "calibration": {"file": str(study.calibrate(label, fresh, part == PACED))}
+                }
+            first = seed % len(policies)
+            scenario = scenario | {"seeds": [seed], "policies": policies[first:] + policies[:first]}
+            # An unpaced run uses the calibrated costs only as the policies' estimates. A paced run
+            # must not get them, or it would pay the overhead twice.
+            runs = {run: scenario | (measured if part == UNPACED else {})}
+            if run == "spark":
+                runs["simulated"] = scenario | measured | {"backend": "sim"}
+            for kind, given in runs.items():
+                summary = study.run(f"{label}, {kind}", given).summary
+                summary = summary.assign(policy=summary["policy"].str.split(":").str[0])
+                yield summary[["policy", "seed", RESPONSE, LOCAL]].assign(
+                    part=part, workload=name, run=kind
+                )
 
 
 def sparks_scheduler(study: Study) -> Iterator[pd.DataFrame]:
@@ -120,7 +134,7 @@ def sparks_scheduler(study: Study) -> Iterator[pd.DataFrame]:
         for policy, source, mode in (
             ("FIFO", "FIFO", "FIFO"),
             ("FAIR", "FIFO", "FAIR"),
-            (CONTROL, "FAIR", "FAIR"),
+            ("FAIR" + OWN_LOG, "FAIR", "FAIR"),
         ):
             replay: dict[str, Any] = {
                 "policies": ["spark"],
@@ -131,7 +145,9 @@ def sparks_scheduler(study: Study) -> Iterator[pd.DataFrame]:
             named = logged_jobs(logs[source]).drop(columns="response_s")
             predicted = named.merge(times[["job", "response_s"]])
             for run, jobs in (("spark", logged_jobs(logs[mode])), ("simulated", predicted)):
-                jobs = jobs.assign(seed=jobs["seed"] + turn * rounds)
+                jobs = jobs.assign(
+                    seed=jobs["seed"] + turn * rounds, workload=jobs["queue"] + " pool"
+                )
                 means = jobs.groupby(["workload", "seed"])["response_s"].mean().rename(RESPONSE)
                 yield means.reset_index().assign(part=NATIVE, policy=policy, run=run)
 
@@ -192,10 +208,9 @@ def rankings(runs: pd.DataFrame) -> pd.DataFrame:
 def worst_claim(own: pd.DataFrame, what: str, unit: str, target: float) -> Claim:
     worst = own.iloc[int(own[[f"{what}_low", f"{what}_high"]].abs().max(axis=1).argmax())]
     found = Interval(*(worst[f"{what}_{key}"] for key in ("error", "low", "high")))
-    text = (
-        f"({worst['part']}) Worst {what} error ({unit}); "
-        f"equal real runs spread by {worst[f'{what}_spread']:.1f}"
-    )
+    text = f"({worst['part']}) Worst {what} error ({unit})"
+    if np.isfinite(spread := worst[f"{what}_spread"]):
+        text += f"; equal real runs spread by {spread:.1f}"
     which = f"simulated less real, for {worst['policy']} on {worst['workload']}"
     which += f", whose interval reaches furthest of {len(own)}"
     return bound_claim(text, found, which, at_least=-target, at_most=target)
@@ -204,7 +219,7 @@ def worst_claim(own: pd.DataFrame, what: str, unit: str, target: float) -> Claim
 def claims(table: pd.DataFrame, ranks: pd.DataFrame) -> Iterator[Claim]:
     for part, own in table.groupby("part"):
         yield worst_claim(own, "response", "%", TARGETS[str(part)])
-        if part != NATIVE:
+        if own["spark_locality"].notna().any():
             yield worst_claim(own, "locality", "points", LOCALITY_POINTS)
     apart = ranks[ranks["apart"]]
     wrong = int((~apart["confirmed"]).sum())
@@ -216,13 +231,29 @@ def claims(table: pd.DataFrame, ranks: pd.DataFrame) -> Iterator[Claim]:
     yield target_claim(text, 0, Interval(wrong, np.nan, np.nan), not (apart.empty or wrong), rule)
 
 
+def margin_claims(runs: pd.DataFrame) -> Iterator[Claim]:
+    """Judge whether our policy answers the queries sooner than each of Spark's modes."""
+    own = runs[runs["part"] == QUERIES]
+    for other in ("FIFO", "FAIR") if len(own) else ():
+        real, predicted = (
+            change(own[own["run"] == run], RESPONSE, OURS, other).scaled(100)
+            for run in ("spark", "simulated")
+        )
+        text = f"(d) Mean query time of {OURS} against {other} (%); predicted {predicted.mean:+.1f}"
+        yield bound_claim(text, real, "on Spark, paired by seed", at_most=0)
+
+
 def draw(study: Study, runs: pd.DataFrame) -> None:
     both = pairs(runs)
     policies = list(both["policy"].unique())
-    figure, axes = figures.panels(2, 2, size=(4.2, 3.5))
-    panels = [(both[both["part"] == part], RESPONSE, 1, TITLES[part]) for part in TITLES]
-    panels.append((both.dropna(subset=LOCAL), LOCAL, 100, "(a) and (b): locality"))
-    for one, (table, metric, scale, title) in zip(axes, panels, strict=True):
+    panels = [(own, RESPONSE, 1, TITLES[str(part)]) for part, own in both.groupby("part")]
+    if len(located := both.dropna(subset=LOCAL)):
+        parts = ", ".join(f"({part})" for part in located["part"].unique())
+        panels.append((located, LOCAL, 100, f"{parts}: locality"))
+    figure, axes = figures.panels((len(panels) + 1) // 2, 2, size=(4.2, 3.5))
+    for spare in axes[len(panels) :]:
+        spare.remove()
+    for one, (table, metric, scale, title) in zip(axes, panels, strict=False):
         values = table[[metric, f"{metric}_predicted"]] * scale
         line = np.array([0.9 * values.min().min(), 1.05 * values.max().max()])
         band = LOCALITY_POINTS if metric == LOCAL else line * TARGETS[table["part"].iloc[0]] / 100
@@ -234,7 +265,7 @@ def draw(study: Study, runs: pd.DataFrame) -> None:
                 own[metric],
                 own[f"{metric}_predicted"],
                 s=16,
-                color=figures.COLOURS[place],
+                color=figures.COLOURS[place % 6],  # the seventh is too pale for dots
                 marker=figures.MARKERS[place],
                 alpha=0.8,
                 label=policy,
@@ -242,25 +273,29 @@ def draw(study: Study, runs: pd.DataFrame) -> None:
         what = "node-local (%)" if metric == LOCAL else "mean response (s)"
         one.set(title=title, xlabel=f"Spark: {what}", ylabel=f"Simulated: {what}")
         one.grid(False)
-    figures.legend(figure)
+        one.legend(frameon=False, fontsize="small")
     study.figure("fidelity", figure, CAPTION)
 
 
-def main(study: Study) -> None:
-    runs = pd.concat(
-        [
-            *our_policies(study, PACED, PACED_SETUP, PACED_WORKLOADS),
-            *our_policies(study, UNPACED, UNPACED_SETUP, UNPACED_WORKLOADS),
-            *sparks_scheduler(study),
-        ],
-        ignore_index=True,
-    )
+def main(study: Study, parts: str = "abcde") -> None:
+    """`--parts` names the parts to run, by their letters."""
+    tables = {
+        PACED: our_policies(study, PACED, PACED_SETUP, PACED_WORKLOADS),
+        UNPACED: our_policies(study, UNPACED, UNPACED_SETUP, UNPACED_WORKLOADS),
+        NATIVE: sparks_scheduler(study),
+        QUERIES: predicted_queries(study, QUERIES, ONE_A_CORE),
+        WAITS: locality_waits(study, WAITS),
+    }
+    if not parts or set(parts) - tables.keys():
+        raise InputError(f"--parts: {parts!r} should be some of the letters {''.join(tables)}")
+    runs = pd.concat([one for part in tables if part in parts for one in tables[part]])
+    runs = runs.reindex(columns=["part", "workload", "policy", "seed", "run", RESPONSE, LOCAL])
     study.table("fidelity-runs", runs)
     study.table("errors", errors(runs))
-    runs = runs[runs["policy"] != CONTROL]
+    runs = runs[~runs["policy"].str.endswith(OWN_LOG)]
     study.table("rankings", rankings(runs))
     draw(study, runs)
-    study.claims(claims(errors(runs), rankings(runs)))
+    study.claims([*claims(errors(runs), rankings(runs)), *margin_claims(runs)])
 
 
 if __name__ == "__main__":

@@ -57,3 +57,41 @@ def test_noise_on_spark_turns_each_verdict_to_missed():
     steady, noisy = (runs_of("other", real_s, [20] * 3) for real_s in ([20] * 3, [8, 20, 32]))
     assert [verdict for _, verdict in verdicts(exact, steady)] == ["met"] * 3
     assert [verdict for _, verdict in verdicts(exact, noisy)] == ["missed", "met", "missed"]
+
+
+class DriftingMachine:
+    """Stands for a study on a machine that gets 1% slower with each run on Spark."""
+
+    quick = False
+
+    def __init__(self):
+        self.time_s = 1.0
+
+    def calibrate(self, name, scenario, paced):
+        self.time_s *= 1.01
+        return self.time_s
+
+    def run(self, part, scenario):
+        if scenario["backend"] == "sim":
+            time_s = float(scenario["calibration"]["file"])
+        else:
+            time_s = self.time_s = self.time_s * 1.01
+        rows = {"policy": scenario["policies"], "seed": scenario.get("seeds", [0])[0]}
+        summary = pd.DataFrame(rows).assign(mean_response_s=time_s, node_local=1.0)
+        return SimpleNamespace(summary=summary)
+
+
+def test_unpaced_predictions_follow_a_machine_whose_speed_drifts():
+    machine = DriftingMachine()
+    runs = fidelity.our_policies(machine, "b", fidelity.UNPACED_SETUP, fidelity.UNPACED_WORKLOADS)
+    errors = fidelity.errors(pd.concat(runs))
+    assert machine.time_s > 2
+    assert errors["response_error"].tolist() == approx([100 / 1.01 - 100] * 8)
+
+
+def test_the_margin_over_sparks_modes_is_given_beside_its_prediction():
+    times_s = {"FIFO": ([10] * 3, [12] * 3), "FAIR": ([3, 6, 9], [6] * 3)}
+    times_s["shortest+mdps"] = [5] * 3, [3] * 3
+    runs = pd.concat(runs_of(policy, *own) for policy, own in times_s.items()).assign(part="d")
+    found = [(c.claim[-5:], c.measured, c.verdict) for c in fidelity.margin_claims(runs)]
+    assert found == [("-75.0", -50, "met"), ("-50.0", approx(-100 / 6), "missed")]
