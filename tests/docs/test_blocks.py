@@ -25,7 +25,7 @@ def test_the_page_runs(page):
     read(blocks(page))
 
 
-def test_the_tutorial_ends_with_a_result_confirmed_on_spark_and_a_figure():
+def test_the_tutorial_ends_with_a_figure_and_a_script_that_the_policy_schedules():
     read(blocks(_TUTORIAL))
     assert len(Path("mine.py").read_text().splitlines()) <= 20
     assert mrsched.load("results/mine").summary["seed"].nunique() == 10
@@ -35,6 +35,9 @@ def test_the_tutorial_ends_with_a_result_confirmed_on_spark_and_a_figure():
     assert local["mine.py:MyPolicy"] > local["fair"]
     for name in ("response.pdf", "response-spark.pdf"):
         assert Path(name).read_bytes().startswith(b"%PDF")
+    script = mrsched.load("results/sales")
+    assert script.summary["policy"].tolist() == ["mine.py:MyPolicy"]
+    assert script.attempts["locality"].ne("none").sum() == 2 * 8
 
 
 @pytest.mark.parametrize(

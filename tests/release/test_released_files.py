@@ -18,6 +18,8 @@ def test_nothing_has_left_the_public_surface(release):
     assert then
     # MDPS's two chances now follow from the cluster unless they are given.
     then = [line.replace("rise=0.9, fall=0.2", "rise=None, fall=None") for line in then]
+    # The fidelity experiment has gained an option, whose default runs every part.
+    then = [line.replace(" fidelity()", " fidelity(parts='abcde')") for line in then]
     lost = set(then) - set(now)
     # A format's line lists its settings, and may gain more at its end.
     extended = {line for line in lost if any(one.startswith(f"{line}, ") for one in now)}
