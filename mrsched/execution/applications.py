@@ -39,7 +39,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 # In place of a policy: Spark's own scheduler, with the properties that the name stands for.
-_NATIVE = {
+NATIVE = {
     "native": {},
     "native:mode=fifo": {"spark.scheduler.mode": "FIFO"},
     "native:mode=fair": {"spark.scheduler.mode": "FAIR"},
@@ -67,14 +67,14 @@ class Application:
         if script and not script.is_file():
             raise InputError(f"{script}: {uri_refusal(script) or 'there is no such file'}")
         for name in policies:
-            if name.startswith("native:") and name not in _NATIVE:
-                raise InputError(f"policy {name!r} is unknown; {suggest(name, _NATIVE)}")
+            if name.startswith("native:") and name not in NATIVE:
+                raise InputError(f"policy {name!r} is unknown; {suggest(name, NATIVE)}")
         self._runner, self._script, self._master = runner, script, master
         self._scenario = application_scenario(
             str(script or "spark_session"), master, conf or {}, settings or {}
         ).replacing({"policies": list(policies)})
         self._conf, offered = self._scenario.tables.spark.conf, self._scenario.policy_settings({})
-        self._makers = {n: find_policy(n, offered=offered) for n in policies if n not in _NATIVE}
+        self._makers = {n: find_policy(n, offered=offered) for n in policies if n not in NATIVE}
         for maker in self._makers.values():
             maker.make()
         self._estimates = Estimates()
@@ -156,7 +156,7 @@ class Application:
         with tempfile.TemporaryDirectory(prefix="mrsched-", ignore_cleanup_errors=True) as scratch:
             with closing(Link(run.answer)) as link:
                 where = str(self._classes), link.address, scratch
-                conf = self._conf | _NATIVE.get(spec.policy, {})
+                conf = self._conf | NATIVE.get(spec.policy, {})
                 yield run, DriverSettings(self._master, conf, *where, bool(maker))
             policy = re.sub(r"[^\w+=-]+", "_", spec.policy)[-80:]  # Spark takes a dot for a codec's
             for log in sorted(Path(scratch).glob("events/[!.]*")):

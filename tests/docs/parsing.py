@@ -6,6 +6,7 @@ import tomllib
 from pathlib import Path
 
 from mrsched.cli.options import overrides
+from mrsched.execution.applications import NATIVE
 from mrsched.inputs.loading import load_file, shipped
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.inputs.settings import parameters
@@ -56,7 +57,8 @@ def _parse_command(name, words):
         Scenario(given["scenario"], overrides(_existing(given.get("sets"))))
     if name != "train":
         for policy in _existing(given.get("policy")):
-            find_policy(policy)
+            if not (name == "submit" and policy in NATIVE):
+                find_policy(policy)
     if name == "reproduce" and given["name"] != "all":
         script = Path(given["name"])
         script = script if script.suffix else shipped("experiments") / f"{script}.py"

@@ -37,7 +37,8 @@ def test_the_tutorial_ends_with_a_figure_and_a_script_that_the_policy_schedules(
         assert Path(name).read_bytes().startswith(b"%PDF")
     script = mrsched.load("results/sales")
     assert script.summary["policy"].tolist() == ["mine.py:MyPolicy"]
-    assert script.attempts["locality"].ne("none").sum() == 2 * 8
+    # CACHE TABLE counts the 8 partitions that it has cached, and each query reads them.
+    assert script.attempts["locality"].ne("none").sum() == 3 * 8
 
 
 @pytest.mark.parametrize(
