@@ -76,7 +76,7 @@ def check(
     limit_s: Annotated[
         float,
         typer.Option(metavar="S", help="The CPU seconds after which a run counts as endless."),
-    ] = 5.0,
+    ] = 20.0,  # a stall takes several seconds to show, and must not count as an endless loop
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="For a failing case. Default: results/check.")
     ] = None,

@@ -66,7 +66,7 @@ def test_a_policy_that_refuses_everything_does_not_pass(command):
     ],
 )
 def test_a_fault_is_shrunk_and_run_shows_it(command, policy, cause, most):
-    done = command("check", f"faulty.py:{policy}")
+    done = command("check", f"faulty.py:{policy}", "--limit-s", 600)  # on a machine of any speed
     assert done.code == 1
     assert cause in done.out
     saved = tomllib.loads(SAVED.read_text())
