@@ -38,7 +38,7 @@ class QueueOrder(Order):
     def jobs(self, view: View) -> Iterable[Job]:
         if not view.queues.pools:
             return view.ordered(_share) if self.leaf_order == "fair" else view.ordered()
-        leaves = self.tree(view).ranked_leaves(self._rank)
+        leaves = self.tree(view).ranked_leaves(self.rank)
         return (job for leaf in leaves for job in self.jobs_of(leaf))
 
     def jobs_of(self, leaf: QueueNode) -> Iterable[Job]:
@@ -54,7 +54,8 @@ class QueueOrder(Order):
     def review(self, view: View) -> Iterable[Action]:
         return () if self._tree is None else self._preemption.set_timers(view)
 
-    def _rank(self, tree: QueueTree, queue: QueueNode) -> tuple[float, ...]:
+    def rank(self, tree: QueueTree, queue: QueueNode) -> tuple[float, ...]:
+        """Return a queue's sort key among its siblings. The lowest is served first."""
         spec, usage = queue.spec, queue.usage
         if self.uses_min_shares and (spec.min_share or spec.min_memory_mb):
             met = [usage.devices / spec.min_share] if spec.min_share else []

@@ -27,9 +27,9 @@ class SparkPools(QueueOrder):
 
     leaf_order = "fifo"
 
-    def _rank(self, tree: QueueTree, queue: QueueNode) -> tuple[float, ...]:
+    def rank(self, tree: QueueTree, queue: QueueNode) -> tuple[float, ...]:
         # Spark breaks a tie by name. With more pools than cores, that decides most offers.
-        return *super()._rank(tree, queue), *map(ord, queue.spec.name)
+        return *super().rank(tree, queue), *map(ord, queue.spec.name)
 
 
 @dataclass(slots=True)
