@@ -56,7 +56,7 @@ def _lines(table: pd.DataFrame, every_stage: bool) -> Iterator[tuple[str, "pd.Se
 def explain(
     results: ResultTables, summary: pd.DataFrame, job: str, every_stage: bool
 ) -> tuple[TextTable, list[str]]:
-    """Return the table, and remarks on failures. `summary` holds the runs to choose from."""
+    """Return the table, and remarks on failed or empty jobs. `summary` holds the runs."""
     runs = _runs_with(results, summary, job)
     lines, remarks = [], []
     for row, policy in zip(runs.index, runs["policy"], strict=True):
@@ -69,6 +69,8 @@ def explain(
                 f"Under {policy} the job failed: {record['failure']}. "
                 + (counted if len(attempts) else "It never started.")
             )
+        elif not record["tasks"]:
+            remarks.append(f"Under {policy} the job had no tasks.")
         if len(attempts):
             table = time_spent(attempts, record["submit_s"])
             lines += [(policy, *line) for line in _lines(table, every_stage)]

@@ -223,12 +223,14 @@ def test_a_session_is_scheduled_and_its_stop_writes_the_results(tmp_path):
         "import mrsched\n"
         "spark = mrsched.spark_session('shortest', 'local[2]', 'out')\n"
         "print(spark.range(0, 100, 1, 5).rdd.map(lambda row: row.id).sum())\n"
+        "spark.sparkContext.emptyRDD().collect()\n"
         "spark.stop()\n"
         "print(mrsched.load('out').summary[['policy', 'tasks']].values.tolist())\n"
     )
     command = [sys.executable, "-c", f"import sys; sys.path.append({str(ROOT)!r})\n{notebook}"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert done.stdout == "4950\n[['shortest', 5]]\n", done.stderr
+    assert "Under shortest the job had no tasks." in cli("explain", tmp_path / "out", "job1").stdout
 
 
 @pytest.mark.parametrize(
