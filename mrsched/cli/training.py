@@ -11,7 +11,7 @@ import typer
 
 from mrsched.cli.options import Out, Sets, out_folder, overrides
 from mrsched.errors import MrschedError
-from mrsched.learn.recipes import RECIPES
+from mrsched.learn.recipes import RECIPES, WITHOUT
 
 _RIVALS = ("heft", "peft", "shortest+eft")
 
@@ -26,6 +26,13 @@ class RecipeName(StrEnum):
     paper = "paper"
 
 
+class Part(StrEnum):
+    shaping = "shaping"
+    split_critic = "split-critic"
+    entropy = "entropy"
+    computed_features = "computed-features"
+
+
 _Rounds = Annotated[
     int | None,
     typer.Option(min=0, metavar="N", help="Rounds of this phase. Default: the recipe's."),
@@ -38,7 +45,7 @@ def train(
     ] = None,
     policy: Learner = Learner.jederl,
     recipe: Annotated[
-        RecipeName, typer.Option(help="paper: DDPG alone, with the paper's settings.")
+        RecipeName, typer.Option(help="paper: DDPG from random weights, as in the paper.")
     ] = RecipeName.tuned,
     seed: Annotated[int, typer.Option(min=0, metavar="N")] = 0,
     imitation: _Rounds = None,
@@ -46,6 +53,9 @@ def train(
     evolution: _Rounds = None,
     sets: Sets = None,
     out: Out = None,
+    without: Annotated[
+        list[Part] | None, typer.Option(help="Leave out a part of the learner. May be repeated.")
+    ] = None,
 ) -> None:
     """Train a DAG scheduler. The same command again goes on where it stopped."""
     if find_spec("torch") is None:
@@ -59,11 +69,17 @@ def train(
     asked = {"imitation": imitation, "ddpg": ddpg, "evolution": evolution}
     rounds = {phase: count for phase, count in asked.items() if count is not None}
     flags = [*{"policy": policy, "recipe": recipe, "seed": seed, **rounds}.items()]
+    flags += [("without", part) for part in without or ()]
     flags += [("set", pair) for pair in sets or ()]
     words = ["mrsched", "train", *([scenario.name] if scenario else [])]
     command = shlex.join(words + [f"--{flag}={value}" for flag, value in flags])
     folder = out_folder(out, f"train-{policy}")
-    settings = replace(RECIPES[recipe], **rounds)
+    named, earlier = RECIPES[recipe], training.first_recipe_in(folder)
+    # In format 1, only the paper's recipe had the paper's discount.
+    if earlier and (earlier.discount == RECIPES["paper"].discount) == (recipe == "paper"):
+        named = earlier
+    left_out = {key: value for part in without or () for key, value in WITHOUT[part].items()}
+    settings = replace(named, **(left_out | rounds))
     trainer = training.train(given, policy.value, settings, seed, folder, command)
 
     output.print_notes(given.context.notes)

@@ -54,7 +54,7 @@ class Batch:
         wirings = {graphs: Wiring(now) for graphs, now in one_of.items()}
         starts, stages = _firsts([len(graphs.job_of) for graphs in wirings])
         self._graph = (
-            _joined([graphs.features for graphs in wirings]),
+            _joined([graphs.stages.features for graphs in wirings]),
             _sparse([graphs.parents for graphs in wirings], starts, stages),
             _sparse([graphs.children for graphs in wirings], starts, stages),
             max(graphs.depth for graphs in wirings),
@@ -65,7 +65,7 @@ class Batch:
         x = Inputs(*zip(*each, strict=True))
         first_jobs, jobs = _firsts([len(rows) for rows in x.jobs])
         first_devices, devices = _firsts([len(rows) for rows in x.devices])
-        first_groups, _ = _firsts([means.shape[0] for means in x.mean_by_group])
+        first_groups, _ = _firsts([matrix.shape[0] for matrix in x.mean_by_group])
         self.inputs = Inputs(
             jobs=_joined(x.jobs),
             mean_by_job=_sparse(x.mean_by_job, first_stages, stages),
@@ -85,6 +85,7 @@ class Batch:
         self.pairs = _joined(list(map(Observation.pairs, observations, tasks, allowed)))
         self.task_of_pair = _shifted(tasks, _firsts([len(rows) for rows in x.tasks])[0])
         self._device_of_pair = _shifted(allowed, first_devices)
+        self.state_of_device = torch.repeat_interleave(torch.tensor([*map(len, x.devices)]))
         self.state_of_pair = self.inputs.system_of_task[self.task_of_pair]
 
     def pair_of(self, choices: Sequence[tuple[int, int]]) -> Tensor:
@@ -95,14 +96,15 @@ class Batch:
         ]
         return torch.tensor(places) + torch.tensor(self._first_pairs)
 
-    def embed(self, w: Weights) -> tuple[Tensor, Tensor]:
-        """Return the embeddings of every candidate and every pair."""
+    def embed(self, w: Weights) -> tuple[Tensor, Tensor, Tensor]:
+        """Return the embeddings of every candidate, every device and every pair."""
         tasks = network.embed_tasks(w, network.embed_subtasks(w, *self._graph), self.inputs)
-        devices = network.embed_devices(w, self.inputs)[self._device_of_pair]
-        return tasks, network.embed_pairs(w, self.pairs, tasks[self.task_of_pair], devices)
+        devices = network.embed_devices(w, self.inputs)
+        of_pair = tasks[self.task_of_pair], devices[self._device_of_pair]
+        return tasks, devices, network.embed_pairs(w, self.pairs, *of_pair)
 
-    def scores(self, w: Weights) -> tuple[Tensor, Tensor]:
-        tasks, pairs = self.embed(w)
+    def scores(self, w: Weights, tasks: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor]:
+        """Return the scores of the candidates and the pairs, given their embeddings."""
         return (
             network.score(w["task_head"], self.inputs.tasks, tasks),
             network.score(w["pair_head"], self.pairs, pairs),
@@ -110,23 +112,20 @@ class Batch:
 
     def log_probabilities(self, actor: Weights) -> Tensor:
         """Return for each pair the log probability that the actor takes its task and device."""
-        tasks, pairs = self.scores(actor)
+        tasks, _, pairs = self.embed(actor)
+        tasks, pairs = self.scores(actor, tasks, pairs)
         of_task = log_softmax(tasks, self.inputs.system_of_task)
         return of_task[self.task_of_pair] + log_softmax(pairs, self.task_of_pair)
-
-    def values(self, critic: Weights) -> Tensor:
-        """Return Q of each pair. The critic has the actor's shape, and adds the two scores."""
-        tasks, pairs = self.scores(critic)
-        return tasks[self.task_of_pair] + pairs
-
-    def expected(self, actor: Weights, values: Tensor) -> Tensor:
-        """Return for each observation the exact mean of the pairs' values under the actor."""
-        return sums(self.log_probabilities(actor).exp() * values, self.state_of_pair)
 
 
 def sums(rows: Tensor, groups: Tensor) -> Tensor:
     """Sum the rows of each group. The groups must be numbered in order."""
     return rows.new_zeros((int(groups[-1]) + 1, *rows.shape[1:])).index_add(0, groups, rows)
+
+
+def means(rows: Tensor, groups: Tensor) -> Tensor:
+    """Average the rows of each group. The groups must be numbered in order."""
+    return sums(rows, groups) / groups.bincount().reshape(-1, *[1] * (rows.dim() - 1))
 
 
 def log_softmax(scores: Tensor, groups: Tensor) -> Tensor:

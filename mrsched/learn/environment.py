@@ -12,10 +12,12 @@ from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.learn.episode import Episode
 from mrsched.learn.workloads import PAPER_SCENARIO, TRAINING_SEEDS, TRAINING_WORKLOADS
 from mrsched.policies.jederl.features import DEVICE_FEATURES, PAIR_FEATURES, TASK_FEATURES
+from mrsched.policies.jederl.observer import Interface
 
 Arrays = dict[str, NDArray[Any]]
 
 _BOUND = 1000.0
+_INTERFACE = Interface(version=1)  # users' trained agents depend on the observation's columns
 
 
 class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
@@ -38,8 +40,8 @@ class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
         self._tasks, self._devices = max_tasks, sum(setup.cluster.slots)
         self._shapes = {
             "tasks": (max_tasks, len(TASK_FEATURES)),
-            "devices": (self._devices, DEVICE_FEATURES),
-            "pairs": (max_tasks, self._devices, PAIR_FEATURES),
+            "devices": (self._devices, len(DEVICE_FEATURES)),
+            "pairs": (max_tasks, self._devices, len(PAIR_FEATURES)),
         }
         boxes = {name: spaces.Box(-_BOUND, _BOUND, shape) for name, shape in self._shapes.items()}
         actions = max_tasks * self._devices
@@ -53,7 +55,7 @@ class DagEnv(gymnasium.Env[dict[str, Any], np.int64]):
         super().reset(seed=seed)
         drawn = TRAINING_SEEDS + int(self.np_random.integers(TRAINING_WORKLOADS))
         setup = self._scenario.trial({}, (options or {}).get("seed", drawn)).setup
-        self._episode, self._jobs = Episode(setup), len(setup.workload.jobs)
+        self._episode, self._jobs = Episode(setup, _INTERFACE), len(setup.workload.jobs)
         return self._observe(), {}
 
     def step(self, action: int | np.int64) -> tuple[Arrays, float, bool, bool, dict[str, Any]]:

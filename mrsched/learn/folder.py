@@ -3,7 +3,7 @@
 import json
 import os
 from collections.abc import Mapping
-from dataclasses import asdict
+from dataclasses import asdict, fields
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +14,10 @@ from mrsched.errors import InputError
 from mrsched.execution.digests import scenario_digest
 from mrsched.execution.progress import progress
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.learn.recipes import Recipe
+from mrsched.learn.recipes import OF_FORMAT_1, Recipe
 from mrsched.learn.trainer import CurvePoint, Trainer
 from mrsched.learn.workloads import Workloads
-from mrsched.policies.jederl.model_file import FORMAT, write_arrays
+from mrsched.policies.jederl.model_file import Model, write_arrays, write_model
 from mrsched.policies.jederl.network import Weights
 from mrsched.report import figures
 from mrsched.results.lock import locked
@@ -25,11 +25,30 @@ from mrsched.results.spreadsheet import write_csv
 from mrsched.toolkit import read_arrays
 
 MODEL = "model.safetensors"
-_CHECKPOINT, _CHECKPOINT_FORMAT = "checkpoint.safetensors", "mrsched-checkpoint/1"
+_CHECKPOINT = "checkpoint.safetensors"
+_FORMAT, _FORMAT_1 = "mrsched-checkpoint/2", "mrsched-checkpoint/1"
 _LOCK = ".training-lock"
 _UNUSED_KEYS = ("policies", "policy", "baseline", "seeds", "warmup_s")
 _PHASES = ("untrained", "imitation", "ddpg", "evolution")
 _OUTPUTS = (MODEL, "curve.csv", "curve.png", *(f"{phase}.safetensors" for phase in _PHASES))
+
+
+def first_recipe_in(folder: Path) -> Recipe | None:
+    """Return the recipe of the folder's training, if that began with models of format 1.
+
+    No named recipe is like it any more, yet the command that began it must be able to go on.
+    """
+    if not (folder / _CHECKPOINT).exists():
+        return None
+    origin = _read(folder)[1]
+    recipe = Recipe(**{field.name: origin[field.name] for field in fields(Recipe)})
+    return recipe if recipe.version == 1 else None
+
+
+def _read(folder: Path) -> tuple[Weights, dict[str, Any], dict[str, Any]]:
+    """Return the checkpoint's arrays, the settings of its training, and the rest of its state."""
+    arrays, metadata = read_arrays(folder / _CHECKPOINT, _FORMAT, _FORMAT_1)
+    return arrays, OF_FORMAT_1 | json.loads(metadata["origin"]), json.loads(metadata["state"])
 
 
 def train(
@@ -51,37 +70,36 @@ def train(
 
 
 def _take_rounds(folder: Path, trainer: Trainer, origin: Mapping[str, Any], command: str) -> None:
-    def write_model(name: str, weights: Weights) -> None:
+    def write(name: str, model: Model) -> None:
         about = {"policy": origin["policy"], "command": command, "cpu_s": f"{trainer.cpu_s:.1f}"}
-        write_arrays(folder / name, weights, {"format": FORMAT, **about})
+        curve = json.dumps([point._asdict() for point in trainer.curve])
+        write_model(folder / name, model, {**about, "curve": curve})
 
     with progress("Training", len(trainer.rounds)) as advance:
         advance(trainer.done)
         for phase, number, length in trainer.rounds[trainer.done :]:
             trainer.advance()
             if number == length - 1:
-                write_model(f"{phase}.safetensors", trainer.weights())
+                write(f"{phase}.safetensors", trainer.latest())
             if trainer.curve[-1].round == trainer.done - 1:
-                write_model(MODEL, trainer.best)
+                write(MODEL, trainer.best())
                 write_csv(pd.DataFrame(trainer.curve), folder / "curve.csv")
             _save(folder, trainer, origin)
             advance(1)
-    write_model(MODEL, trainer.best)
+    write(MODEL, trainer.best())
     _draw(trainer.curve, folder / "curve.png")
 
 
 def _open(folder: Path, trainer: Trainer, origin: Mapping[str, Any]) -> None:
     """Restore the trainer from the checkpoint of the same training, or write a first one."""
-    path = folder / _CHECKPOINT
-    if path.exists():
-        arrays, metadata = read_arrays(path, _CHECKPOINT_FORMAT)
-        earlier = json.loads(metadata["origin"])
+    if (folder / _CHECKPOINT).exists():
+        arrays, earlier, state = _read(folder)
         if changed := [key for key in origin if earlier.get(key) != origin[key]]:
             raise InputError(
                 f"{folder}: it holds a training that differs in {', '.join(changed)}; "
                 "choose another --out, or remove the folder"
             )
-        trainer.restore(arrays, json.loads(metadata["state"]))
+        trainer.restore(arrays, state)
         return
     for name in _OUTPUTS:
         if os.path.lexists(folder / name):
@@ -92,7 +110,7 @@ def _open(folder: Path, trainer: Trainer, origin: Mapping[str, Any]) -> None:
 def _save(folder: Path, trainer: Trainer, origin: Mapping[str, Any]) -> None:
     arrays, plain = trainer.state()
     texts = {"origin": json.dumps(origin), "state": json.dumps(plain)}
-    write_arrays(folder / _CHECKPOINT, arrays, {"format": _CHECKPOINT_FORMAT, **texts})
+    write_arrays(folder / _CHECKPOINT, arrays, {"format": _FORMAT, **texts})
 
 
 def _draw(curve: list[CurvePoint], path: Path) -> None:

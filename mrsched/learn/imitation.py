@@ -4,16 +4,21 @@ from collections.abc import Sequence
 
 from mrsched.learn.batches import Batch
 from mrsched.learn.networks import Trainable
-from mrsched.learn.rollouts import Choice, Step
+from mrsched.learn.rollouts import Step
 from mrsched.policies.jederl.features import TASK_FEATURES, Observation
+from mrsched.policies.jederl.lookahead import ALL_TASK_FEATURES, Lookahead
+from mrsched.policies.jederl.observer import Choice
 
-_COSTS = {"job_work": 2.0, "wait": 2.0, "loss": 1.0, "critical": -1.0}
-_WEIGHTS = [_COSTS.get(name, 0.0) for name in TASK_FEATURES]
+_COSTS = {"wait": 2.0, "loss": 1.0, "critical": -1.0}
+_WEIGHTS = [(_COSTS | {"job_work": 2.0}).get(name, 0.0) for name in TASK_FEATURES]
+_LOOKAHEAD_COSTS = _COSTS | {"log_burden": 2.0, "alone*critical": -10.0}
+_LOOKAHEAD_WEIGHTS = [_LOOKAHEAD_COSTS.get(name, 0.0) for name in ALL_TASK_FEATURES]
 
 
 def teacher(now: Observation) -> Choice:
     """Choose a critical task of a short job that suits an idle device, where it ends earliest."""
-    task = int((now.tasks @ _WEIGHTS).argmin())
+    weights = _LOOKAHEAD_WEIGHTS if isinstance(now, Lookahead) else _WEIGHTS
+    task = int((now.tasks @ weights).argmin())
     return task, int(now.finish[task].argmin())
 
 

@@ -9,9 +9,13 @@ from mrsched.policies.jederl.network import Weights
 
 
 class Trainable:
-    """Weights, their slowly following target copy, and Adam's state."""
+    """Weights, their slowly following target copy, and Adam's state.
 
-    def __init__(self, weights: Weights, rate: float) -> None:
+    A weight does not change where `masks` has a zero for it.
+    """
+
+    def __init__(self, weights: Weights, rate: float, masks: Weights) -> None:
+        self._masks = {name: torch.tensor(mask) for name, mask in masks.items()}
         self.weights = {
             name: torch.tensor(weights[name], requires_grad=True) for name in sorted(weights)
         }
@@ -24,6 +28,9 @@ class Trainable:
     def descend(self, loss: Tensor) -> None:
         self._adam.zero_grad()
         torch.autograd.backward(loss)
+        for name, mask in self._masks.items():
+            if (gradient := self.weights[name].grad) is not None:
+                gradient *= mask
         self._adam.step()
 
     def follow(self, rate: float) -> None:

@@ -5,25 +5,33 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mrsched.learn.rollouts import Choice, Chooser, Step, play
+from mrsched.learn.recipes import Recipe
+from mrsched.learn.rollouts import Step, play
+from mrsched.learn.shaping import shaped
 from mrsched.learn.workloads import Workloads
+from mrsched.policies.jederl.observer import Choice, Chooser, Interface
 
 _EPISODES_IN_A_BATCH = 2  # each has its graphs embedded, which is most of an update's cost
 
 
 class ReplayBuffer:
-    def __init__(self, workloads: Workloads, episodes: int) -> None:
-        self._workloads = workloads
-        self._episodes: deque[tuple[int, list[Step]]] = deque(maxlen=episodes)
+    def __init__(self, workloads: Workloads, interface: Interface, recipe: Recipe) -> None:
+        self._workloads, self._interface, self._shaping = workloads, interface, recipe.shaping
+        self._episodes: deque[tuple[int, list[Step]]] = deque(maxlen=recipe.replay_episodes)
 
     def add(self, workload: int, choose: Chooser) -> int:
         """Play a training workload, and return the number of steps.
 
-        Rewards are kept per job and in units of the mean task, so that no scale is built in.
+        Rewards are in units of the mean task, so that no scale is built in. Unshaped ones grow
+        with the number of jobs, so they are also per job.
         """
         trial = self._workloads.training(workload)
-        steps = play(trial, choose)
-        scale = steps[0].observation.unit_s * len(trial.setup.workload.jobs)
+        steps = play(trial, choose, self._interface)
+        scale = steps[0].observation.unit_s
+        if self._shaping:
+            steps = shaped(steps)
+        else:
+            scale *= len(trial.setup.workload.jobs)
         self._episodes.append((workload, [s._replace(reward=s.reward / scale) for s in steps]))
         return len(steps)
 

@@ -1,6 +1,6 @@
 """Runs whole episodes, with a learner's choices as the policy."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from statistics import fmean
 from typing import NamedTuple
@@ -13,15 +13,13 @@ from mrsched.learn.episode import LEARNER, JobSeconds
 from mrsched.policies.catalog import PolicyMaker
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.features import Observation
+from mrsched.policies.jederl.model_file import Model
 from mrsched.policies.jederl.network import Weights
-from mrsched.policies.jederl.observer import Observer
+from mrsched.policies.jederl.observer import Choice, Chooser, Interface, Observer
 from mrsched.results.run import FinishedRun
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.policy import Policy
 from mrsched.scheduler.view import View
-
-Choice = tuple[int, int]  # a candidate task and a device
-Chooser = Callable[[Observation], Choice]
 
 
 class Step(NamedTuple):
@@ -31,24 +29,22 @@ class Step(NamedTuple):
 
 
 class _Learner(Policy):
-    def __init__(self, choose: Chooser) -> None:
-        self._choose, self.job_seconds = choose, JobSeconds()
+    def __init__(self, choose: Chooser, interface: Interface) -> None:
+        self._choose, self._interface, self.job_seconds = choose, interface, JobSeconds()
         self._observer: Observer | None = None
 
     def decide(self, view: View) -> Iterator[Action]:
-        observer = self._observer = self._observer or Observer(view)
+        self._observer = self._observer or Observer(view, self._interface)
         self.job_seconds.refresh(view)
-        observer.refresh()
-        while (snapshot := observer.snapshot()) is not None:
-            yield observer.assign(*self._choose(Observation(snapshot)))
+        return self._observer.decide(self._choose)
 
 
-def greedy(weights: Weights) -> PolicyMaker:
+def greedy(model: Model) -> PolicyMaker:
     """Return the policy that always makes the network's best-scored choice."""
-    return PolicyMaker(LEARNER, (), lambda: _Learner(Agent(weights).choose))
+    return PolicyMaker(LEARNER, (), lambda: _Learner(Agent(model.weights).choose, model.interface))
 
 
-def play(trial: Trial, choose: Chooser) -> list[Step]:
+def play(trial: Trial, choose: Chooser, interface: Interface) -> list[Step]:
     """Run an episode, and return each choice with its reward."""
     made: list[tuple[Observation, Choice]] = []
     totals: list[float] = []
@@ -58,7 +54,7 @@ def play(trial: Trial, choose: Chooser) -> list[Step]:
         made.append((now, choose(now)))
         return made[-1][1]
 
-    learner = _Learner(record)
+    learner = _Learner(record, interface)
     run_once(trial, PolicyMaker(LEARNER, (), lambda: learner))
     spans = pairwise([*totals, learner.job_seconds.total])
     return [Step(*one, before - after) for one, (before, after) in zip(made, spans, strict=True)]

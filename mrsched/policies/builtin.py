@@ -121,6 +121,14 @@ BUILT_IN: dict[str, BuiltIn] = {
     "derl": BuiltIn(
         "jederl.policy:Derl", "JEDERL without its graph embedding", f"a baseline in {_JEDERL}"
     ),
+    "jederl-ddpg": BuiltIn(
+        "jederl.policy:JederlDdpg", "JEDERL trained by DDPG from random weights", _JEDERL
+    ),
+    "derl-ddpg": BuiltIn(
+        "jederl.policy:DerlDdpg",
+        "The same DDPG learner without the graph embedding",
+        f"a baseline in {_JEDERL}",
+    ),
     # GPU training and carbon
     "srtf": BuiltIn(
         "gpu.srtf:Srtf", "Least remaining time first, with preemption", f"a baseline in {_TIRESIAS}"

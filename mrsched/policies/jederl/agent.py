@@ -53,7 +53,7 @@ class Agent:
         if graphs is not self._graphs:
             self._graphs, self._wiring = graphs, Wiring(now)
             self._subtasks = network.embed_subtasks(
-                w, graphs.features, graphs.parents, graphs.children, graphs.depth
+                w, graphs.stages.features, graphs.parents, graphs.children, graphs.depth
             )
         inputs = self._wiring.inputs(now)
         tasks = network.embed_tasks(w, self._subtasks, inputs)

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrsched.policies.jederl import features
+from mrsched.policies.jederl import features, lookahead
 from mrsched.policies.jederl.graphs import STAGE_FEATURES, Floats
 
 Array = Any  # of NumPy or PyTorch, dense or sparse
 Weights = Mapping[str, Array]
 
-WIDTH = 12
+WIDTH = 12  # of the actor's embeddings
 
 
 class Inputs(NamedTuple):
@@ -85,30 +85,39 @@ def embed_pairs(w: Weights, pairs: Array, tasks: Array, devices: Array) -> Array
 
 def score(head: Array, rows: Array, embedded: Array) -> Array:
     """Return each row's score: a weighted sum of its plain features and its embedding."""
-    return rows[:, : len(head) - WIDTH] @ head[:-WIDTH] + embedded @ head[-WIDTH:]
+    width = embedded.shape[1]
+    return rows[:, : len(head) - width] @ head[:-width] + embedded @ head[-width:]
 
 
-def shapes(task_embedding: bool) -> dict[str, tuple[int, ...]]:
-    task = len(features.TASK_FEATURES if task_embedding else features.OWN_FEATURES)
-    pair = features.PAIR_FEATURES if task_embedding else features.OWN_PAIR_FEATURES
-    biased = {"task": task, "device": features.DEVICE_FEATURES, "pair": pair}
+def _inputs(task_embedding: bool, version: int) -> tuple[int, int]:
+    """Return how many of the features of a task and of a pair the network reads."""
+    if version > 1:
+        return len(lookahead.ALL_TASK_FEATURES), len(lookahead.ALL_PAIR_FEATURES)
+    if task_embedding:
+        return len(features.TASK_FEATURES), len(features.PAIR_FEATURES)
+    # In format 1, DERL also lacks all that is computed from the graphs.
+    return features.TASK_FEATURES.index("slack"), features.PAIR_FEATURES.index("urgency*loss")
+
+
+def shapes(task_embedding: bool, version: int, width: int = WIDTH) -> dict[str, tuple[int, ...]]:
+    task, pair = _inputs(task_embedding, version)
+    biased = {"task": task, "device": len(features.DEVICE_FEATURES), "pair": pair}
     square = ["device_from_server", "device_from_kind", "pair_from_task", "pair_from_device"]
     if task_embedding:
-        biased |= {"stage_down": STAGE_FEATURES, "stage_up": STAGE_FEATURES}
-        biased |= {"job": features.JOB_FEATURES, "system": WIDTH}
+        biased |= dict.fromkeys(["stage_down", "stage_up"], len(STAGE_FEATURES))
+        biased |= {"job": len(features.JOB_FEATURES), "system": width}
         square += ["from_parents", "from_children", "job_from_subtasks"]
         square += ["task_from_subtask", "task_from_job", "task_from_system"]
     return {
-        **{name: (inputs, WIDTH) for name, inputs in biased.items()},
-        **{f"{name}_bias": (WIDTH,) for name in biased},
-        **dict.fromkeys(square, (WIDTH, WIDTH)),
-        "task_head": (task + WIDTH,),
-        "pair_head": (pair + WIDTH,),
+        **{name: (inputs, width) for name, inputs in biased.items()},
+        **{f"{name}_bias": (width,) for name in biased},
+        **dict.fromkeys(square, (width, width)),
+        "task_head": (task + width,),
+        "pair_head": (pair + width,),
     }
 
 
-def random_weights(task_embedding: bool, draws: np.random.Generator) -> dict[str, Floats]:
-    return {
-        name: draws.uniform(-1, 1, shape) / shape[0] ** 0.5
-        for name, shape in shapes(task_embedding).items()
-    }
+def random_weights(
+    sizes: Mapping[str, tuple[int, ...]], draws: np.random.Generator
+) -> dict[str, Floats]:
+    return {name: draws.uniform(-1, 1, shape) / shape[0] ** 0.5 for name, shape in sizes.items()}

@@ -1,57 +1,45 @@
 """Reads the view into arrays, whenever a learned policy has a choice to make."""
 
 import math
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from mrsched import Assign, Job, Stage, Start, Task, View
-from mrsched.policies.jederl.graphs import TINY_S, Floats, Graphs, Indexes, JobGraph
+from mrsched import Assign, Job, Stage, Start, View
+from mrsched.policies.jederl.features import Observation, Snapshot
+from mrsched.policies.jederl.graphs import TINY_S, Floats, Graphs, JobGraph, Layout
+from mrsched.policies.jederl.lookahead import Lookahead
+from mrsched.policies.jederl.reservations import Reservations
 from mrsched.toolkit import DeviceList, JobDict
 
-
-class Layout(NamedTuple):
-    """What stays the same about each device."""
-
-    node: Indexes
-    kind: Indexes
-    speed: Floats  # over the mean of its kind
+Choice = tuple[int, int]  # a candidate task and a device
+Chooser = Callable[[Observation], Choice]
 
 
-class Snapshot(NamedTuple):
-    """The state at one choice. Times are estimates, counted from now.
+class Interface(NamedTuple):
+    """What a network is shown, and what its choices mean."""
 
-    The candidates are the ready tasks that an idle device can run.
-    """
-
-    graphs: Graphs
-    layout: Layout
-    waiting: Floats  # for each stage: how many of its tasks are not assigned yet
-    due_s: Floats  # for each job: its end, as far as its assigned tasks tell
-    idle: NDArray[np.bool_]  # for each device
-    free_s: Floats
-    rows: Indexes  # for each candidate: its stage
-    ready_s: Floats  # for each candidate and device; infinite where it can't run
-    busy_s: Floats
+    version: int  # of the model format, which fixes the features
+    reserves: bool = False  # a task that chose a busy device is not queued, but chooses again
 
 
 class Observer:
-    """Turns the view into snapshots, and choices into actions.
+    """Turns the view into observations, and choices into actions.
 
-    At each instant call `refresh`, then `snapshot` and `assign` in turn until no choice is left.
+    At each instant call `refresh`, then `observe` and `assign` in turn until no choice is left.
     """
 
-    def __init__(self, view: View) -> None:
-        self._view, self._devices = view, DeviceList(view)
+    def __init__(self, view: View, interface: Interface) -> None:
+        self._view, self._devices, self._interface = view, DeviceList(view), interface
         devices, nodes = self._devices, view.cluster.nodes
-        self._kinds = list(view.cluster.kinds)
-        kind = np.array([self._kinds.index(name) for name in devices.kind_of])
+        kinds = list(view.cluster.kinds)
+        kind = np.array([kinds.index(name) for name in devices.kind_of])
         speed = np.array(
             [nodes[n].speed[k] for n, k in zip(devices.node_of, devices.kind_of, strict=True)]
         )
-        speed /= (np.bincount(kind, speed) / np.bincount(kind))[kind]
-        self._layout = Layout(np.array(devices.node_of), kind, speed)
+        mean_speed = (np.bincount(kind, speed) / np.bincount(kind))[kind]
+        self._layout = Layout(np.array(devices.node_of), kind, speed, speed / mean_speed)
         self._on_node = [np.flatnonzero(self._layout.node == n).tolist() for n in range(len(nodes))]
         self._up: list[bool] = []
         self._free_seen = [-1] * len(nodes)
@@ -62,6 +50,14 @@ class Observer:
         self._row_of: JobDict[Stage, int] = JobDict()
         self._costs: dict[Stage, Floats] = {}
         self._candidates: list[Stage] = []
+        self._reserved = Reservations(len(devices))
+
+    def decide(self, choose: Chooser) -> Iterator[Assign | Start]:
+        """Yield the actions of one whole instant."""
+        self.refresh()
+        while (now := self.observe()) is not None:
+            if action := self.assign(*choose(now)):
+                yield action
 
     def refresh(self) -> None:
         """Take in what happened at this instant."""
@@ -74,6 +70,7 @@ class Observer:
         if reset:
             self._up = up
             self._costs.clear()
+            self._reserved = Reservations(len(self._devices))
             self._count_waiting()
         # Reading every device at every instant would cost as much as the network does.
         stale = {attempt.node for attempt in view.finished}
@@ -89,7 +86,9 @@ class Observer:
                 due_s.append(self._due_s[self._graphs.job_of[self._row_of[job.stages[0]]]])
             else:
                 due_s.append(0.0)
-                self._jobs[job] = JobGraph(job, self._devices, self._kinds)
+                self._jobs[job] = JobGraph(
+                    job, self._devices, self._layout, self._interface.version
+                )
         self._due_s = np.array(due_s)
         self._graphs: Graphs = Graphs.of([self._jobs[job] for job in jobs])
         stages = [stage for job in jobs for stage in job.stages]
@@ -110,13 +109,16 @@ class Observer:
             self._drained_s[device] = drained_s = view.drained_s(*named)
             if drained_s <= view.now and self._up[node] and not view.assigned(*named):
                 self._idle.add(device)
+                for task in self._reserved.release(device):
+                    self._forget_costs(task.stage)
             else:
                 self._idle.discard(device)
 
-    def snapshot(self) -> Snapshot | None:
-        """Return a snapshot, or None if there is nothing to choose."""
+    def observe(self) -> Observation | None:
+        """Return an observation, or None if there is nothing to choose."""
         view, idle = self._view, self._idle
-        self._candidates = candidates = self._devices.startable_stages(idle)
+        startable = self._devices.startable_stages(idle)
+        self._candidates = candidates = self._reserved.with_free_tasks(startable)
         if not candidates:
             return None
         rows = np.array([self._row_of[stage] for stage in candidates])
@@ -125,17 +127,21 @@ class Observer:
         self._rule_out(costs[:, 0])
         is_idle = np.zeros(len(self._drained_s), bool)
         is_idle[list(idle)] = True
-        return Snapshot(
+        snapshot = Snapshot(
             graphs=self._graphs,
             layout=self._layout,
             waiting=self._waiting.copy(),
             due_s=np.maximum(self._due_s - view.now, 0.0),
             idle=is_idle,
-            free_s=np.maximum(self._drained_s - view.now, 0.0),
+            free_s=np.maximum(self._free_at_s() - view.now, 0.0),
             rows=rows,
             ready_s=np.maximum(costs[:, 0] - view.now, 0.0),
             busy_s=costs[:, 1],
         )
+        return Observation(snapshot) if self._interface.version == 1 else Lookahead(snapshot)
+
+    def _free_at_s(self) -> Floats:
+        return np.maximum(self._drained_s, self._reserved.until_s)
 
     def _rule_out(self, ready_s: Floats) -> None:
         """Forbid queueing behind a wide task, and queueing a wide task."""
@@ -143,8 +149,9 @@ class Observer:
             ready_s[:, list(held)] = math.inf
         for row, stage in enumerate(self._candidates):
             if stage.width > 1:
+                task = self._reserved.next_task(stage)
                 barred = np.ones(len(self._drained_s), bool)
-                barred[self._devices.available(_next_task(stage), self._idle)] = False
+                barred[self._devices.available(task, self._idle)] = False
                 ready_s[row, barred] = math.inf
 
     def _costs_of(self, stage: Stage) -> Floats:
@@ -152,27 +159,34 @@ class Observer:
         if costs is None:
             self._costs[stage] = costs = np.zeros((2, len(self._drained_s)))
             costs[0] = math.inf
-            for device, (ready_s, busy_s) in self._devices.costs(_next_task(stage)).items():
+            task = self._reserved.next_task(stage)
+            for device, (ready_s, busy_s) in self._devices.costs(task).items():
                 costs[0, device], costs[1, device] = ready_s, busy_s + TINY_S
         return costs
 
-    def assign(self, candidate: int, device: int) -> Assign | Start:
-        """Return the action for a choice in the last snapshot. It must be applied."""
-        stage, graphs = self._candidates[candidate], self._graphs
-        row = self._row_of[stage]
-        ready_s, busy_s = self._costs.pop(stage)[:, device]
-        end_s = max(self._view.now, self._drained_s[device], ready_s) + busy_s
-        task = _next_task(stage)
+    def _forget_costs(self, stage: Stage) -> None:
+        """Drop the costs of a stage whose next task may have changed."""
+        if stage.size > 1:
+            self._costs.pop(stage, None)
+
+    def assign(self, candidate: int, device: int) -> Assign | Start | None:
+        """Return the action, if any, for a choice in the last observation. It must be applied."""
+        stage, now = self._candidates[candidate], self._view.now
+        task, (ready_s, busy_s) = self._reserved.next_task(stage), self._costs[stage][:, device]
+        if self._interface.reserves and device not in self._idle:
+            end_s = max(now, self._free_at_s()[device], ready_s) + busy_s
+            if self._reserved.add(task, device, end_s):
+                self._forget_costs(stage)
+                return None
+        del self._costs[stage]
+        end_s = max(now, self._drained_s[device], ready_s) + busy_s
         idle = set(self._idle) if stage.width > 1 else self._idle
         action = self._devices.assign(task, device, self._idle)
         for taken in idle - self._idle or (device,):
             self._drained_s[taken] = end_s
             self._free_seen[self._devices.node_of[taken]] = -1
+        row, stages = self._row_of[stage], self._graphs.stages
         self._waiting[row] -= 1
-        job = graphs.job_of[row]
-        self._due_s[job] = max(self._due_s[job], end_s + graphs.rank_s[row] - graphs.run_s[row])
+        job = self._graphs.job_of[row]
+        self._due_s[job] = max(self._due_s[job], end_s + stages.rank_s[row] - stages.run_s[row])
         return action
-
-
-def _next_task(stage: Stage) -> Task:
-    return next(stage.waiting_tasks())

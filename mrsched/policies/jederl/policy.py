@@ -5,7 +5,6 @@ from pathlib import Path
 
 from mrsched import Action, View, WorkloadTraits
 from mrsched.policies.jederl.agent import Agent
-from mrsched.policies.jederl.features import Observation
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
 from mrsched.policies.jederl.observer import Observer
 from mrsched.toolkit import DevicePolicy
@@ -17,17 +16,17 @@ class Jederl(DevicePolicy):
     `model` is a file that `mrsched train` wrote. The default is the shipped one.
     """
 
-    _name = "jederl"
+    _network, _shipped = "jederl", "jederl"
 
     def __init__(self, model: Path | None = None) -> None:
-        self._agent = Agent(read_model(model or SHIPPED / f"{self._name}.safetensors", self._name))
+        path = model or SHIPPED / f"{self._shipped}.safetensors"
+        weights, self._interface = read_model(path, self._network)
+        self._agent = Agent(weights)
         self._observer: Observer | None = None
 
     def decide(self, view: View) -> Iterator[Action]:
-        observer = self._observer = self._observer or Observer(view)
-        observer.refresh()
-        while (snapshot := observer.snapshot()) is not None:
-            yield observer.assign(*self._agent.choose(Observation(snapshot)))
+        self._observer = self._observer or Observer(view, self._interface)
+        return self._observer.decide(self._agent.choose)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:
@@ -36,6 +35,18 @@ class Jederl(DevicePolicy):
 
 
 class Derl(Jederl):
-    """JEDERL without the task embedding: it sees the devices, but not the jobs' graphs."""
+    """JEDERL without the embeddings of subtasks and jobs."""
 
-    _name = "derl"
+    _network, _shipped = "derl", "derl"
+
+
+class JederlDdpg(Jederl):
+    """JEDERL as its paper trains it: by DDPG, from random weights."""
+
+    _shipped = "jederl-ddpg"
+
+
+class DerlDdpg(Derl):
+    """The paper's ablation: `jederl-ddpg` without the embeddings of subtasks and jobs."""
+
+    _shipped = "derl-ddpg"

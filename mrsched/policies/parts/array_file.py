@@ -28,10 +28,12 @@ def _unpacked(path: Path) -> Iterator[Path]:
         yield plain
 
 
-def read_arrays(path: Path, wanted_format: str) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
+def read_arrays(
+    path: Path, wanted_format: str, *older_formats: str
+) -> tuple[dict[str, NDArray[Any]], dict[str, str]]:
     """Return the arrays and the metadata of a safetensors file, which may be compressed.
 
-    Raise InputError if it cannot be read, or if its metadata has another `format`.
+    Raise InputError if it cannot be read, or if its metadata's `format` is none of these.
     """
     from safetensors import SafetensorError, safe_open
 
@@ -40,8 +42,9 @@ def read_arrays(path: Path, wanted_format: str) -> tuple[dict[str, NDArray[Any]]
     try:
         with _unpacked(path) as plain, safe_open(plain, "numpy") as file:
             metadata, names = file.metadata() or {}, file.keys()
-            if (found := metadata.get("format")) != wanted_format:
-                raise InputError(f"{path}: this mrsched reads {wanted_format!r}, not {found!r}")
+            if (found := metadata.get("format")) not in (wanted_format, *older_formats):
+                known = " and ".join(map(repr, (wanted_format, *older_formats)))
+                raise InputError(f"{path}: this mrsched reads {known}, not {found!r}")
             return {name: file.get_tensor(name) for name in names}, metadata
     except (SafetensorError, OSError, TypeError, ValueError, AttributeError) as error:
         raise InputError(f"{path}: this is not a readable safetensors file: {error}") from None

@@ -3,9 +3,10 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
 
 from mrsched.inputs.generators.base import Generator
+from mrsched.inputs.generators.dag.platforms import KINDS, PLATFORMS
 from mrsched.inputs.generators.dag.shapes import SHAPES
 from mrsched.inputs.limits import MAX_GENERATED_STAGES
 from mrsched.inputs.settings import NonNegative, Positive
@@ -15,15 +16,8 @@ from mrsched.model.workload import JobSpec, StageSpec, Workload
 
 _TASKS_PER_JOB = 501 / 25
 _BANDWIDTH_MB_S = 125.0
-# Each kind's (count, speed). The paper gives only the number of types: 3, 3, 2 and 2.
-_SERVERS = (
-    {"cpu": (1, 2.0), "gpu": (1, 1.0), "fpga": (1, 2.0), "dsp": (1, 1.0)},
-    {"cpu": (2, 1.0), "gpu": (1, 3.0), "dsp": (1, 2.0)},
-    {"cpu": (1, 1.5), "gpu": (2, 2.0), "fpga": (1, 1.0)},
-    {"cpu": (2, 1.5), "fpga": (1, 2.0), "dsp": (1, 1.0)},
-    {"cpu": (1, 1.0), "gpu": (1, 1.0), "fpga": (1, 1.0), "dsp": (1, 2.0)},
-)
-_TASK_SHARES = {"cpu": 0.3, "gpu": 0.3, "fpga": 0.2, "dsp": 0.2}
+_TASK_SHARES = dict(zip(KINDS, (0.3, 0.3, 0.2, 0.2), strict=True))
+_STATED_IF_SET = ("platform", "work_sigma", "instances")
 
 
 class DagJobs(Generator):
@@ -35,12 +29,21 @@ class DagJobs(Generator):
     transfer_ratio: NonNegative = 0.5  # an edge's mean transfer time over `mean_work_s`
     mean_gap_s: NonNegative = 0.0  # between Poisson arrivals; 0 is one batch
     other_kind_slowdown: Annotated[float, Field(ge=1)] | None = None  # None: own kind only
+    platform: Literal["paper", "random", "identical"] = "paper"
+    work_sigma: Annotated[NonNegative, Field(le=5)] = 0.0  # of each job's and task's factor
+    instances: Annotated[int, Field(ge=1, le=100_000)] = 1  # the most copies of a task
 
     @model_validator(mode="after")
     def _enough_tasks(self) -> Self:
         if self.tasks is not None and self.tasks < self.jobs:
             raise ValueError(f"{self.jobs} jobs need at least as many tasks, not {self.tasks}")
         return self
+
+    @model_serializer(mode="wrap")
+    def _dump(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        # Stored checkpoints hold a digest of the settings, which these must not change.
+        unset = set(_STATED_IF_SET) - self.model_fields_set
+        return {key: value for key, value in dump(self).items() if key not in unset}
 
     def generate(self, seed: int) -> Workload:
         draws = stream(seed, "dag")
@@ -53,19 +56,23 @@ class DagJobs(Generator):
             JobSpec(f"j{place + 1}", submit_s, self._stages(int(size), stream(seed, "dag", place)))
             for place, (size, submit_s) in enumerate(zip(sizes, submits_s.tolist(), strict=True))
         ]
-        return Workload(jobs, cluster=self._cluster())
+        return Workload(jobs, cluster=self._cluster(stream(seed, "platform")))
 
     def _stages(self, size: int, draws: np.random.Generator) -> list[StageSpec]:
         shape = str(draws.choice(list(SHAPES))) if self.shape == "mixed" else self.shape
         graph = SHAPES[shape](size, draws)
         kinds = draws.choice(list(_TASK_SHARES), size, p=list(_TASK_SHARES.values())).tolist()
-        works_s = (self.mean_work_s * draws.uniform(0.1, 1.9, size)).tolist()
+        works_s = self.mean_work_s * draws.uniform(0.1, 1.9, size)
         edge_bytes = self.transfer_ratio * self.mean_work_s * _BANDWIDTH_MB_S * MB
         edges = iter(np.rint(edge_bytes * draws.uniform(0.1, 1.9, sum(map(len, graph)))).tolist())
+        factors = draws.lognormal(-(self.work_sigma**2) / 2, self.work_sigma, size + 1)  # mean 1
+        works_s *= factors[0] * factors[1:]
+        instances = ((self.instances + 1) ** draws.random(size)).astype(int).tolist()
         return [
             StageSpec(
                 f"t{task}",
-                self._work_by_kind(kinds[task], works_s[task]),
+                self._work_by_kind(kinds[task], float(works_s[task])),
+                tasks=instances[task],
                 after={f"t{parent}": next(edges) for parent in parents},
             )
             for task, parents in enumerate(graph)
@@ -76,13 +83,12 @@ class DagJobs(Generator):
             return {kind: work_s}
         return dict.fromkeys(_TASK_SHARES, work_s * self.other_kind_slowdown) | {kind: work_s}
 
-    def _cluster(self) -> dict[str, Any]:
-        servers = [_SERVERS[place % len(_SERVERS)] for place in range(self.servers)]
+    def _cluster(self, draws: np.random.Generator) -> dict[str, Any]:
         groups = [
             {
                 "devices": {kind: count for kind, (count, _) in server.items()},
                 "speed": {kind: speed for kind, (_, speed) in server.items()},
             }
-            for server in servers
+            for server in PLATFORMS[self.platform](self.servers, draws)
         ]
         return {"groups": groups, "network": "overlapped", "bandwidth_mb_s": _BANDWIDTH_MB_S}
