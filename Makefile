@@ -34,5 +34,5 @@ $(VENV)/.installed: setup.cfg constraints.txt
 	@touch $@
 
 $(VENV)/.dev: $(VENV)/.installed
-	$(INSTALL) --editable '.[dev,learn]'
+	$(INSTALL) --editable '.[dev,learn,exact]'
 	@touch $@

@@ -140,7 +140,7 @@ class RunContext:
         return replace(
             measured,
             timings={"cpu_s": cpu_s, **measured.timings},
-            notes=[*trial.notes, *measured.notes, *maker.notes_for(trial.setup)],
+            notes=[*trial.notes, *measured.notes, *maker.notes_for(trial.setup, trial.speculates)],
         )
 
     def run_for_driver(self, spec: RunSpec) -> RunResult:

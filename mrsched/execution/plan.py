@@ -35,6 +35,8 @@ class SweepPlan:
             for point in scenario.points():
                 self._try_policies(point)
                 first = context.trial(point, scenario.seeds[0])
+                for name in scenario.tables.policies:
+                    context.policy(name, point).require_support(first.setup, first.speculates)
                 self.resolved = self.resolved or first.resolved
                 self._add_runs(point, first, advance)
         self.inputs = scenario.context.inputs | self.inputs

@@ -34,7 +34,8 @@ def run_once(
     `on_finish` is told how many tasks ended at each instant. With a `writer`, attempts are moved
     there from the records as the run goes, which bounds its memory.
     """
-    policy = maker.make()
+    maker.require_support(trial.setup, trial.speculates)
+    policy = own = maker.make()
     if trial.speculation_after_s is not None:
         policy = Speculating(policy, trial.speculation_after_s)
     engine = build_engine(trial.setup, maker.name, backend, policy.reads_estimates)
@@ -64,4 +65,5 @@ def run_once(
         writer.rows if writer else None,
         policy.obeys_queues,
         platform_class(backend_name).repeatable,
+        tuple(own.notes_on_run() or ()),
     )

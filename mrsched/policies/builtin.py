@@ -115,6 +115,9 @@ BUILT_IN: dict[str, BuiltIn] = {
         "Plans next the task that can end earliest",
         "Ibarra and Kim, Journal of the ACM 24(2), 1977",
     ),
+    "optimal": BuiltIn(
+        "optimal.policy:Optimal", "The best schedule of a small batch, from a constraint solver"
+    ),
     "jederl": BuiltIn(
         "jederl.policy:Jederl", "A trained graph network picks a task, then a device", _JEDERL
     ),

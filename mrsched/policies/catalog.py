@@ -86,11 +86,25 @@ class PolicyMaker:
             cause = f"{type(error).__name__}: {error}"
             raise PolicyError(f"policy {self.name!r} raised, before time 0, {cause}") from error
 
-    def notes_for(self, setup: Setup) -> list[str]:
+    def require_support(self, setup: Setup, speculates: bool) -> None:
+        """Raise InputError if the policy names something in this workload as unsupported."""
+        kind = self._parts[0].found.kind if len(self._parts) == 1 else Policy
+        if kind.unsupported is Policy.unsupported or not setup.workload.jobs:
+            return
+        policy = self.make()
+        try:
+            names = list(policy.unsupported(traits_of(setup, speculates)) or ())
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise PolicyError(f"policy {self.name!r} raised, in unsupported, {cause}") from error
+        if names:
+            raise InputError(f"policy {self.name!r}: it does not support {', or '.join(names)}")
+
+    def notes_for(self, setup: Setup, speculates: bool = False) -> list[str]:
         """Return the policy's notes on this workload, from instances that schedule nothing."""
         if not setup.workload.jobs:
             return []
-        workload = traits_of(setup)
+        workload = traits_of(setup, speculates)
         try:
             notes = [note for part in self._parts for note in part.notes_for(workload)]
         except Exception as error:

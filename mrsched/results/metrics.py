@@ -147,6 +147,8 @@ class _PlacementMeter:
 
 def _notes(run: FinishedRun, summary: dict[str, Any], end_s: float) -> Iterator[str]:
     """Yield the warnings that only the finished run can give."""
+    which = ", ".join([f"seed {run.setup.seed}", *(f"{k} = {v}" for k, v in run.point.items())])
+    yield from (f"{run.policy} ({which}): {note}" for note in run.policy_notes)
     grid = run.setup.intensity
     if grid is not None and grid.source is not None and end_s > grid.end_s:
         yield (

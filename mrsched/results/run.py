@@ -29,6 +29,7 @@ class FinishedRun:
     drained: BatchedTable | None = None  # the attempts, if they were taken out of `records`
     obeys_queues: bool = False
     simulated: bool = True  # whether its times are exactly the cost model's
+    policy_notes: tuple[str, ...] = ()  # about this run
 
     @cached_property
     def job_rows(self) -> pa.Table:

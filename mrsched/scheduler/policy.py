@@ -11,7 +11,7 @@ from mrsched.scheduler.view import View
 
 @dataclass(frozen=True, slots=True)
 class WorkloadTraits:
-    """What a whole workload holds, for a policy's notes on a run that has ended."""
+    """What a whole workload holds, for a policy's notes on it, or its refusal of it."""
 
     has_blocks: bool
     """Some task has an input block."""
@@ -29,6 +29,16 @@ class WorkloadTraits:
     """Some job is not a training job."""
     has_carbon: bool
     """The scenario gives a carbon intensity."""
+    has_later_arrivals: bool = False
+    """Some job arrives after another."""
+    has_slow_start: bool = False
+    """Some task may start before its parents have finished."""
+    has_faults: bool = False
+    """Tasks or nodes can fail, or tasks can straggle."""
+    has_estimate_errors: bool = False
+    """The lengths that policies are told are not the true ones."""
+    has_speculation: bool = False
+    """Slow tasks get backups."""
 
 
 class _Component(ABC):  # noqa: B024
@@ -54,6 +64,17 @@ class Policy(_Component):
     @abstractmethod
     def decide(self, view: View) -> Iterator[Action]:
         """Yield this instant's actions. It is called once, after all of the instant's events."""
+
+    def unsupported(self, workload: WorkloadTraits) -> Iterable[str]:
+        """Return the names of what it cannot handle in this workload. The run is then refused.
+
+        It is called on an instance that schedules nothing.
+        """
+        return ()
+
+    def notes_on_run(self) -> Iterable[str]:
+        """Return what a reader should know about the run that this instance has just finished."""
+        return ()
 
 
 class Order(_Component):

@@ -96,6 +96,10 @@ class Trial:
     inputs: tuple[Path, ...]
     notes: tuple[str, ...]
 
+    @property
+    def speculates(self) -> bool:
+        return self.speculation_after_s is not None
+
 
 class Scenario:
     def __init__(

@@ -1,7 +1,7 @@
 """Tells the kinds of job apart by their structure, both during a run and in a workload."""
 
 from mrsched.model.profile import RIGID
-from mrsched.model.setup import Setup
+from mrsched.model.setup import Faults, Setup
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.scheduler.handles import Job, Stage
 from mrsched.scheduler.policy import WorkloadTraits
@@ -21,7 +21,7 @@ def is_mapreduce(job: Job | JobSpec) -> bool:
     return len(stages) == 2 and _has_blocks(stages[1] if _has_parents(stages[0]) else stages[0])
 
 
-def traits_of(setup: Setup) -> WorkloadTraits:
+def traits_of(setup: Setup, speculates: bool = False) -> WorkloadTraits:
     jobs = setup.workload.jobs
     stages = [stage for job in jobs for stage in job.stages]
     return WorkloadTraits(
@@ -33,6 +33,19 @@ def traits_of(setup: Setup) -> WorkloadTraits:
         has_training_jobs=any(map(is_training, jobs)),
         has_batch_jobs=not all(map(is_training, jobs)),
         has_carbon=setup.intensity is not None,
+        has_later_arrivals=len({job.submit_s for job in jobs}) > 1,
+        has_slow_start=any(stage.after and stage.slow_start < 1 for stage in stages),
+        has_faults=_injects(setup.faults) or any(stage.failures for stage in stages),
+        has_estimate_errors=any(
+            (setup.estimate_error, setup.stage_estimate_error, setup.job_estimate_error)
+        ),
+        has_speculation=speculates,
+    )
+
+
+def _injects(faults: Faults) -> bool:
+    return any(
+        (faults.task_failure_rate, faults.straggler_rate, faults.node_mtbf_s, faults.outages)
     )
 
 

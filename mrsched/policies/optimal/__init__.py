@@ -1,0 +1,1 @@
+"""The best schedule of a small workload, found by a constraint solver."""
