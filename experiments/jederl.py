@@ -1,99 +1,113 @@
 """Reproduces JEDERL (Lü et al. 2021): Figures 3 and 4 and its twelve percentages.
 
-It also compares JEDERL with list schedulers that are stronger than the paper's baselines.
+They are judged on the model that DDPG trained. Our best model, `jederl`, is compared apart with
+list schedulers that are stronger than the paper's baselines, and all are held to the optimum.
 """
 
+import sys
+from collections.abc import Iterator
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
+import _jederl_figures as draw
+import _jederl_models as models
+import _jederl_real as real
 import pandas as pd
+from _jederl_gaps import gaps
 
-from mrsched import Results
-from mrsched.study import (
-    Claim,
-    Study,
-    bound_claim,
-    by_seed,
-    change,
-    figure_claim,
-    figures,
-    run_script,
-)
+from mrsched.study import Claim, Study, bound_claim, by_seed, change, figure_claim, run_script
 
 # All jobs arrive at time 0, so the makespan is the maximum completion time.
 MEAN, MAXIMUM = "mean_response_s", "makespan_s"
+LEARNER = "jederl-ddpg"
 # The paper's cuts in the mean and in the maximum completion time, in percent.
 PAPER = {
     "random": (27.8, 26.9),
     "fifo": (12.6, 35.8),
     "roulette": (28.6, 49.3),
     "sjf": (21.9, 15.9),
-    "derl": (5.3, 30.2),
+    "derl-ddpg": (5.3, 30.2),
 }
-PAPER_SWEEP = {"random": 25.9, "derl": 6.4}
+PAPER_SWEEP = {"random": 25.9, "derl-ddpg": 6.4}
+RULES = ["random", "fifo", "roulette", "sjf"]
 RIVALS = ["heft", "peft", "shortest+eft"]
-OTHERS = ["sjf:by=job", "minmin", "cpop", "heft:jobs=fifo", "heft:jobs=merged"]
-MODELS = Path(__file__).parent.parent / "datasets" / "dag-models"
-TRAININGS = {
-    f"jederl:model={MODELS / name}.safetensors": f"jederl, {name}"
-    for name in ("untrained", "paper-settings", "imitation", "ddpg", "seed-1", "seed-2")
-}
-UNTRAINED_FOR: dict[str, dict[str, Any]] = {
-    "100 jobs, 10 servers": {"jobs": 100, "servers": 10},
-    "a stream": {"mean_gap_s": 8},
-    "mixed shapes": {"shape": "mixed"},
+OTHERS = ["derl", "sjf:by=job", "minmin", "cpop", "heft:jobs=fifo", "heft:jobs=merged"]
+CHANGES: dict[str, dict[str, Any]] = {
     "4x the transfer": {"transfer_ratio": 2},
     "any kind at 1/4 speed": {"other_kind_slowdown": 4},
+    "a stream": {"mean_gap_s": 8},
+    "mixed shapes": {"shape": "mixed"},
     "30% estimate error": {"estimate_error": 0.3},
+    "random servers": {"platform": "random"},
+    "10 jobs, 15 servers": {"jobs": 10, "servers": 15},
+    "100 jobs, 10 servers": {"jobs": 100, "servers": 10},
 }
+LEAST_LEAD, MOST_BEHIND = 7, 2  # our targets for `jederl` against the best rival, in percent
+SIX_NODES = {"network": "overlapped", "groups": [{"nodes": 2, "speed": 2}, {"nodes": 4}]}
+VALIDATION_SEEDS = [2**40 + number for number in range(12)]  # those of `mrsched train`
 
 
 def scenario(
-    policies: list[str], seeds: int, estimate_error: float = 0, **jobs: Any
+    policies: list[str], seeds: int | list[int], estimate_error: float = 0, **jobs: Any
 ) -> dict[str, Any]:
-    workload = {"generator": "dag", **jobs}
     return {
         "policies": policies,
         "seeds": seeds,
         "estimate_error": estimate_error,
-        "workload": workload,
+        "workload": {"generator": "dag", **jobs},
     }
 
 
-def main(study: Study) -> None:
+def main(study: Study, workflows: Path | None = None, alibaba: Path | None = None) -> None:
+    """`workflows` is a folder of WfCommons or DAX files, and `alibaba` a batch_task table."""
     seeds, fewer = (3, 2) if study.quick else (30, 10)
-    grid = (
-        {"jobs": [10, 25], "servers": [5]}
-        if study.quick
-        else {"jobs": [10, 25, 40], "servers": [5, 10, 15]}
-    )
-    swept = {"sweep": {f"workload.{key}": values for key, values in grid.items()}}
-    sweep = study.run("sweep", scenario([*PAPER_SWEEP, "jederl"], fewer) | swept).summary
+    samples = {"workflows": real.workflows(workflows)} if workflows else {}
+    samples |= {"Alibaba": real.alibaba_batches(alibaba, fewer)} if alibaba else {}
+
+    shown = [LEARNER, "jederl", *RIVALS] + ([] if study.quick else [*OTHERS])
+    names = {} if study.quick else {models.policy_of(model): model for model in models.ALL}
+    batch = study.run("paper", scenario([*dict.fromkeys([*PAPER, *shown, *names])], seeds))
+    summary = batch.summary.replace({"policy": names})
+    jobs, servers = ([10, 25], [5]) if study.quick else ([10, 25, 40], [5, 10, 15])
+    swept = {"sweep": {"workload.jobs": jobs, "workload.servers": servers}}
+    sweep = study.run("sweep", scenario([*PAPER_SWEEP, LEARNER], fewer) | swept).summary
     changed = {
         name: study.run(name, scenario(["jederl", *RIVALS], fewer, **settings)).summary
-        for name, settings in list(UNTRAINED_FOR.items())[: 1 if study.quick else None]
+        for name, settings in list(CHANGES.items())[: 1 if study.quick else None]
     }
-    policies = [*PAPER, "jederl", *RIVALS, *([] if study.quick else [*OTHERS, *TRAININGS])]
-    batch = study.run("paper", scenario(policies, seeds))
+    clusters = {"5 servers": batch.scenarios["paper"]["cluster"], "6 nodes": SIX_NODES}
+    on_real = real.compare(study, samples, clusters, RIVALS)
 
-    draw_jobs(study, batch)
-    draw_sweep(study, sweep, fewer)
-    draw_gantt(study, batch)
-    summary = batch.summary.replace({"policy": TRAININGS})
-    study.table("policies", against_best_rival(summary))
+    draw.jobs(study, batch, [*PAPER, LEARNER])
+    draw.sweep(study, sweep)
+    draw.gantt(study, batch)
+    study.table("policies", table := against_best_rival(summary))
+    draw.policies(study, table[table["policy"].isin([*PAPER, *shown])], seeds)
     study.table("untrained-for", pd.concat(
         against_best_rival(one).assign(workload=name) for name, one in changed.items()
     ))  # fmt: skip
-    draw_policies(study, summary, seeds)
-    large = changed["100 jobs, 10 servers"]
-    study.claims([*paper_claims(summary, sweep), rival_claim("25 jobs, 5 servers", summary, 3),
-                  rival_claim("100 jobs, 10 servers", large, -3)])  # fmt: skip
+    report_training(study, summary)
+    if samples:
+        study.table("real", on_real)
+    if find_spec("ortools"):
+        study.table("gaps", gaps(study))
+    else:
+        print("The gaps to the optimum need: pip install 'mrsched[exact]'", file=sys.stderr)
+    study.claims([
+        *paper_claims(summary, sweep),
+        *learning_claims(summary),
+        rival_claim("the paper's workload", summary, -LEAST_LEAD),
+        *(rival_claim(name, one, MOST_BEHIND) for name, one in changed.items()),
+        *real.claims(on_real, MOST_BEHIND),
+    ])  # fmt: skip
 
 
 def paper_claims(summary: pd.DataFrame, sweep: pd.DataFrame) -> list[Claim]:
     def claim(text: str, table: pd.DataFrame, metric: str, other: str, paper: float) -> Claim:
-        cut = change(table, metric, "jederl", other).scaled(-100)
-        return figure_claim(f"{text} against {other} (%)", paper, cut, f"paired cut in {metric}")
+        cut = change(table, metric, LEARNER, other).scaled(-100)
+        what = f"paired cut in {metric} by {LEARNER}"
+        return figure_claim(f"{text} against {other} (%)", paper, cut, what)
 
     return [
         *(claim("Cut in the mean", summary, MEAN, p, cuts[0]) for p, cuts in PAPER.items()),
@@ -102,16 +116,45 @@ def paper_claims(summary: pd.DataFrame, sweep: pd.DataFrame) -> list[Claim]:
     ]
 
 
+def learning_claims(summary: pd.DataFrame) -> Iterator[Claim]:
+    """Judge whether DDPG beats all of the paper's rules, with each training seed."""
+    what = f"the paired cut in the mean whose interval is lowest, among {', '.join(RULES)}"
+    for model in filter(set(summary["policy"]).__contains__, models.DDPG_SEEDS):
+        cuts = {rule: change(summary, MEAN, model, rule).scaled(-100) for rule in RULES}
+        rule = min(cuts, key=lambda rule: cuts[rule].low)
+        yield bound_claim(f"{model} beats every rule; {rule} by (%)", cuts[rule], what, at_least=0)
+
+
+def report_training(study: Study, summary: pd.DataFrame) -> None:
+    """Tabulate and draw how each model was trained, and what that led to."""
+    rows = [
+        (model, by_seed(summary, MEAN, model).mean(),
+         *change(summary, MEAN, model, "fifo").scaled(-100),
+         *change(summary, MEAN, model, LEARNER).scaled(100))
+        for model in filter(set(summary["policy"]).__contains__, models.ALL)
+    ]  # fmt: skip
+    columns = ["model", MEAN, "cut_against_fifo", "cut_low", "cut_high"]
+    columns += ["change_against_jederl_ddpg", "change_low", "change_high"]
+    study.table("models", pd.DataFrame(rows, columns=columns).merge(models.trainings()))
+    study.table("curves", points := models.curves())
+    rules = study.run("validation", scenario(["fifo", "peft"], VALIDATION_SEEDS)).summary
+    rules_s = {rule: by_seed(rules, MEAN, rule).mean() for rule in ("fifo", "peft")}
+    groups = {
+        "Three training seeds": [*models.DDPG_SEEDS, *models.DERL_SEEDS],
+        "Parts of the learner": [LEARNER, *models.STEPS[::-1], *models.PLAIN],
+    }
+    draw.curves(study, points, groups, rules_s)
+
+
 def best_rival(summary: pd.DataFrame) -> str:
     return min(RIVALS, key=lambda rival: by_seed(summary, MEAN, rival).mean())
 
 
-def rival_claim(where: str, summary: pd.DataFrame, target: float) -> Claim:
+def rival_claim(where: str, summary: pd.DataFrame, most: float) -> Claim:
     rival = best_rival(summary)
-    cut = change(summary, MEAN, "jederl", rival).scaled(-100)
-    text = f"Cut in the mean against the best rival, {rival}, at {where} (%)"
-    what = f"paired cut against the best of {', '.join(RIVALS)}"
-    return bound_claim(text, cut, what, at_least=target)
+    more = change(summary, MEAN, "jederl", rival).scaled(100)
+    what = f"paired change in the mean against the best of {', '.join(RIVALS)}"
+    return bound_claim(f"jederl against {rival}: {where} (%)", more, what, at_most=most)
 
 
 def against_best_rival(summary: pd.DataFrame) -> pd.DataFrame:
@@ -123,64 +166,6 @@ def against_best_rival(summary: pd.DataFrame) -> pd.DataFrame:
     ]  # fmt: skip
     columns = ["policy", MEAN, MAXIMUM, "best_rival", "change_percent", "low", "high"]
     return pd.DataFrame(rows, columns=columns).sort_values(MEAN)
-
-
-def draw_jobs(study: Study, batch: Results) -> None:
-    figure, panels = figures.panels(2, 3, (3.6, 2.6), sharex=True, sharey=True)
-    first = batch.jobs[batch.jobs["seed"] == 0]
-    for axes, policy in zip(panels, [*PAPER, "jederl"], strict=True):
-        times_s = first[first["policy"] == policy]["response_s"]
-        axes.bar(range(1, len(times_s) + 1), times_s, color=figures.COLOURS[5])
-        axes.axhline(times_s.mean(), color="black", linestyle="--", linewidth=1, label="mean")
-        axes.axhline(times_s.max(), color=figures.COLOURS[3], linewidth=1, label="maximum")
-        axes.set(title=policy, xlabel="Job", ylabel="Completion time (s)")
-        axes.label_outer()
-    figures.legend(figure)
-    study.figure("figure-3", figure, "Simulated. 25 jobs, 501 subtasks, 5 servers; seed 0.")
-
-
-def draw_sweep(study: Study, sweep: pd.DataFrame, seeds: int) -> None:
-    by_servers = sweep.groupby("workload.servers")
-    figure, panels = figures.panels(1, len(by_servers), (3.6, 3.2), sharey=True)
-    for axes, (servers, rows) in zip(panels, by_servers, strict=True):
-        figures.bars(axes, rows, "workload.jobs", MEAN)
-        axes.set(title=f"{servers} servers", xlabel="Jobs", ylabel="Mean completion time (s)")
-        axes.label_outer()
-    figures.legend(figure)
-    study.figure("figure-4", figure, f"Simulated. {seeds} seeds, 95% intervals.")
-
-
-def draw_gantt(study: Study, batch: Results) -> None:
-    figure, panels = figures.panels(2, 1, (10, 3.8), sharex=True)
-    colours = dict(enumerate(figures.COLOURS[:5]))
-    for axes, policy in zip(panels, ["jederl", "heft"], strict=True):
-        run = f"seed == 0 and policy == '{policy}'"
-        jobs, rows = batch.jobs.query(run), batch.attempts.query(run).copy()
-        rows["node"] = rows["device"].str.upper().str.ljust(5) + rows["node"]
-        rows["fifth"] = rows["job"].map((jobs.set_index("job")["finish_s"].rank() - 1) // 5)
-        figures.gantt(axes, rows, "fifth", colours)
-        axes.tick_params(axis="y", labelsize=7)
-        axes.set_title(f"{policy}: mean completion time {jobs['response_s'].mean():.1f} s")
-        axes.label_outer()
-    figures.colour_legend(figure, {f"jobs {5 * n + 1}-{5 * n + 5}": c for n, c in colours.items()})
-    caption = "Simulated; seed 0. A line for each device. Jobs are numbered in the order they end."
-    study.figure("gantt", figure, caption)
-
-
-def draw_policies(study: Study, summary: pd.DataFrame, seeds: int) -> None:
-    table = against_best_rival(summary)
-    figure, (axes,) = figures.panels(size=(7, 1.4 + 0.22 * len(table)))
-    colours = [figures.COLOURS[0 if "derl" in policy else 1] for policy in table["policy"]]
-    errors = table["high"] - table["change_percent"]
-    axes.barh(table["policy"], table["change_percent"], xerr=errors, color=colours)
-    axes.axvline(0, color="black", linewidth=0.8)
-    axes.set_xscale("symlog", linthresh=10, linscale=1.5)
-    axes.set_xticks(ticks := [-10, -5, 0, 5, 10, 20, 50, 100, 200], map(str, ticks))
-    axes.invert_yaxis()
-    axes.grid(False)
-    axes.set_xlabel(f"Mean completion time against {best_rival(summary)} (%; log above 10)")
-    figures.colour_legend(figure, {"a network": figures.COLOURS[0], "a rule": figures.COLOURS[1]})
-    study.figure("policies", figure, f"Simulated. {seeds} unseen workloads, paired 95% intervals.")
 
 
 if __name__ == "__main__":

@@ -14,12 +14,15 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from mrsched.backends.spark.platform import SparkPlatform
-from mrsched.errors import MrschedError
+from mrsched.errors import InputError, MrschedError
 from mrsched.execution.applications import Application
 from mrsched.execution.calibration import calibrate
 from mrsched.execution.runner import Runner
+from mrsched.inputs.readers.native import native_job
 from mrsched.inputs.scenario.carbon import carbon_series, mean_intensity
+from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
+from mrsched.inputs.scenario.workload import build_workload
 from mrsched.policies.mdps.decisions import mdps_launches
 from mrsched.report import figures
 from mrsched.report.results import Results
@@ -35,7 +38,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Claim", "Interval", "Study", "Submitted", "Verdict", "bound_claim", "by_seed", "carbon_series",
     "change", "difference", "figure_claim", "figures", "interval", "mdps_launches",
-    "mean_intensity", "mean_power_kw", "run_script", "target_claim",
+    "mean_intensity", "mean_power_kw", "read_jobs", "run_script", "target_claim",
 ]  # fmt: skip
 
 _MOST_PARTS_NAMED = 3
@@ -193,6 +196,21 @@ class Study:
         """Save `claims.csv`. Call it once."""
         self._log.verdicts = list(claims)
         self.table("claims", pd.DataFrame(self._log.verdicts, columns=Claim._fields))
+
+
+def read_jobs(file: str | os.PathLike[str], **settings: Any) -> list[dict[str, Any]]:
+    """Return a file's jobs by arrival, as native jobs for a scenario's `workload.jobs`.
+
+    `settings` are those of the file's format. What the reader skipped or assumed goes to stderr.
+    """
+    context = Context("read_jobs", Path())
+    workload, _ = build_workload({"file": os.fspath(file), **settings}, 0, context)
+    for note in (*context.notes, *workload.notes):
+        print(f"note: {note}", file=sys.stderr)
+    try:
+        return [native_job(job) for job in sorted(workload.jobs, key=lambda job: job.submit_s)]
+    except ValueError as error:
+        raise InputError(f"{file}: {error}, which native jobs cannot have") from None
 
 
 def run_script(file: str) -> None:

@@ -34,7 +34,7 @@ class Recipe:
     noise: float = 0.02  # the chance of a wholly random choice
     shaping: bool = True
     split_critic: bool = True
-    entropy: float = 0.05
+    entropy: float = 0.02
 
     trials: int = 12  # in a generation; each is run with a change and its opposite
     spread: float = 2.5
@@ -52,7 +52,7 @@ RECIPES = {
         batch=32,
         reserves=True,
     ),
-    "paper": Recipe(ddpg=64),
+    "paper": Recipe(ddpg=40, validate_every=4),
 }
 
 # What `mrsched train --without` can leave out.

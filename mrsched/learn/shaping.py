@@ -12,7 +12,7 @@ import numpy as np
 from mrsched.learn.rollouts import Step
 from mrsched.policies.jederl.features import Observation
 
-_PATH_WEIGHT = 0.3
+_PATH_WEIGHT = 0.6
 _NORM = 4  # a smooth maximum over the kinds, so that all of them count
 
 

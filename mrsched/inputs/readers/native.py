@@ -83,6 +83,16 @@ def native_workload(given: Any, source: str, table: str = "") -> Workload:
     return Workload(list(jobs.values()))
 
 
+def native_job(job: JobSpec) -> dict[str, Any]:
+    """Return a job as the native format has it. Raise ValueError if the format cannot hold it."""
+    for stage in job.stages:
+        if stage.failures or stage.profile or stage.kinds:
+            raise ValueError(f"job {job.id!r} has failed attempts or a profile of its own")
+    stages = [{key: getattr(stage, key) for key in _Stage.model_fields} for stage in job.stages]
+    given = {key: getattr(job, key) for key in _Job.model_fields} | {"stages": stages}
+    return _Job.model_validate(given, strict=False).model_dump(exclude_none=True)
+
+
 class NativeReader(WorkloadReader):
     name = "native"
 
