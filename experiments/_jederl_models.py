@@ -5,11 +5,10 @@ from pathlib import Path
 
 import pandas as pd
 
-import mrsched
 from mrsched.toolkit import read_arrays
 
-_SHIPPED = Path(mrsched.__file__).parent / "policies" / "jederl" / "weights"
-_OTHERS = Path(__file__).parent.parent / "datasets" / "dag-models"
+_BUILT_IN = ("jederl", "jederl-ddpg", "derl-ddpg")
+_FOLDER = Path(__file__).parent.parent / "datasets" / "dag-models"
 
 DDPG_SEEDS = ["jederl-ddpg", "jederl-ddpg-seed-1", "jederl-ddpg-seed-2"]
 DERL_SEEDS = ["derl-ddpg", "derl-ddpg-seed-1", "derl-ddpg-seed-2"]
@@ -21,14 +20,12 @@ ALL = [*DDPG_SEEDS, *DERL_SEEDS, *STEPS, *PLAIN, *PHASES]
 
 
 def _file(model: str) -> Path:
-    shipped = _SHIPPED / f"{model}.safetensors"
-    return shipped if shipped.exists() else _OTHERS / shipped.name
+    return _FOLDER / f"{model}.safetensors"
 
 
 def policy_of(model: str) -> str:
     """Return the name under which a model is run."""
-    file = _file(model)
-    return model if file.parent == _SHIPPED else f"{model.split('-')[0]}:model={file}"
+    return model if model in _BUILT_IN else f"{model.split('-')[0]}:model={_file(model)}"
 
 
 def _about(model: str) -> dict[str, str]:

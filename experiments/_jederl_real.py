@@ -25,7 +25,8 @@ def workflows(folder: Path) -> dict[str, Jobs]:
 
 def alibaba_batches(file: Path, most: int) -> dict[str, Jobs]:
     """Return batches of consecutive jobs, without the largest. A batch's jobs arrive together."""
-    jobs = [job for job in read_jobs(file) if sum(s["tasks"] for s in job["stages"]) <= MOST_TASKS]
+    jobs = read_jobs(file, format="alibaba-batch")
+    jobs = [job for job in jobs if sum(stage["tasks"] for stage in job["stages"]) <= MOST_TASKS]
     return {
         f"batch {number + 1}": [job | {"submit_s": 0} for job in jobs[first : first + BATCH_JOBS]]
         for number, first in enumerate(range(0, len(jobs), BATCH_JOBS)[:most])

@@ -65,5 +65,5 @@ def run_once(
         writer.rows if writer else None,
         policy.obeys_queues,
         platform_class(backend_name).repeatable,
-        tuple(own.notes_on_run() or ()),
+        maker.notes_on_run(own),
     )

@@ -1,4 +1,4 @@
-"""Tells the features that are read off the cluster from those that are computed, for an ablation."""
+"""Leaves a network only the features that need no computing, for an ablation."""
 
 from collections.abc import Mapping
 

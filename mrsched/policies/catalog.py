@@ -4,7 +4,8 @@ import inspect
 import os
 import re
 import sys
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -40,6 +41,12 @@ class PolicyClass(NamedTuple):
         return (entry and entry.partner) or ("greedy" if issubclass(self.kind, Order) else "fair")
 
 
+def _texts(given: Iterable[str] | None) -> list[str]:
+    if isinstance(given, str):
+        raise TypeError("it should yield its texts or return a list of them, not one string")
+    return list(map(str, given or ()))
+
+
 class _Configured(NamedTuple):
     """A policy, an order or a placement, with its constructor's arguments."""
 
@@ -54,10 +61,7 @@ class _Configured(NamedTuple):
         # A constructor may be slow or open a file, so it is not run again for nothing.
         if self.found.kind.notes_for is Policy.notes_for:
             return []
-        notes = self.make().notes_for(workload) or ()
-        if isinstance(notes, str):
-            raise TypeError("it should yield its notes or return a list of them, not one string")
-        return [f"{self.found.name}: {note}" for note in notes]
+        return [f"{self.found.name}: {note}" for note in _texts(self.make().notes_for(workload))]
 
     @property
     def paths(self) -> dict[str, Path]:
@@ -86,30 +90,37 @@ class PolicyMaker:
             cause = f"{type(error).__name__}: {error}"
             raise PolicyError(f"policy {self.name!r} raised, before time 0, {cause}") from error
 
+    @contextmanager
+    def _calling(self, method: str) -> Iterator[None]:
+        try:
+            yield
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}"
+            raise PolicyError(f"policy {self.name!r} raised, in {method}, {cause}") from error
+
     def require_support(self, setup: Setup, speculates: bool) -> None:
         """Raise InputError if the policy names something in this workload as unsupported."""
         kind = self._parts[0].found.kind if len(self._parts) == 1 else Policy
         if kind.unsupported is Policy.unsupported or not setup.workload.jobs:
             return
         policy = self.make()
-        try:
-            names = list(policy.unsupported(traits_of(setup, speculates)) or ())
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise PolicyError(f"policy {self.name!r} raised, in unsupported, {cause}") from error
+        with self._calling("unsupported"):
+            names = _texts(policy.unsupported(traits_of(setup, speculates)))
         if names:
             raise InputError(f"policy {self.name!r}: it does not support {', or '.join(names)}")
+
+    def notes_on_run(self, policy: Policy) -> tuple[str, ...]:
+        """Return the notes of an instance on the run that it has just finished."""
+        with self._calling("notes_on_run"):
+            return tuple(_texts(policy.notes_on_run()))
 
     def notes_for(self, setup: Setup, speculates: bool = False) -> list[str]:
         """Return the policy's notes on this workload, from instances that schedule nothing."""
         if not setup.workload.jobs:
             return []
         workload = traits_of(setup, speculates)
-        try:
+        with self._calling("notes_for"):
             notes = [note for part in self._parts for note in part.notes_for(workload)]
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}"
-            raise PolicyError(f"policy {self.name!r} raised, in notes_for, {cause}") from error
         if self._joined and workload.has_training_jobs:
             order, placement = (part.found for part in self._parts)
             if issubclass(order.kind, GangOrder):

@@ -189,5 +189,5 @@ def test_scenarios(tmp_path):
 def test_a_packed_model(tmp_path):
     path = SHIPPED / "derl.safetensors"
     (tmp_path / "m.gz").write_bytes(gzip.compress(path.read_bytes()))
-    packed, plain = read_model(tmp_path / "m.gz", "derl"), read_model(path, "derl")
+    packed, plain = (read_model(one, "derl").weights for one in (tmp_path / "m.gz", path))
     assert all((packed[name] == plain[name]).all() for name in plain)

@@ -16,10 +16,10 @@ from gymnasium.utils.env_checker import check_env
 from mrsched import InputError
 from mrsched.cli.app import main
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.learn.batches import Batch
+from mrsched.learn.batches import Batch, sums
 from mrsched.learn.environment import DagEnv
 from mrsched.learn.folder import train
-from mrsched.learn.recipes import RECIPES, Recipe
+from mrsched.learn.recipes import RECIPES, WITHOUT, Recipe
 from mrsched.learn.rollouts import greedy, play, score_s
 from mrsched.learn.trainer import Trainer
 from mrsched.learn.workloads import Workloads
@@ -27,6 +27,7 @@ from mrsched.model.workload import JobSpec, StageSpec, Workload
 from mrsched.policies.catalog import find_policy
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
+from mrsched.policies.jederl.observer import Interface
 from tests.helpers import checked, job, scenario_of, stage
 
 SMALL = {"workload": {"generator": "dag", "jobs": 3, "tasks": 15, "servers": 2}, "seeds": 2}
@@ -38,15 +39,13 @@ SHORT = Recipe(
     trials=2,
     validation_workloads=2,
     imitation_updates=2,
+    reserves=True,
 )
 
 
 @pytest.mark.parametrize(
     "recipe",
-    [
-        replace(RECIPES["paper"], ddpg=25, actor_rate=0.01, discount=1, return_steps=3),
-        Recipe(imitation=0, ddpg=0, evolution=8, step=3),
-    ],
+    [replace(RECIPES["paper"], ddpg=50, updates_per_step=1), Recipe(evolution=8, trials=6, step=2)],
     ids=["ddpg", "evolution"],
 )
 def test_without_a_teacher_it_learns_shortest_first_where_that_is_best(recipe):
@@ -57,25 +56,26 @@ def test_without_a_teacher_it_learns_shortest_first_where_that_is_best(recipe):
     trainer = Trainer(workloads, "jederl", replace(recipe, validate_every=99), seed=1)
     tests = workloads.test()
     best_s = score_s(tests, find_policy("sjf"))
-    assert score_s(tests, greedy(trainer.weights())) > 1.15 * best_s
+    assert score_s(tests, greedy(trainer.latest())) > 1.1 * best_s
     for _ in trainer.rounds:
         trainer.advance()
-    assert best_s - 1e-9 <= score_s(tests, greedy(trainer.weights())) < 1.03 * best_s
+    assert best_s - 1e-9 <= score_s(tests, greedy(trainer.latest())) < 1.03 * best_s
 
 
 @pytest.mark.parametrize("policy", ["jederl", "derl"])
 def test_pytorch_in_batches_makes_the_choices_of_numpy(policy):
-    weights = read_model(SHIPPED / f"{policy}.safetensors", policy)
+    weights, interface = read_model(SHIPPED / f"{policy}.safetensors", policy)
     stream = {"workload": SMALL["workload"] | {"mean_gap_s": 5, "tasks": 40}}
-    steps = play(Scenario(stream).trial({}, 0), Agent(weights).choose)
+    steps = play(Scenario(stream).trial({}, 0), Agent(weights).choose, interface)
     batch = Batch([step.observation for step in steps])
     tensors = {name: torch.tensor(array) for name, array in weights.items()}
-    tasks, pairs = batch.scores(tensors)
+    tasks, pairs = batch.scores(tensors, *batch.embed(tensors)[::2])
     for state, pair in enumerate(batch.pair_of([step.choice for step in steps])):
         task = batch.task_of_pair[pair]
         assert tasks[task] >= tasks[batch.inputs.system_of_task == state].max() - 1e-9
         assert pairs[pair] >= pairs[batch.task_of_pair == task].max() - 1e-9
-    assert batch.expected(tensors, torch.ones(len(pairs))).tolist() == pytest.approx([1] * 40)
+    chances = sums(batch.log_probabilities(tensors).exp(), batch.state_of_pair)
+    assert chances.tolist() == pytest.approx([1] * len(steps))
 
 
 @pytest.mark.parametrize("stop_at", [0, 2, 5, 7])
@@ -100,7 +100,7 @@ def test_interrupted_training_goes_on_to_the_same_weights(tmp_path, monkeypatch,
             read_model(tmp_path / name / f"{phase}.safetensors", "jederl")
             for name in ("whole", "parts")
         )
-        np.testing.assert_equal(one, other)
+        np.testing.assert_equal(one.weights, other.weights)
 
 
 def test_a_checkpoint_of_the_first_release_goes_on_to_that_release_s_weights(tmp_path, monkeypatch):
@@ -111,15 +111,22 @@ def test_a_checkpoint_of_the_first_release_goes_on_to_that_release_s_weights(tmp
     released = Path(__file__).parent / "format-1"
     shutil.copy(released / "checkpoint.safetensors", tmp_path)
     monkeypatch.setattr("mrsched.learn.folder._draw", lambda *_: None)
-    with pytest.raises(InputError, match="differs in scenario"):
-        train(Scenario(SMALL, {"workload.tasks": 16}), "derl", SHORT, 0, tmp_path, "")
-    train(Scenario(SMALL), "derl", SHORT, 0, tmp_path, "")
+
+    def resume(*words):
+        sets = [f"--set=workload.{key}={value}" for key, value in SMALL["workload"].items()]
+        with pytest.raises(SystemExit) as stop:
+            main(["train", "--policy=derl", f"--out={tmp_path}", *sets[1:], *words])
+        return stop.value.code
+
+    assert resume("--set=workload.mean_work_s=9") == resume("--recipe=paper") == 2
+    assert resume() == 0
     assert not (tmp_path / "imitation.safetensors").exists()  # that phase was not taken again
     found, expected = (
         read_model(f / "evolution.safetensors", "derl") for f in (tmp_path, released)
     )
-    for name, array in expected.items():
-        np.testing.assert_allclose(found[name], array, atol=1e-6)
+    assert found.interface == expected.interface == Interface(version=1)
+    for name, array in expected.weights.items():
+        np.testing.assert_allclose(found.weights[name], array, atol=1e-6)
 
 
 def test_an_episode_s_rewards_and_its_score_count_a_failed_job_until_it_fails():
@@ -129,7 +136,7 @@ def test_an_episode_s_rewards_and_its_score_count_a_failed_job_until_it_fails():
     failing, plain = StageSpec("s", 4, failures={0: [3]}), StageSpec("s", 2)
     workload = Workload([JobSpec("a", 0, [failing]), JobSpec("b", 0, [plain])])
     trial = replace(trial, setup=replace(trial.setup, workload=workload))
-    assert [step.reward for step in play(trial, lambda _: (0, 0))] == [-2 * 3, -2]
+    assert [step.reward for step in play(trial, lambda _: (0, 0), Interface(2))] == [-2 * 3, -2]
     assert score_s([trial], find_policy("fifo")) == (3 + 5) / 2
 
 
@@ -147,6 +154,9 @@ def test_the_command_writes_a_model_that_runs_and_spares_other_work(tmp_path, ca
     assert f"{checked(scenario).summary['mean_response_s'].mean():.2f} s" in printed.out
     code, printed = command("--policy=derl", "--seed=1")
     assert (code, "differs in seed" in printed.err) == (2, True)
+    parts = [f"--without={part}" for part in WITHOUT]
+    code, printed = command("--policy=derl", *parts)
+    assert "differs in computed_features, shaping, split_critic, entropy;" in printed.err
     (tmp_path / "checkpoint.safetensors").unlink()
     code, printed = command()
     assert (code, "model.safetensors: this is in the way" in printed.err) == (2, True)
@@ -186,7 +196,10 @@ def test_a_traces_jobs_are_split_by_arrival():
 
 @pytest.mark.filterwarnings("error")
 def test_the_environment_passes_gymnasiums_checker():
-    check_env(gymnasium.make("mrsched.learn.environment:mrsched/Dag-v0", scenario=SMALL).unwrapped)
+    environment = gymnasium.make("mrsched.learn.environment:mrsched/Dag-v0", scenario=SMALL)
+    check_env(environment.unwrapped)
+    shapes = [environment.observation_space[name].shape for name in ("tasks", "devices", "pairs")]
+    assert shapes == [(64, 20), (8, 4), (64, 8, 10)]  # as released
 
 
 def test_rewards_sum_to_minus_the_response_times():

@@ -15,6 +15,8 @@ from mrsched.results.bounds import lower_bounds
 from mrsched.results.checker import violations
 from tests.helpers import job, stage
 
+GENERAL = [name for name in BUILT_IN if name != "optimal"]  # which refuses most workloads
+
 
 def mapreduce(name, maps, submit_s):
     reduce = stage("reduce", 20, tasks=2, after={"map": 2e8}, slow_start=0.05)
@@ -85,7 +87,7 @@ def assert_sound(trial, policy, backend=None):
 @pytest.mark.parametrize("weather", WEATHER)
 def test_every_policy_runs_every_workload(workload, weather):
     trial = trial_of(workload, weather)
-    for policy in BUILT_IN:
+    for policy in GENERAL:
         run = assert_sound(trial, policy)
         if weather == "faults":
             assert run.attempts["outcome"].isin(["failed", "killed"]).any(), policy
@@ -111,7 +113,7 @@ def named_stages(first, second, only):
     return Scenario({"workload": {"jobs": jobs}, "cluster": CLUSTER}).trial({}, 0)
 
 
-@pytest.mark.parametrize("policy", BUILT_IN)
+@pytest.mark.parametrize("policy", GENERAL)
 def test_renaming_the_stages_changes_nothing(policy):
     maker = find_policy(policy)
     usual, other = named_stages("map", "reduce", "train"), named_stages("train", "map", "a")
@@ -135,6 +137,6 @@ class LateSimulator(Simulator):
 @pytest.mark.parametrize("workload", ["mapreduce", "dag"])
 def test_every_policy_copes_with_a_clock_that_is_never_on_time(workload):
     trial = trial_of(workload, "calm")
-    for policy in BUILT_IN:
+    for policy in GENERAL:
         run = assert_sound(trial, policy, LateSimulator(trial.setup))
         assert run.attempts["start_s"].min() > 0

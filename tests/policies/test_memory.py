@@ -8,11 +8,10 @@ import pytest
 from mrsched import Job, Policy, Running, Stage, Task, View
 from mrsched.execution.run import run_once
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.policies.builtin import BUILT_IN
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.policies.mapreduce.speculation import Speculating
 from tests.helpers import job, stage
-from tests.policies.test_matrix import CLUSTER, WEATHER, mapreduce
+from tests.policies.test_matrix import CLUSTER, GENERAL, WEATHER, mapreduce
 
 
 def jobs_held(policy):
@@ -73,7 +72,7 @@ def watch(policy, trial):
     return watched.kept
 
 
-@pytest.mark.parametrize("name", BUILT_IN)
+@pytest.mark.parametrize("name", GENERAL)
 def test_a_policy_lets_go_of_each_job_that_ends(name, trial):
     assert watch(find_policy(name).make(), trial) == set()
 

@@ -85,3 +85,41 @@ def test_a_policy_without_notes_is_not_built_again_after_its_run(write, tmp_path
     )
     notes(f"{file}:Logging", fork(0))
     assert log.read_text()
+
+
+PICKY = """
+from mrsched import Policy, Start
+
+class Picky(Policy):
+    starts = 0
+
+    def decide(self, view):
+        for job in view.waiting_jobs:
+            while match := view.nearest(job):
+                self.starts += 1
+                yield Start(match.task, match.node)
+
+    def unsupported(self, workload):
+        return {refusal} if workload.has_edges else ()
+
+    def notes_on_run(self):
+        return {note}
+"""
+
+
+def test_a_policy_can_refuse_a_workload_and_report_on_its_run(write):
+    file = write(
+        PICKY.format(refusal="['edges']", note="[f'{self.starts} starts']"), name="mine.py"
+    )
+    assert notes(f"{file}:Picky", maps("j", 3)) == [f"{file}:Picky (seed 0): 3 starts"]
+    with pytest.raises(mrsched.InputError, match="Picky': it does not support edges"):
+        notes(f"{file}:Picky", fork(0))
+
+
+@pytest.mark.parametrize(
+    ("work", "hook"), [(fork(0), "unsupported"), (maps("j", 1), "notes_on_run")]
+)
+def test_one_string_for_a_refusal_or_a_report_is_a_mistake(write, work, hook):
+    file = write(PICKY.format(refusal="'edges'", note="'text'"), name="mine.py")
+    with pytest.raises(mrsched.PolicyError, match=f"raised, in {hook}, .*not one string"):
+        notes(f"{file}:Picky", work)

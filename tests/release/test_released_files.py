@@ -20,10 +20,13 @@ def test_nothing_has_left_the_public_surface(release):
     then = [line.replace("rise=0.9, fall=0.2", "rise=None, fall=None") for line in then]
     # The fidelity experiment has gained an option, whose default runs every part.
     then = [line.replace(" fidelity()", " fidelity(parts='abcde')") for line in then]
+    # So has JEDERL's, for real workloads.
+    then = [line.replace(" jederl()", " jederl(workflows=None, alibaba=None)") for line in then]
     lost = set(then) - set(now)
-    # A format's line lists its settings, and may gain more at its end.
+    # A format's or a generator's line lists its settings, and may gain more at its end.
     extended = {line for line in lost if any(one.startswith(f"{line}, ") for one in now)}
-    assert sorted(line for line in lost if line not in extended or line[:7] != "format ") == []
+    extended = {line for line in extended if line.startswith(("format ", "generator "))}
+    assert sorted(lost - extended) == []
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
@@ -45,6 +48,13 @@ def test_the_models_load_and_the_trained_ones_beat_the_untrained(release):
     assert len(means_s) == means_s.nunique() == 6
     assert means_s.idxmax() == "untrained"
     assert means_s.idxmin() in ("seed-1", "seed-2")  # the two that had every phase of training
+
+
+def test_the_releases_own_model_makes_the_schedules_that_it_made(release):
+    model = release / "mrsched/policies/jederl/weights/jederl.safetensors"
+    scenario = {"policies": [f"jederl:model={model}"], "seeds": 4, "workload": {"generator": "dag"}}
+    means_s = mrsched.run(scenario, workers=1).summary["mean_response_s"]
+    assert means_s.mean() == pytest.approx(101.19055358138876)
 
 
 def test_the_jobs_run_on_spark(release, tmp_path):

@@ -56,9 +56,10 @@ class Lookahead(Observation):
         shares = load_s / load_s.sum(1, keepdims=True)
         backlog = (waiting @ load_s)[kind] / self.unit_s
         detour, misfit = self._detour[at], stages.misfit[rows, kind]
-        place, kind_load, below, siblings, unlocks, backlog, log_detour, delay = np.log1p([
+        delay = np.maximum(detour - self._slack, 0)
+        place, kind_load, below, siblings, unlocks, backlog, detour, delay = np.log1p([
             places[job], (shares * self._load[job]).sum(1), stages.below_s[rows] / self.unit_s,
-            waiting - 1, self._unlocks()[rows], backlog, detour, np.maximum(detour - self._slack, 0),
+            waiting - 1, self._unlocks()[rows], backlog, detour, delay,
         ])  # fmt: skip
         wait, busy = known["wait"], known["busy"]
         columns = (
@@ -66,7 +67,7 @@ class Lookahead(Observation):
             (shares * self.turns[job]).sum(1) / turn, below, siblings, unlocks,
             light * known["off_path"], light * known["rank"], light * critical,
             alone * critical, alone * np.log(critical + 1e-3),
-            -np.expm1(-5 * self._start[at]), wait * speed[device], wait * backlog, log_detour, delay,
+            -np.expm1(-5 * self._start[at]), wait * speed[device], wait * backlog, detour, delay,
             light * misfit, misfit * busy, np.log(speed[device]) * busy,
         )  # fmt: skip
         return known | dict(zip(MORE_TASK_FEATURES, columns, strict=True))

@@ -1,4 +1,6 @@
-from statistics import fmean
+from itertools import chain
+from math import exp, log
+from statistics import fmean, variance
 
 import pytest
 
@@ -64,3 +66,37 @@ def test_other_kinds_are_slower_by_the_factor():
 def test_too_few_tasks_are_refused():
     with pytest.raises(InputError, match="25 jobs need at least as many tasks, not 3"):
         generate(tasks=3)
+
+
+@pytest.mark.parametrize("servers", [1, 2, 7])
+def test_a_random_platform_varies_with_the_seed_and_has_every_kind(servers):
+    clusters = [
+        generate(seed, jobs=1, platform="random", servers=servers).cluster for seed in range(9)
+    ]
+    assert len({repr(cluster.nodes) for cluster in clusters}) == 9
+    for cluster in clusters:
+        assert (len(cluster.nodes), len(cluster.kinds)) == (servers, 4)
+        assert all(1 <= speed <= 4 for node in cluster.nodes for speed in node.speed.values())
+
+
+def test_identical_servers_have_one_device_of_each_kind_at_speed_1():
+    ones = dict.fromkeys(["cpu", "gpu", "fpga", "dsp"], 1)
+    nodes = generate(platform="identical", servers=3).cluster.nodes
+    assert [(dict(node.devices), dict(node.speed)) for node in nodes] == [(ones, ones)] * 3
+
+
+def test_work_sigma_spreads_jobs_and_tasks_and_keeps_the_mean():
+    plain, spread = (generate(jobs=400, work_sigma=sigma).workload.jobs for sigma in (0, 0.5))
+    logs = [
+        [log(a.task_work_s()[0] / b.task_work_s()[0]) for a, b in zip(*pair, strict=True)]
+        for pair in ((one.stages, other.stages) for one, other in zip(spread, plain, strict=True))
+    ]
+    assert fmean(map(variance, logs)) == pytest.approx(0.5**2, rel=0.1)
+    assert variance(chain(*logs)) == pytest.approx(2 * 0.5**2, rel=0.1)
+    assert fmean(map(exp, chain(*logs))) == pytest.approx(1, rel=0.06)
+
+
+def test_instances_are_log_uniform_up_to_the_setting():
+    counts = [stage.tasks for stage in stages_of(generate(jobs=200, instances=15))]
+    assert (min(counts), max(counts)) == (1, 15)
+    assert fmean(count < 4 for count in counts) == pytest.approx(log(4) / log(16), abs=0.03)
