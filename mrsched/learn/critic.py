@@ -13,12 +13,14 @@ from mrsched.policies.jederl import network
 _SPLIT_WIDTH = 32
 
 
-def shapes(task_embedding: bool, version: int, split: bool) -> dict[str, tuple[int, ...]]:
+def shapes(
+    task_embedding: bool, interface: network.Interface, split: bool
+) -> dict[str, tuple[int, ...]]:
     if not split:
-        return network.shapes(task_embedding, version)
+        return network.shapes(task_embedding, interface)
     width = _SPLIT_WIDTH
     value = {"value": (2 * width, width), "value_bias": (width,), "value_head": (width,)}
-    return network.shapes(task_embedding, version, width) | value
+    return network.shapes(task_embedding, interface, width) | value
 
 
 def values(batch: Batch, critic: network.Weights) -> Tensor:

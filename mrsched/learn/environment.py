@@ -12,7 +12,7 @@ from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.learn.episode import Episode
 from mrsched.learn.workloads import PAPER_SCENARIO, TRAINING_SEEDS, TRAINING_WORKLOADS
 from mrsched.policies.jederl.features import DEVICE_FEATURES, PAIR_FEATURES, TASK_FEATURES
-from mrsched.policies.jederl.observer import Interface
+from mrsched.policies.jederl.network import Interface
 
 Arrays = dict[str, NDArray[Any]]
 

@@ -3,7 +3,8 @@
 from mrsched.execution.run import build_engine
 from mrsched.model.setup import Setup
 from mrsched.policies.jederl.features import Observation
-from mrsched.policies.jederl.observer import Interface, Observer
+from mrsched.policies.jederl.network import Interface
+from mrsched.policies.jederl.observer import Observer
 from mrsched.scheduler.view import View
 
 LEARNER = "the learner"  # its name in messages

@@ -36,7 +36,7 @@ class Recipe:
     split_critic: bool = True
     entropy: float = 0.02
 
-    trials: int = 12  # in a generation; each is run with a change and its opposite
+    trials: int = 16  # in a generation; each is run with a change and its opposite
     spread: float = 2.5
     step: float = 0.45  # in the first generation; it falls from there
     most_gain: float = 0.004  # so that the noisiest kind of workload does not steer the search
@@ -45,10 +45,10 @@ class Recipe:
 
 RECIPES = {
     "tuned": Recipe(
-        imitation=24,
-        evolution=150,
-        validation_workloads=36,
-        validate_every=25,
+        imitation=40,
+        evolution=120,
+        validation_workloads=48,
+        validate_every=40,
         batch=32,
         reserves=True,
     ),

@@ -9,7 +9,8 @@ from mrsched.learn.recipes import Recipe
 from mrsched.learn.rollouts import Step, play
 from mrsched.learn.shaping import shaped
 from mrsched.learn.workloads import Workloads
-from mrsched.policies.jederl.observer import Choice, Chooser, Interface
+from mrsched.policies.jederl.network import Interface
+from mrsched.policies.jederl.observer import Choice, Chooser
 
 _EPISODES_IN_A_BATCH = 2  # each has its graphs embedded, which is most of an update's cost
 

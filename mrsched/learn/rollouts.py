@@ -14,8 +14,8 @@ from mrsched.policies.catalog import PolicyMaker
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.features import Observation
 from mrsched.policies.jederl.model_file import Model
-from mrsched.policies.jederl.network import Weights
-from mrsched.policies.jederl.observer import Choice, Chooser, Interface, Observer
+from mrsched.policies.jederl.network import Interface, Weights
+from mrsched.policies.jederl.observer import Choice, Chooser, Observer
 from mrsched.results.run import FinishedRun
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.policy import Policy

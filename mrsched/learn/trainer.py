@@ -19,8 +19,7 @@ from mrsched.model.randomness import stream
 from mrsched.policies.catalog import find_policy
 from mrsched.policies.jederl.graphs import Floats
 from mrsched.policies.jederl.model_file import Model
-from mrsched.policies.jederl.network import Weights, random_weights, shapes
-from mrsched.policies.jederl.observer import Interface
+from mrsched.policies.jederl.network import Interface, Weights, random_weights, shapes
 
 
 class CurvePoint(NamedTuple):
@@ -46,7 +45,7 @@ class Trainer:
         self.rounds = [(p, n, length) for p, length in lengths.items() for n in range(length)]
         self.done, self.episodes, self.cpu_s = 0, 0, 0.0
         self.curve: list[CurvePoint] = []
-        layers = policy == "jederl", recipe.version
+        layers = policy == "jederl", self._interface
         self._best, self._masks = self._random("actor", shapes(*layers))
         weights, masks = self._random("critic", critic.shapes(*layers, recipe.split_critic))
         self._critic = Trainable(weights, recipe.critic_rate, masks)

@@ -21,7 +21,7 @@ from mrsched.learn.trainer import Trainer
 from mrsched.learn.workloads import Workloads
 from mrsched.policies.jederl import network
 from mrsched.policies.jederl.lookahead import ALL_PAIR_FEATURES, ALL_TASK_FEATURES
-from mrsched.policies.jederl.observer import Interface
+from mrsched.policies.jederl.network import Interface
 from tests.helpers import job, scenario_of, stage
 
 PAPER = RECIPES["paper"]
@@ -88,7 +88,7 @@ def test_without_shaping_no_reward_is_above_zero():
 @pytest.mark.parametrize("split", [True, False])
 def test_only_a_split_critic_keeps_the_states_value_apart_from_the_choices(split):
     batch = Batch([step.observation for step in steps_of(SMALL)])
-    weights = trainable(critic.shapes(True, 2, split), 0).target
+    weights = trainable(critic.shapes(True, Interface(2), split), 0).target
     before = critic.values(batch, weights)
     after = critic.values(batch, weights | {"pair_head": 2 * weights["pair_head"]})
     assert not torch.allclose(before, after)
@@ -100,8 +100,8 @@ def test_the_critic_learns_the_discounted_return():
     chain = stage("a", 1), stage("b", 1, after={"a": 0}), stage("c", 1, after={"b": 0})
     steps = steps_of(Scenario(scenario_of(job("j", *chain))))
     actor, judge = (
-        trainable(network.shapes(False, 2), 0),
-        trainable(critic.shapes(False, 2, True), 0.005),
+        trainable(network.shapes(False, Interface(2)), 0),
+        trainable(critic.shapes(False, Interface(2), True), 0.005),
     )
     segments = [steps[first : first + 2] for first in range(3)]
     for _ in range(250):
@@ -115,8 +115,8 @@ def test_the_bonus_for_entropy_keeps_the_actor_undecided():
     batch = Batch([step.observation for step in steps])
 
     def entropy_after(recipe):
-        actor = trainable(network.shapes(False, 2), 0.05)
-        judge = trainable(critic.shapes(False, 2, True), 0)
+        actor = trainable(network.shapes(False, Interface(2)), 0.05)
+        judge = trainable(critic.shapes(False, Interface(2), True), 0)
         for _ in range(40):
             ddpg.update(actor, judge, [[step] for step in steps], recipe, act=True)
         logs = batch.log_probabilities(actor.weights).detach()

@@ -27,7 +27,7 @@ from mrsched.model.workload import JobSpec, StageSpec, Workload
 from mrsched.policies.catalog import find_policy
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
-from mrsched.policies.jederl.observer import Interface
+from mrsched.policies.jederl.network import Interface
 from tests.helpers import checked, job, scenario_of, stage
 
 SMALL = {"workload": {"generator": "dag", "jobs": 3, "tasks": 15, "servers": 2}, "seeds": 2}

@@ -36,8 +36,10 @@ class Snapshot(NamedTuple):
     layout: Layout
     waiting: Floats  # for each stage: how many of its tasks are not assigned yet
     due_s: Floats  # for each job: its end, as far as its assigned tasks tell
+    least_due_s: Floats  # the same, if all that follows them gets its best devices
     idle: NDArray[np.bool_]  # for each device
     free_s: Floats
+    ready_rows: Indexes  # the candidates' stages, and those whose tasks all have reservations
     rows: Indexes  # for each candidate: its stage
     ready_s: Floats  # for each candidate and device; infinite where it can't run
     busy_s: Floats

@@ -39,6 +39,9 @@ class Columns(NamedTuple):
     misfit: Floats  # by kind: the log of its work there over its work on its best kind
     tail_s: Floats  # by node: the least time from its end there to its job's end, as in PEFT
     below_s: Floats  # its share of the load of its descendants
+    least_rank_s: Floats  # the least time from its start to its job's end
+    fastest: Indexes  # the device
+    lead_s: Floats  # of that device over the next
 
 
 class JobGraph:
@@ -80,15 +83,20 @@ class JobGraph:
             np.log1p(parents),
         ])  # fmt: skip
 
-        on_node_s = _least_by(layout.node, on_device_s) + others_s[:, None]
+        one_on_node_s = _least_by(layout.node, on_device_s)
+        on_node_s = one_on_node_s + others_s[:, None]
         tail_s, below_s = np.zeros_like(on_node_s), np.zeros(len(stages))
         for (parent, child), edge_s in zip(pairs[::-1], edges_s[::-1], strict=True):
             stays_s = on_node_s[child] + tail_s[child]
             tail_s[parent] = np.maximum(tail_s[parent], stays_s.clip(max=stays_s.min() + edge_s))
             below_s[parent] += (below_s[child] + sizes[child] * spacing_s[child]) / parents[child]
+        two_best_s = np.sort(on_device_s)[:, :2]
         self.columns = Columns(
-            features, run_s, load_s, spacing_s, rank_s - others_s, misfit, tail_s, below_s
-        )
+            features, run_s, load_s, spacing_s, rank_s - others_s, misfit, tail_s, below_s,
+            least_rank_s=(one_on_node_s + tail_s).min(1),
+            fastest=on_device_s.argmin(1),
+            lead_s=two_best_s[:, -1] - two_best_s[:, 0],
+        )  # fmt: skip
 
 
 def _least_by(groups: Indexes, by_device: Floats) -> Floats:

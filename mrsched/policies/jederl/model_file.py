@@ -9,7 +9,7 @@ from safetensors.numpy import save
 
 from mrsched import InputError
 from mrsched.policies.jederl import network
-from mrsched.policies.jederl.observer import Interface
+from mrsched.policies.jederl.network import Interface
 from mrsched.toolkit import read_arrays
 
 # A change to the features or the network needs a new version.
@@ -47,7 +47,7 @@ def read_model(path: Path, policy: str) -> Model:
     if (on_busy := metadata.get("busy_device", "queue")) not in _BUSY_DEVICE:
         raise InputError(f"{path}: busy_device should be 'queue' or 'reserve', not {on_busy!r}")
     interface = Interface(FORMATS[metadata["format"]], on_busy == "reserve")
-    shapes = network.shapes(policy == "jederl", interface.version)
+    shapes = network.shapes(policy == "jederl", interface)
     for name, shape in shapes.items():
         if name not in weights or weights[name].shape != shape:
             raise InputError(f"{path}: it has no array {name!r} of shape {shape}")

@@ -8,13 +8,20 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mrsched.policies.jederl import features, lookahead
+from mrsched.policies.jederl import features, lookahead, overrun
 from mrsched.policies.jederl.graphs import STAGE_FEATURES, Floats
 
 Array = Any  # of NumPy or PyTorch, dense or sparse
 Weights = Mapping[str, Array]
 
 WIDTH = 12  # of the actor's embeddings
+
+
+class Interface(NamedTuple):
+    """What a network is shown, and what its choices mean."""
+
+    version: int  # of the model format, which fixes the features
+    reserves: bool = False  # a task that chose a busy device is not queued, but chooses again
 
 
 class Inputs(NamedTuple):
@@ -89,18 +96,23 @@ def score(head: Array, rows: Array, embedded: Array) -> Array:
     return rows[:, : len(head) - width] @ head[:-width] + embedded @ head[-width:]
 
 
-def _inputs(task_embedding: bool, version: int) -> tuple[int, int]:
+def _inputs(task_embedding: bool, interface: Interface) -> tuple[int, int]:
     """Return how many of the features of a task and of a pair the network reads."""
-    if version > 1:
-        return len(lookahead.ALL_TASK_FEATURES), len(lookahead.ALL_PAIR_FEATURES)
+    if interface.version > 1:
+        pair = (
+            overrun.RESERVING_PAIR_FEATURES if interface.reserves else lookahead.ALL_PAIR_FEATURES
+        )
+        return len(lookahead.ALL_TASK_FEATURES), len(pair)
     if task_embedding:
         return len(features.TASK_FEATURES), len(features.PAIR_FEATURES)
     # In format 1, DERL also lacks all that is computed from the graphs.
     return features.TASK_FEATURES.index("slack"), features.PAIR_FEATURES.index("urgency*loss")
 
 
-def shapes(task_embedding: bool, version: int, width: int = WIDTH) -> dict[str, tuple[int, ...]]:
-    task, pair = _inputs(task_embedding, version)
+def shapes(
+    task_embedding: bool, interface: Interface, width: int = WIDTH
+) -> dict[str, tuple[int, ...]]:
+    task, pair = _inputs(task_embedding, interface)
     biased = {"task": task, "device": len(features.DEVICE_FEATURES), "pair": pair}
     square = ["device_from_server", "device_from_kind", "pair_from_task", "pair_from_device"]
     if task_embedding:

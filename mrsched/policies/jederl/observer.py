@@ -2,26 +2,20 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import NamedTuple
 
 import numpy as np
 
 from mrsched import Assign, Job, Stage, Start, View
 from mrsched.policies.jederl.features import Observation, Snapshot
-from mrsched.policies.jederl.graphs import TINY_S, Floats, Graphs, JobGraph, Layout
+from mrsched.policies.jederl.graphs import TINY_S, Floats, Graphs, Indexes, JobGraph, Layout
 from mrsched.policies.jederl.lookahead import Lookahead
+from mrsched.policies.jederl.network import Interface
+from mrsched.policies.jederl.overrun import Overrun
 from mrsched.policies.jederl.reservations import Reservations
 from mrsched.toolkit import DeviceList, JobDict
 
 Choice = tuple[int, int]  # a candidate task and a device
 Chooser = Callable[[Observation], Choice]
-
-
-class Interface(NamedTuple):
-    """What a network is shown, and what its choices mean."""
-
-    version: int  # of the model format, which fixes the features
-    reserves: bool = False  # a task that chose a busy device is not queued, but chooses again
 
 
 class Observer:
@@ -46,7 +40,8 @@ class Observer:
         self._idle: set[int] = set()
         self._drained_s = np.zeros(len(devices))
         self._jobs: JobDict[Job, JobGraph] = JobDict()
-        self._due_s = self._waiting = np.zeros(0)
+        self._waiting = np.zeros(0)
+        self._due_s = np.zeros((0, 2))  # each job's likely and least end
         self._row_of: JobDict[Stage, int] = JobDict()
         self._costs: dict[Stage, Floats] = {}
         self._candidates: list[Stage] = []
@@ -85,7 +80,7 @@ class Observer:
             if job in self._jobs:
                 due_s.append(self._due_s[self._graphs.job_of[self._row_of[job.stages[0]]]])
             else:
-                due_s.append(0.0)
+                due_s.append(np.zeros(2))
                 self._jobs[job] = JobGraph(
                     job, self._devices, self._layout, self._interface.version
                 )
@@ -121,24 +116,32 @@ class Observer:
         self._candidates = candidates = self._reserved.with_free_tasks(startable)
         if not candidates:
             return None
-        rows = np.array([self._row_of[stage] for stage in candidates])
+        rows = self._rows_of(candidates)
         self._waiting[rows] = [stage.waiting for stage in candidates]  # failed tasks come back
         costs = np.array([self._costs_of(stage) for stage in candidates])
         self._rule_out(costs[:, 0])
         is_idle = np.zeros(len(self._drained_s), bool)
         is_idle[list(idle)] = True
+        due_s, least_due_s = np.maximum(self._due_s - view.now, 0.0).T
         snapshot = Snapshot(
             graphs=self._graphs,
             layout=self._layout,
             waiting=self._waiting.copy(),
-            due_s=np.maximum(self._due_s - view.now, 0.0),
+            due_s=due_s,
+            least_due_s=least_due_s,
             idle=is_idle,
             free_s=np.maximum(self._free_at_s() - view.now, 0.0),
+            ready_rows=rows if len(rows) == len(startable) else self._rows_of(startable),
             rows=rows,
             ready_s=np.maximum(costs[:, 0] - view.now, 0.0),
             busy_s=costs[:, 1],
         )
-        return Observation(snapshot) if self._interface.version == 1 else Lookahead(snapshot)
+        if self._interface.version == 1:
+            return Observation(snapshot)
+        return Overrun(snapshot) if self._interface.reserves else Lookahead(snapshot)
+
+    def _rows_of(self, stages: list[Stage]) -> Indexes:
+        return np.array([self._row_of[stage] for stage in stages])
 
     def _free_at_s(self) -> Floats:
         return np.maximum(self._drained_s, self._reserved.until_s)
@@ -187,6 +190,7 @@ class Observer:
             self._free_seen[self._devices.node_of[taken]] = -1
         row, stages = self._row_of[stage], self._graphs.stages
         self._waiting[row] -= 1
-        job = self._graphs.job_of[row]
-        self._due_s[job] = max(self._due_s[job], end_s + stages.rank_s[row] - stages.run_s[row])
+        due_s, node = self._due_s[self._graphs.job_of[row]], self._devices.node_of[device]
+        due_s[0] = max(due_s[0], end_s + stages.rank_s[row] - stages.run_s[row])
+        due_s[1] = max(due_s[1], end_s + stages.tail_s[row, node])
         return action

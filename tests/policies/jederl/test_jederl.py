@@ -12,7 +12,7 @@ from mrsched.learn.episode import Episode
 from mrsched.policies.jederl import network
 from mrsched.policies.jederl.lookahead import ALL_PAIR_FEATURES, ALL_TASK_FEATURES
 from mrsched.policies.jederl.model_file import SHIPPED, Model, read_model, write_arrays, write_model
-from mrsched.policies.jederl.observer import Interface
+from mrsched.policies.jederl.network import Interface
 from tests.helpers import ROOT, checked, job, scenario_of, stage
 
 
@@ -84,7 +84,7 @@ def test_a_subtasks_embedding_depends_on_its_whole_line_and_on_nothing_else():
     graphs = episode_of(
         scenario_of(job("j", *chain, stage("apart", 1)))
     ).observation.snapshot.graphs
-    weights = network.random_weights(network.shapes(True, 2), np.random.default_rng(0))
+    weights = network.random_weights(network.shapes(True, Interface(2)), np.random.default_rng(0))
 
     def embed(rows):
         return network.embed_subtasks(weights, rows, graphs.parents, graphs.children, graphs.depth)
@@ -135,7 +135,10 @@ def test_format_2_counts_a_stages_waves_on_the_kinds_that_suit_it(version, rank_
 
 def fond_of_speed(folder, reserves):
     """Return a model that takes the smallest task, and the fastest device however busy."""
-    weights = {name: np.zeros(shape) for name, shape in network.shapes(False, 2).items()}
+    weights = {
+        name: np.zeros(shape)
+        for name, shape in network.shapes(False, Interface(2, reserves)).items()
+    }
     weights["task_head"][ALL_TASK_FEATURES.index("size")] = -1
     weights["pair_head"][ALL_PAIR_FEATURES.index("busy")] = -1
     write_model(folder / "m", Model(weights, Interface(2, reserves)), {"policy": "derl"})

@@ -1,0 +1,52 @@
+"""The input that tells a network what a device is worth keeping free for.
+
+A planner such as HEFT keeps the fastest device for a critical task that is not ready yet. A network
+that may let a task wait can do the same, if it sees how much a choice would lengthen a job.
+"""
+
+from functools import cached_property
+
+import numpy as np
+
+from mrsched.policies.jederl.graphs import TINY_S, Floats, Indexes
+from mrsched.policies.jederl.lookahead import ALL_PAIR_FEATURES, Lookahead
+
+RESERVING_PAIR_FEATURES = (*ALL_PAIR_FEATURES, "alone*overrun")
+
+_MOST_UPCOMING = 16
+
+
+class Overrun(Lookahead):
+    """An observation with one more feature for a pair, in two parts.
+
+    One is how far the choice would push its own job beyond the earliest end that it could have. The
+    other is how far it would push a job whose next tasks need that device to keep to theirs.
+    """
+
+    @cached_property
+    def _horizon(self) -> Floats:
+        """Return when each job could end at the earliest."""
+        snapshot, graphs = self.snapshot, self.snapshot.graphs
+        paths_s = graphs.stages.least_rank_s * (snapshot.waiting > 0)
+        path_s = np.maximum(np.maximum.reduceat(paths_s, graphs.first_rows), snapshot.least_due_s)
+        return np.maximum(self._turn, path_s / self.unit_s) + TINY_S
+
+    def _imposed(self, finish: Floats, indexes: Indexes) -> Floats:
+        """Return the most that an upcoming task would lose, if these devices were taken so long."""
+        snapshot, stages = self.snapshot, self.snapshot.graphs.stages
+        latest = self._horizon[snapshot.graphs.job_of] - stages.least_rank_s / self.unit_s
+        latest[snapshot.waiting == 0] = latest[snapshot.ready_rows] = np.inf
+        rows = latest.argsort(kind="stable")[:_MOST_UPCOMING, None]
+        # It would either wait for its fastest device, or take its second fastest.
+        waits = finish - np.maximum(latest[rows], self._free[indexes])
+        losses = np.minimum(waits, stages.lead_s[rows] / self.unit_s)
+        return np.asarray(losses.max(0, where=stages.fastest[rows] == indexes, initial=0))
+
+    def _pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
+        snapshot, finish = self.snapshot, self.finish[tasks, indexes]
+        horizon = self._horizon[self.job_of[tasks]]
+        tail_s = snapshot.graphs.stages.tail_s[snapshot.rows[tasks], snapshot.layout.node[indexes]]
+        own = np.maximum(finish + tail_s / self.unit_s - horizon, 0)
+        # Scaled so that a few percent of the job weigh as much as the other features do.
+        overrun = 10 * np.log1p(10 * (own + self._imposed(finish, indexes)) / horizon)
+        return super()._pair_columns(tasks, indexes) | {"alone*overrun": self._alone * overrun}
