@@ -37,6 +37,7 @@ def test_the_shipped_models_beat_the_rules_on_unseen_workloads():
     [
         {"transfer_ratio": 2},
         {"other_kind_slowdown": 4},
+        {"tasks": 30, "jobs": 1, "work_sigma": 1, "other_kind_slowdown": 1},
         {"jobs": 8, "tasks": 32, "instances": 40, "work_sigma": 1, "other_kind_slowdown": 1},
     ],
     ids=lambda settings: next(iter(settings)),
@@ -122,6 +123,16 @@ def test_the_lookahead_features_are_those_of_arithmetic():
     task = dict(zip(ALL_TASK_FEATURES, now.tasks[0], strict=True))
     assert np.expm1([task["unlocks"], task["siblings"]]) == pytest.approx([1, 0])
     assert np.expm1(task["below"]) * now.unit_s == pytest.approx(4)
+
+
+def test_an_overrun_counts_a_tasks_own_delay_and_the_one_that_it_causes():
+    # At best a and then b run on the fast device, and the job ends at 1 + 20 s.
+    work = job("j", stage("a", 3), stage("b", 60, after={"a": 0}), stage("c", 9))
+    on = {"groups": [{"speed": 3}, {}], "devices": {"cpu": 1}}
+    now = episode_of(scenario_of(work, cluster=on), reserves=True).observation
+    overruns = now.pairs(*now.allowed.nonzero())[:, -1]
+    # On the slow device, a ends 2 s late. On the fast one, c holds b up from 1 s to 3 s.
+    assert np.expm1(overruns / 10) / 10 * 21 == pytest.approx([0, 2, 2, 0], abs=1e-6)
 
 
 @pytest.mark.parametrize(("version", "rank_s"), [(1, (6 + 6 + 600) / 3), (2, 6 + 4 * 3)])
