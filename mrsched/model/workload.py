@@ -32,6 +32,7 @@ class StageSpec:
     failures: Mapping[int, Sequence[float]] = field(default_factory=dict)
     profile: Profile | None = None
     kinds: Sequence[str] | None = None  # limits work that is not a table to these device kinds
+    estimate_s: float | Sequence[float] | None = None  # what policies are told, in place of work_s
 
     @property
     def work_by_kind(self) -> Mapping[str, float] | None:
@@ -49,6 +50,13 @@ class StageSpec:
         if isinstance(work, Sequence):
             return list(work)
         return [sum(work.values()) / len(work)] * self.tasks
+
+    def task_estimates_s(self) -> list[float] | None:
+        """Return what policies are told of each task's work, or None if that is the truth."""
+        told = self.estimate_s
+        if told is None:
+            return None
+        return [told] * self.tasks if isinstance(told, (int, float)) else list(told)
 
     def task_bytes(self) -> list[int]:
         size = self.input_bytes

@@ -20,6 +20,7 @@ _MDPS = "Feng et al., Journal of Shenzhen Polytechnic 2014(1)"
 _JEDERL = "Lü et al., Journal of Xidian University 48(6), 2021"
 _HEFT = "Topcuoglu, Hariri and Wu, IEEE TPDS 13(3), 2002"
 _TIRESIAS = "Gu et al., NSDI 2019"
+_BACKFILL = "Mu'alem and Feitelson, IEEE TPDS 12(6), 2001"
 _GREEN = "Xu et al., NSDI 2025"
 
 BUILT_IN: dict[str, BuiltIn] = {
@@ -148,6 +149,16 @@ BUILT_IN: dict[str, BuiltIn] = {
         "gpu.gavel:Gavel",
         "A linear program shares out time on GPU types",
         "Narayanan et al., OSDI 2020",
+    ),
+    "easy": BuiltIn(
+        "gpu.backfill:Easy",
+        "By arrival; a later job may pass if it does not delay the first",
+        _BACKFILL,
+    ),
+    "conservative": BuiltIn(
+        "gpu.backfill:Conservative",
+        "By arrival; a later job may pass if it delays no other",
+        _BACKFILL,
     ),
     "cics": BuiltIn(
         "carbon.cics:Cics",

@@ -28,10 +28,13 @@ class ReadCost(NamedTuple):
 
 def give_streams_work(stage: StageState) -> None:
     """Give each task that only reads a trace of work, since progress is kept as work done."""
-    stage.work_s = stage.true_work_s = [
-        _LEAST_WORK_S if size and not work_s else work_s
-        for work_s, size in zip(stage.true_work_s, stage.sizes, strict=True)
-    ]
+    stage.work_s, stage.true_work_s = (
+        [
+            _LEAST_WORK_S if size and not work_s else work_s
+            for work_s, size in zip(works_s, stage.sizes, strict=True)
+        ]
+        for works_s in (stage.work_s, stage.true_work_s)
+    )
 
 
 def _fair_share(rate_mb_s: float, wants_mb_s: Collection[float]) -> float:

@@ -27,4 +27,4 @@ def misestimate(setup: Setup, job: str, stages: Sequence[StageState]) -> None:
     own = np.split(factors("estimates", by_task, sum(sizes)), np.cumsum(sizes)[:-1])
     shared = factors("stage estimates", by_stage, len(stages)) * factors("job estimates", by_job, 1)
     for stage, of_tasks, of_stage in zip(stages, own, shared, strict=True):
-        stage.work_s = (of_tasks * of_stage * stage.true_work_s).tolist()
+        stage.work_s = (of_tasks * of_stage * stage.work_s).tolist()

@@ -135,7 +135,7 @@ class StageState:
     ) -> None:
         self.job, self.spec, self.replicas = job, spec, replicas
         self.true_work_s = spec.task_work_s()
-        self.work_s = self.true_work_s  # the estimates
+        self.work_s = spec.task_estimates_s() or self.true_work_s  # the estimates
         self.work_by_kind = by_kind = spec.work_by_kind
         self.mean_work_s = sum(by_kind.values()) / len(by_kind) if by_kind else 0.0
         self.profile = spec.profile or RIGID

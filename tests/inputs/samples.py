@@ -40,6 +40,11 @@ a,2023-06-13 10:00:00,12.5,1,bert,zoé
 b,2023-06-13 10:01:00,3000,2,vgg16,u
 c,2023-06-14 09:30:00,0.25,4,bert,u
 """,
+    "sacct": """JobID,User,Submit,Elapsed,Timelimit,AllocCPUS,AllocTRES
+7,zoé,2023-06-13T10:00:00,00:10:00,01:00:00,4,gres/gpu=2
+7.batch,zoé,2023-06-13T10:00:00,00:10:00,01:00:00,4,cpu=4
+8_1,u,2023-06-14T09:30:00,1-00:00:05,UNLIMITED,2,cpu=2
+""",
     "gpu-profiles": """model,gpu_type,gpus,power_limit,throughput,watts_per_gpu
 m,V100,1,250,10.5,200
 m,V100,1,150,8,140
@@ -127,7 +132,12 @@ STREAMS = {
     ),
     "spark-events": logs.as_bytes(logs.two_jobs()).decode(),
 }
-SAMPLES = TABLES | DOCUMENTS | STREAMS
+_SWF = """; Acknowledge: Zoé
+; MaxProcs: 4
+1 0 5 90 2 -1 -1 2 120 -1 1 1 1 -1 -1 -1 -1 -1
+2 30 0 12.5 4 -1 -1 -1 -1 -1 1 2 1 -1 1 -1 -1 -1
+"""
+SAMPLES = TABLES | DOCUMENTS | STREAMS | {"swf": _SWF}
 
 SCENARIO = """policies = ["fair", "delay:wait_s=3"]
 seeds = [0]

@@ -80,6 +80,13 @@ def within_limits(workload: Workload, source: object) -> Workload:
     return workload
 
 
+def require_jobs(path: Path, jobs: Sequence[object], skipped: Mapping[str, int]) -> None:
+    """Refuse a file that gave no job, and say what was skipped."""
+    if not jobs:
+        causes = "".join(f"; skipped {count:,} {cause}" for cause, count in skipped.items())
+        raise InputError(f"{path}: there is no job to run{causes}")
+
+
 def too_large(jobs: int, tasks: int) -> str | None:
     return excess(jobs, MAX_JOBS, "jobs") or excess(tasks, MAX_TASKS, "tasks")
 

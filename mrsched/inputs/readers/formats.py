@@ -5,7 +5,7 @@ from pathlib import Path
 
 from mrsched.errors import InputError, suggest
 from mrsched.inputs.compression import check_size
-from mrsched.inputs.readers import dag, gpu, hadoop
+from mrsched.inputs.readers import batch, dag, gpu, hadoop
 from mrsched.inputs.readers.base import Reader
 from mrsched.inputs.readers.gpu.carbon import CarbonReader
 from mrsched.inputs.readers.gpu.jobs import JobTableReader
@@ -15,7 +15,9 @@ from mrsched.inputs.settings import brief
 
 # A job table's header counts for more than SWIM's pattern of numbers, which its rows may fit.
 READERS: tuple[type[Reader], ...] = tuple(
-    dict.fromkeys((NativeReader, JobTableReader, *hadoop.READERS, *dag.READERS, *gpu.READERS))
+    dict.fromkeys(
+        (NativeReader, *batch.READERS, JobTableReader, *hadoop.READERS, *dag.READERS, *gpu.READERS)
+    )
 )
 _IMPLIED = {"columns": JobTableReader.name, "time_column": CarbonReader.name}
 

@@ -38,12 +38,13 @@ class _Stage(Settings):
     after: dict[str, NonNegative] = Field(default_factory=dict)
     slow_start: Share = 1.0
     memory_mb: NonNegative = 0.0
+    estimate_s: Seconds | list[Seconds] | None = None
 
     @model_validator(mode="after")
     def _lists_fit(self) -> Self:
         if self.work_s == {}:
             raise ValueError("work_s names no device kind")
-        for key in ("work_s", "input_bytes", "replicas"):
+        for key in ("work_s", "estimate_s", "input_bytes", "replicas"):
             given = getattr(self, key)
             if isinstance(given, list) and len(given) != self.tasks:
                 raise ValueError(f"{key} has {len(given)} entries for {self.tasks} tasks")

@@ -83,9 +83,13 @@ def _whole_lines(path: Path) -> Iterator[io.StringIO]:
     yield io.StringIO(rest)
 
 
+def all_lines(path: Path) -> Iterator[str]:
+    return chain.from_iterable(_whole_lines(path))
+
+
 def all_rows(path: Path, separator: str) -> Iterator[Row]:
     """Yield the rows that are not empty."""
-    return _split(chain.from_iterable(_whole_lines(path)), separator, path)
+    return _split(all_lines(path), separator, path)
 
 
 def check_lines(path: Path, max_lines: int) -> int | None:

@@ -38,7 +38,8 @@ def traits_of(setup: Setup, speculates: bool = False) -> WorkloadTraits:
         has_faults=_injects(setup.faults) or any(stage.failures for stage in stages),
         has_estimate_errors=any(
             (setup.estimate_error, setup.stage_estimate_error, setup.job_estimate_error)
-        ),
+        )
+        or any(stage.task_estimates_s() not in (None, stage.task_work_s()) for stage in stages),
         has_speculation=speculates,
     )
 

@@ -141,6 +141,7 @@ TWO = stage("a", 1), stage("b", 1, after={"a": 1})
         ("faults", [], {}, {"faults": {"straggler_rate": 0.1}}),
         ("faults", [], {}, {"faults": {"outages": [{"node": "n0", "at_s": 1, "for_s": 1}]}}),
         ("estimate errors", [], {}, {"job_estimate_error": 0.1}),
+        ("estimate errors", [job("k", stage("s", 1, estimate_s=2))], {}, {}),
         ("speculation", [], {"speculation": True}, {}),
         ("slow start", [job("k", TWO[0], TWO[1] | {"slow_start": 0.5})], {}, {}),
         ("more than 300 tasks (there are 301)", [job("k", stage("s", 1, tasks=299))], {}, {}),

@@ -11,7 +11,7 @@ from pydantic import field_validator
 
 from mrsched.errors import InputError, suggest
 from mrsched.inputs.limits import MAX_JOBS
-from mrsched.inputs.readers.base import WorkloadReader
+from mrsched.inputs.readers.base import WorkloadReader, require_jobs
 from mrsched.inputs.readers.columns import is_blank, refuse_twins, unused_notes
 from mrsched.inputs.readers.gpu.job_times import JobTimes, JobTimeSettings
 from mrsched.inputs.readers.gpu.layouts import NAMES, Header, as_header, unwritten_header
@@ -62,9 +62,7 @@ class JobTableReader(WorkloadReader, JobTimeSettings):
         requests, skipped = _requests(table, header, kind)
         notes: list[str] = []
         jobs = self._jobs(table, header, kind, requests, skipped, notes) if requests else []
-        if not jobs:
-            causes = "".join(f"; skipped {count:,} {cause}" for cause, count in skipped.items())
-            raise InputError(f"{path}: there is no job to run{causes}")
+        require_jobs(path, jobs, skipped)
         notes += filter(None, [header.layout.note])
         if kind == "cpu" and "cpus" not in header.at:
             notes.append("there is no column cpus, so each job takes one")

@@ -53,6 +53,8 @@ _LAYOUTS = (
     # Helios and Acme: `queue` is the seconds that a job waited.
     Layout([{"vc", "gpu_num"}], {"queue": ("vc",)}),
     Layout([{"gpu_num", "node_num", "state", "queue"}], {"queue": ()}),
+    # Philly: `cluster` is a virtual cluster, which is a team's share.
+    Layout([{"timestamp", "gpu_time", "cluster"}], {"queue": ("queue", "cluster")}),
     # Alibaba's PAI 2020: its table of tasks, and the table of jobs made for its simulator.
     Layout(
         [{"job_name", "task_name", "plan_gpu"}],
