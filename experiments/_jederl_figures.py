@@ -82,11 +82,12 @@ def curves(
         shown = points[points["model"].isin(models) & (points["phase"] != "untrained")]
         for place, model in enumerate(models):
             own = shown[shown["model"] == model]
-            style = {"color": figures.colour(place), "marker": figures.MARKERS[place]}
-            axes.plot(own["episodes"], own[f"validation_{MEAN}"], ms=3, label=model, **style)
+            xs, ys, marker = own["episodes"], own[f"validation_{MEAN}"], figures.MARKERS[place]
+            axes.plot(xs, ys, color=figures.colour(place), marker=marker, ms=3, label=model)
         for (rule, mean_s), dashes in zip(rules_s.items(), ("--", ":"), strict=True):
             axes.axhline(mean_s, color="black", linestyle=dashes, linewidth=1, label=rule)
+        axes.set_ylim(0.9 * min(rules_s.values()), min(axes.get_ylim()[1], 280))
         axes.set(title=title, xlabel="Episodes", ylabel="Mean completion time, validation (s)")
         axes.legend(fontsize=7, loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
-    caption = "Simulated. DDPG from random weights, whose own result is far above these scales."
+    caption = "Simulated. DDPG from random weights, whose own results lie far above these panels."
     study.figure("curves", figure, caption)

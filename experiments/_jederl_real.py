@@ -47,7 +47,7 @@ def compare(
                 given = {"policies": ["jederl", *rivals], "workload": {"jobs": jobs}}
                 results = study.run(f"{source}, {sample}, {name}", given | {"cluster": cluster})
                 means_s = results.summary.set_index("policy")[MEAN]
-                best = means_s[list(rivals)].idxmin()
+                best = str(means_s[list(rivals)].idxmin())
                 more = 100 * (means_s["jederl"] / means_s[best] - 1) if means_s[best] else 0.0
                 rows.append((source, name, sample, means_s["jederl"], best, more))
     columns = ["source", "cluster", "sample", MEAN, "best_rival", "change_percent"]

@@ -78,8 +78,9 @@ def train(
     # In format 1, only the paper's recipe had the paper's discount.
     if earlier and (earlier.discount == RECIPES["paper"].discount) == (recipe == "paper"):
         named = earlier
-    left_out = {key: value for part in without or () for key, value in WITHOUT[part].items()}
-    settings = replace(named, **(left_out | rounds))
+    changes = {key: value for part in without or () for key, value in WITHOUT[part].items()}
+    changes.update(rounds)
+    settings = replace(named, **changes)
     trainer = training.train(given, policy.value, settings, seed, folder, command)
 
     output.print_notes(given.context.notes)

@@ -63,7 +63,7 @@ class Evolution:
         probes = trials if memory and not self.fisher else trials[:1]
         found = [_fisher_on(trial, model) for trial in probes]
         for name in _HEADS:
-            latest = np.mean([one[name] for one in found], 0)
+            latest: Floats = np.mean([one[name] for one in found], 0)
             self.fisher[name] = memory * self.fisher.get(name, latest) + (1 - memory) * latest
         return len(probes)
 

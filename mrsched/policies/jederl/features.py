@@ -116,7 +116,7 @@ class Observation:
         logs = np.log1p([loss, start - free, free, busy])
         urgency, critical = self._task["urgency"][tasks], self._task["critical"][tasks]
         columns = (
-            *logs, np.log(busy / self._least_busy[tasks]), idle,
+            *logs, np.log(busy / self._least_busy[tasks]), 1.0 * idle,
             *urgency * logs[:2], urgency * idle, critical * logs[0],
         )  # fmt: skip
         return dict(zip(PAIR_FEATURES, columns, strict=True))

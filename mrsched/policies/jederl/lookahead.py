@@ -75,7 +75,8 @@ class Lookahead(Observation):
     def _unlocks(self) -> Floats:
         waiting, (parents, children) = self.snapshot.waiting, self.snapshot.graphs.edges.T
         awaited = np.bincount(children, waiting[parents] > 0, len(waiting))
-        return np.bincount(parents, 1 / np.maximum(awaited[children], 1), len(waiting))
+        shares = 1 / np.maximum(awaited[children], 1)
+        return np.bincount(parents, shares, len(waiting)).astype(float)
 
     def _pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
         known, at = super()._pair_columns(tasks, indexes), (tasks, indexes)

@@ -29,7 +29,7 @@ class Overrun(Lookahead):
         snapshot, graphs = self.snapshot, self.snapshot.graphs
         paths_s = graphs.stages.least_rank_s * (snapshot.waiting > 0)
         path_s = np.maximum(np.maximum.reduceat(paths_s, graphs.first_rows), snapshot.least_due_s)
-        return np.maximum(self._turn, path_s / self.unit_s) + TINY_S
+        return np.asarray(np.maximum(self._turn, path_s / self.unit_s) + TINY_S)
 
     def _imposed(self, finish: Floats, indexes: Indexes) -> Floats:
         """Return the most that an upcoming task would lose, if these devices were taken so long."""

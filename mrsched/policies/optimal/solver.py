@@ -48,7 +48,7 @@ class _Model(cp_model.CpModel):
             else:
                 self.add_cumulative(own, [1] * len(own), slots)
 
-    def _read(self, task: int, source: Input) -> cp_model.LinearExprT:
+    def _read(self, task: int, source: Input) -> cp_model.LinearExpr | int:
         """Put a task after a parent stage. Return how long it holds its device to read that."""
         parents, in_rack, across_racks = source
         start, reading = self.starts[task], []
@@ -78,7 +78,7 @@ class _Model(cp_model.CpModel):
                 self.add(together + here - there <= 1)
         return self._together[key]
 
-    def _among(self, task: int, nodes: Sequence[int]) -> cp_model.LinearExprT:
+    def _among(self, task: int, nodes: Sequence[int]) -> cp_model.LinearExpr | int:
         return sum(chosen for one, chosen in self.runs_on[task].items() if one.node in nodes)
 
     def hint(self, bookings: Sequence[Booking]) -> None:
