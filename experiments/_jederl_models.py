@@ -15,7 +15,7 @@ DERL_SEEDS = ["derl-ddpg", "derl-ddpg-seed-1", "derl-ddpg-seed-2"]
 # Each adds one change to the learner, and `jederl-ddpg` adds the bonus for entropy.
 STEPS = ["jederl-ddpg-unshaped", "jederl-ddpg-shaped", "jederl-ddpg-split-critic"]
 PLAIN = ["jederl-ddpg-plain-features", "derl-ddpg-plain-features"]
-PHASES = ["jederl-imitation", "jederl-imitation-ddpg", "jederl"]
+PHASES = ["jederl-imitation", "jederl-imitation-ddpg", "jederl-mix", "jederl"]
 ALL = [*DDPG_SEEDS, *DERL_SEEDS, *STEPS, *PLAIN, *PHASES]
 
 

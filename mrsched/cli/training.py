@@ -56,6 +56,10 @@ def train(
     without: Annotated[
         list[Part] | None, typer.Option(help="Leave out a part of the learner. May be repeated.")
     ] = None,
+    start: Annotated[
+        Path | None,
+        typer.Option(metavar="MODEL", help="Begin with these weights, not random ones."),
+    ] = None,
 ) -> None:
     """Train a DAG scheduler. The same command again goes on where it stopped."""
     if find_spec("torch") is None:
@@ -70,6 +74,7 @@ def train(
     rounds = {phase: count for phase, count in asked.items() if count is not None}
     flags = [*{"policy": policy, "recipe": recipe, "seed": seed, **rounds}.items()]
     flags += [("without", part) for part in without or ()]
+    flags += [("start", start.name)] if start else []
     flags += [("set", pair) for pair in sets or ()]
     words = ["mrsched", "train", *([scenario.name] if scenario else [])]
     command = shlex.join(words + [f"--{flag}={value}" for flag, value in flags])
@@ -81,7 +86,7 @@ def train(
     changes = {key: value for part in without or () for key, value in WITHOUT[part].items()}
     changes.update(rounds)
     settings = replace(named, **changes)
-    trainer = training.train(given, policy.value, settings, seed, folder, command)
+    trainer = training.train(given, policy.value, settings, seed, folder, command, start)
 
     output.print_notes(given.context.notes)
     print(f"{trainer.episodes:,} episodes in {trainer.cpu_s:.0f} CPU s. Mean completion time:")

@@ -11,13 +11,13 @@ import pandas as pd
 import torch
 
 from mrsched.errors import InputError
-from mrsched.execution.digests import scenario_digest
+from mrsched.execution.digests import scenario_digest, sha256
 from mrsched.execution.progress import progress
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.learn.recipes import OF_FORMAT_1, Recipe
 from mrsched.learn.trainer import CurvePoint, Trainer
 from mrsched.learn.workloads import Workloads
-from mrsched.policies.jederl.model_file import Model, write_arrays, write_model
+from mrsched.policies.jederl.model_file import Model, read_model, write_arrays, write_model
 from mrsched.policies.jederl.network import Weights
 from mrsched.report import figures
 from mrsched.results.lock import locked
@@ -52,17 +52,30 @@ def _read(folder: Path) -> tuple[Weights, dict[str, Any], dict[str, Any]]:
 
 
 def train(
-    scenario: Scenario, policy: str, recipe: Recipe, seed: int, folder: Path, command: str
+    scenario: Scenario,
+    policy: str,
+    recipe: Recipe,
+    seed: int,
+    folder: Path,
+    command: str,
+    start: Path | None = None,
 ) -> Trainer:
-    """Train, or go on where the same training stopped. `command` is kept with the weights."""
+    """Train, or go on where the same training stopped. `command` is kept with the weights.
+
+    `start` is a model whose weights take the place of random ones.
+    """
     torch.set_num_threads(1)  # the arrays are tiny, and sums then come out the same every time
-    trainer = Trainer(Workloads(scenario), policy, recipe, seed)
+    model = read_model(start, policy) if start else None
+    if model and model.interface != (recipe.version, recipe.reserves):
+        raise InputError(f"{start}: it was trained in another format, or by another --recipe")
+    trainer = Trainer(Workloads(scenario), policy, recipe, seed, model.weights if model else None)
     resolved = {
         **scenario.trial(next(scenario.points()), 0).resolved,
         **dict.fromkeys(_UNUSED_KEYS),
     }
     digest = scenario_digest(resolved, scenario.context.inputs)
     origin = {"policy": policy, "seed": seed, **asdict(recipe), "scenario": digest}
+    origin["start"] = sha256(start) if start else None
     with locked(folder, _LOCK):
         _open(folder, trainer, origin)
         _take_rounds(folder, trainer, origin, command)

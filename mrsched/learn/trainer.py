@@ -35,7 +35,15 @@ class CurvePoint(NamedTuple):
 class Trainer:
     """Holds a training's state. Each phase begins from the best weights in validation."""
 
-    def __init__(self, workloads: Workloads, policy: str, recipe: Recipe, seed: int) -> None:
+    def __init__(
+        self,
+        workloads: Workloads,
+        policy: str,
+        recipe: Recipe,
+        seed: int,
+        start: Weights | None = None,
+    ) -> None:
+        """The actor begins with the weights `start`, or else with random ones."""
         self._workloads, self._recipe, self._seed = workloads, recipe, seed
         self._interface = Interface(recipe.version, recipe.reserves)
         self._validation = workloads.validation(recipe.validation_workloads)
@@ -46,16 +54,18 @@ class Trainer:
         self.done, self.episodes, self.cpu_s = 0, 0, 0.0
         self.curve: list[CurvePoint] = []
         layers = policy == "jederl", self._interface
-        self._best, self._masks = self._random("actor", shapes(*layers))
-        weights, masks = self._random("critic", critic.shapes(*layers, recipe.split_critic))
+        self._best, self._masks = self._first("actor", shapes(*layers), start)
+        weights, masks = self._first("critic", critic.shapes(*layers, recipe.split_critic))
         self._critic = Trainable(weights, recipe.critic_rate, masks)
         self._evolution = Evolution(recipe, self._masks)
         self._begin("untrained")
 
-    def _random(self, role: str, sizes: Mapping[str, tuple[int, ...]]) -> tuple[Weights, Weights]:
+    def _first(
+        self, role: str, sizes: Mapping[str, tuple[int, ...]], given: Weights | None = None
+    ) -> tuple[Weights, Weights]:
         """Return a network's first weights, and the masks of those that must stay at zero."""
         masks = {} if self._recipe.computed_features else plain_masks(sizes)
-        weights = random_weights(sizes, stream(self._seed, role))
+        weights = given or random_weights(sizes, stream(self._seed, role))
         return {name: array * masks.get(name, 1) for name, array in weights.items()}, masks
 
     def _begin(self, phase: str) -> None:

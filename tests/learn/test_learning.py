@@ -162,6 +162,21 @@ def test_the_command_writes_a_model_that_runs_and_spares_other_work(tmp_path, ca
     assert (code, "model.safetensors: this is in the way" in printed.err) == (2, True)
 
 
+def test_a_training_can_start_from_a_model_of_its_recipe(tmp_path, monkeypatch):
+    def run(name, recipe):
+        start = SHIPPED / f"{name}.safetensors"
+        return train(Scenario(SMALL), "jederl", recipe, 0, tmp_path, "", start).best().weights
+
+    monkeypatch.setattr("mrsched.learn.folder._draw", lambda *_: None)
+    idle = Recipe(validation_workloads=1, reserves=True)
+    shipped = read_model(SHIPPED / "jederl.safetensors", "jederl").weights
+    np.testing.assert_equal(run("jederl", idle), shipped)
+    with pytest.raises(InputError, match="differs in start"):
+        train(Scenario(SMALL), "jederl", idle, 0, tmp_path, "")
+    with pytest.raises(InputError, match="by another --recipe"):
+        run("jederl-ddpg", idle)
+
+
 def test_two_trainings_cannot_share_a_folder(tmp_path, monkeypatch):
     def run(*_):
         train(Scenario(SMALL), "jederl", SHORT, 0, tmp_path, "")

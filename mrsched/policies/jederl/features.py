@@ -61,7 +61,7 @@ class Observation:
         # The idle device where each candidate would end earliest.
         self._best_idle = np.where(snapshot.idle, self.finish, np.inf).argmin(1)
         self._describe_jobs()
-        self._task = self._task_columns()
+        self._task = self.task_columns()
         self.tasks = np.array([*self._task.values()]).T
         speed = snapshot.layout.relative_speed
         self.devices = np.array(
@@ -87,7 +87,8 @@ class Observation:
         columns = [self._work, self.path, burden, load.max(1), self._turn, self.waiting]
         self.jobs = np.log1p(np.array(columns).T)
 
-    def _task_columns(self) -> dict[str, Floats]:
+    def task_columns(self) -> dict[str, Floats]:
+        """Return the candidates' features by name. A subclass may add some."""
         rows, job = self.snapshot.rows, self.job_of
         at = np.arange(len(job)), self._best_idle
         busy, wait = self._busy[at], self._start[at]
@@ -107,16 +108,17 @@ class Observation:
 
     def pairs(self, tasks: Indexes, indexes: Indexes) -> Floats:
         """Return a row of features for each pair of a candidate and an allowed device."""
-        return np.array([*self._pair_columns(tasks, indexes).values()]).T
+        return np.array([*self.pair_columns(tasks, indexes).values()]).T
 
-    def _pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
+    def pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
+        """Return the pairs' features by name. A subclass may add some."""
         at = tasks, indexes
         start, busy, free = self._start[at], self._busy[at], self._free[indexes]
         loss, idle = self.finish[at] - self._best[tasks], self.snapshot.idle[indexes]
         logs = np.log1p([loss, start - free, free, busy])
         urgency, critical = self._task["urgency"][tasks], self._task["critical"][tasks]
         columns = (
-            *logs, np.log(busy / self._least_busy[tasks]), 1.0 * idle,
+            *logs, np.log(busy / self._least_busy[tasks]), idle.astype(float),
             *urgency * logs[:2], urgency * idle, critical * logs[0],
         )  # fmt: skip
         return dict(zip(PAIR_FEATURES, columns, strict=True))

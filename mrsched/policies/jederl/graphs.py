@@ -108,7 +108,7 @@ def _least_by(groups: Indexes, by_device: Floats) -> Floats:
 
 def _misfit(on_device_s: Floats, layout: Layout) -> Floats:
     work_s = _least_by(layout.kind, (on_device_s + TINY_S) * layout.speed)
-    return np.log(work_s / work_s.min(1, keepdims=True))
+    return np.asarray(np.log(work_s / work_s.min(1, keepdims=True)))
 
 
 def _suited_times(on_device_s: Floats, misfit: Floats, layout: Layout) -> tuple[Floats, ...]:

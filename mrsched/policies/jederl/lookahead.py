@@ -38,8 +38,8 @@ ALL_PAIR_FEATURES = PAIR_FEATURES + MORE_PAIR_FEATURES
 class Lookahead(Observation):
     """An observation whose rows go on with the features above."""
 
-    def _task_columns(self) -> dict[str, Floats]:
-        known, snapshot, job = super()._task_columns(), self.snapshot, self.job_of
+    def task_columns(self) -> dict[str, Floats]:
+        known, snapshot, job = super().task_columns(), self.snapshot, self.job_of
         rows, layout, stages = snapshot.rows, snapshot.layout, snapshot.graphs.stages
         present = self.waiting > 0
         places = np.empty(len(present))
@@ -78,8 +78,8 @@ class Lookahead(Observation):
         shares = 1 / np.maximum(awaited[children], 1)
         return np.bincount(parents, shares, len(waiting)).astype(float)
 
-    def _pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
-        known, at = super()._pair_columns(tasks, indexes), (tasks, indexes)
+    def pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
+        known, at = super().pair_columns(tasks, indexes), (tasks, indexes)
         layout, rows = self.snapshot.layout, self.snapshot.rows[tasks]
         detour, slowness = np.log1p(self._detour[at]), known["slowness"]
         columns = (

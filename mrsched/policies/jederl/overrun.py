@@ -42,11 +42,11 @@ class Overrun(Lookahead):
         losses = np.minimum(waits, stages.lead_s[rows] / self.unit_s)
         return np.asarray(losses.max(0, where=stages.fastest[rows] == indexes, initial=0))
 
-    def _pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
+    def pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
         snapshot, finish = self.snapshot, self.finish[tasks, indexes]
         horizon = self._horizon[self.job_of[tasks]]
         tail_s = snapshot.graphs.stages.tail_s[snapshot.rows[tasks], snapshot.layout.node[indexes]]
         own = np.maximum(finish + tail_s / self.unit_s - horizon, 0)
         # Scaled so that a few percent of the job weigh as much as the other features do.
         overrun = 10 * np.log1p(10 * (own + self._imposed(finish, indexes)) / horizon)
-        return super()._pair_columns(tasks, indexes) | {"alone*overrun": self._alone * overrun}
+        return super().pair_columns(tasks, indexes) | {"alone*overrun": self._alone * overrun}

@@ -188,7 +188,7 @@ def test_a_large_stage_is_not_chosen_for_again_and_again():
 )
 def test_faulty_weights_are_refused(tmp_path, arrays, metadata, message):
     weights = read_model(SHIPPED / "jederl.safetensors", "jederl").weights
-    about = {"format": "mrsched-model/2", "policy": "jederl"}
+    about = {"format": "mrsched-model/2", "busy_device": "reserve", "policy": "jederl"}
     write_arrays(tmp_path / "m", weights | arrays, about | metadata)
     with pytest.raises(InputError, match=message):
         checked(generated(f"jederl:model={tmp_path / 'm'}"))
