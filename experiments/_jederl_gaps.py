@@ -11,7 +11,7 @@ POLICIES = [
     "jederl", "derl", "jederl-ddpg", "derl-ddpg", "heft", "peft", "cpop", "minmin",
     "shortest+eft", "eft", "sjf", "fifo", "random", "roulette",
 ]  # fmt: skip
-# For each objective, the generator's settings. They are as large as can be proved in seconds.
+# For each objective, the generator's settings.
 INSTANCES: dict[str, dict[str, Any]] = {
     "mean_response": {"jobs": 4, "tasks": 20, "servers": 2},
     "makespan": {"jobs": 1, "tasks": 16, "servers": 2, "other_kind_slowdown": 2},

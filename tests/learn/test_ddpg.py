@@ -24,6 +24,8 @@ from mrsched.policies.jederl.lookahead import ALL_PAIR_FEATURES, ALL_TASK_FEATUR
 from mrsched.policies.jederl.network import Interface
 from tests.helpers import job, scenario_of, stage
 
+torch.set_num_threads(1)  # as in training
+
 PAPER = RECIPES["paper"]
 SMALL = Scenario({"workload": {"generator": "dag", "jobs": 3, "tasks": 15, "servers": 2}})
 

@@ -51,7 +51,7 @@ def test_the_models_load_and_the_trained_ones_beat_the_untrained(release):
 
 
 def test_the_releases_own_model_makes_the_schedules_that_it_made(release):
-    model = release / "mrsched/policies/jederl/weights/jederl.safetensors"
+    model = release / "mrsched/policies/dag/weights/jederl.safetensors"
     scenario = {"policies": [f"jederl:model={model}"], "seeds": 4, "workload": {"generator": "dag"}}
     means_s = mrsched.run(scenario, workers=1).summary["mean_response_s"]
     assert means_s.mean() == pytest.approx(101.19055358138876)
