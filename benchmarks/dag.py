@@ -24,4 +24,4 @@ def workflows(harness: Harness) -> None:
                 f"heft, {name}", simulate(trial, "heft", repeats).cpu_s, target_s, "s"
             )
     timing = simulate(load({"workload": {"generator": "dag"}}), "jederl", repeats)
-    harness.show("jederl, one decision", f"{timing.task_us / 1000:.3g} ms")
+    harness.show("jederl, for each task", f"{timing.task_us / 1000:.3g} ms")
