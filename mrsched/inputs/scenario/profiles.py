@@ -137,9 +137,8 @@ def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bo
             table = {kind: work_s / speed for kind, speed in speeds.items()}
             told_s = stage.task_estimates_s()
             if told_s is not None:  # a table counts as its mean, and so must its estimate
-                told_s = [
-                    each_s * fmean(1 / speed for speed in speeds.values()) for each_s in told_s
-                ]
+                stretch = fmean(1 / speed for speed in speeds.values())
+                told_s = [each_s * stretch for each_s in told_s]
             return replace(stage, work_s=table, profile=profile, estimate_s=told_s)
     return stage if profile is (stage.profile or RIGID) else replace(stage, profile=profile)
 

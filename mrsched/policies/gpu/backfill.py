@@ -51,11 +51,10 @@ class Easy(_Backfilling):
             if blocked and task.stage.width > view.free():
                 continue
             slot = free.earliest(task)
-            if (yield from _start_if_due(view, task, slot)):
+            started = yield from _start_if_due(view, task, slot)
+            if started or not blocked:
                 free.take(slot)
-            elif not blocked:
-                blocked = True
-                free.take(slot)
+            blocked = blocked or not started
             if not view.free():
                 return
 
@@ -73,8 +72,9 @@ class Conservative(_Backfilling):
 
     def decide(self, view: View) -> Iterator[Action]:
         slots = self._slots
-        for task in [task for task in slots if view.interrupted and not _is_ready(task)]:
-            del slots[task]
+        if view.interrupted:
+            for task in [task for task in slots if not _is_ready(task)]:
+                del slots[task]
         if not view.waiting_count:
             return
         free = self._availability(view)

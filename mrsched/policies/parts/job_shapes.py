@@ -39,9 +39,13 @@ def traits_of(setup: Setup, speculates: bool = False) -> WorkloadTraits:
         has_estimate_errors=any(
             (setup.estimate_error, setup.stage_estimate_error, setup.job_estimate_error)
         )
-        or any(stage.task_estimates_s() not in (None, stage.task_work_s()) for stage in stages),
+        or any(map(_is_misestimated, stages)),
         has_speculation=speculates,
     )
+
+
+def _is_misestimated(stage: StageSpec) -> bool:
+    return stage.estimate_s is not None and stage.task_estimates_s() != stage.task_work_s()
 
 
 def _injects(faults: Faults) -> bool:
