@@ -40,6 +40,7 @@ class Columns(NamedTuple):
     tail_s: Floats  # by node: the least time from its end there to its job's end, as in PEFT
     below_s: Floats  # its share of the load of its descendants
     least_rank_s: Floats  # the least time from its start to its job's end
+    on_device_s: Floats  # by device: one task's time there
     fastest: Indexes  # the device
     lead_s: Floats  # of that device over the next
 
@@ -94,6 +95,7 @@ class JobGraph:
         self.columns = Columns(
             features, run_s, load_s, spacing_s, rank_s - others_s, misfit, tail_s, below_s,
             least_rank_s=(one_on_node_s + tail_s).min(1),
+            on_device_s=on_device_s,
             fastest=on_device_s.argmin(1),
             lead_s=two_best_s[:, -1] - two_best_s[:, 0],
         )  # fmt: skip

@@ -20,7 +20,8 @@ class Overrun(Lookahead):
     """An observation with one more feature for a pair, in two parts.
 
     One is how far the choice would push its own job beyond the earliest end that it could have. The
-    other is how far it would push a job whose next tasks need that device to keep to theirs.
+    other is what the choice would cost a task that needs the device: an upcoming one, for which it
+    is the fastest, or a longer one of the same job, which would be left with a slower device.
     """
 
     @cached_property
@@ -42,11 +43,42 @@ class Overrun(Lookahead):
         losses = np.minimum(waits, stages.lead_s[rows] / self.unit_s)
         return np.asarray(losses.max(0, where=stages.fastest[rows] == indexes, initial=0))
 
+    def _displaced(self, task: int) -> Floats:
+        """Return for each device what a longer task would lose, if this candidate took it.
+
+        The longer tasks that must run at the same time claim a device each, the longest first.
+        """
+        snapshot, stages, unit_s = self.snapshot, self.snapshot.graphs.stages, self.unit_s
+        row, job = snapshot.rows[task], self.job_of[task]
+        longer = (snapshot.graphs.job_of == job) & (stages.run_s > stages.run_s[row])
+        no_descendant = stages.least_rank_s > stages.tail_s[row].min()
+        rows = np.flatnonzero(longer & no_descendant & (snapshot.waiting > 0))
+        due = self._horizon[job] - stages.tail_s[rows].min(1) / unit_s
+        concurrent = due - stages.run_s[rows] / unit_s < self._best[task]
+        rows, due = rows[concurrent], due[concurrent]
+        losses = np.zeros(len(self._free))
+        if not 0 < len(rows) <= _MOST_UPCOMING:  # so many would run in waves, on any device
+            return losses
+        run = stages.on_device_s[rows] / unit_s
+        ends, claims = self._free + run, []
+        for rival in np.argsort(-stages.run_s[rows], kind="stable"):
+            device = ends[rival].argmin()
+            if (end := ends[rival, device]) < np.inf:
+                claims.append((rival, device, end))
+                ends[:, device] = np.inf
+        for rival, device, end in claims:
+            waits = self.finish[task, device] + run[rival, device] - max(due[rival], end)
+            losses[device] = max(0, min(waits, ends[rival].min() - end))
+        return losses
+
     def pair_columns(self, tasks: Indexes, indexes: Indexes) -> dict[str, Floats]:
         snapshot, finish = self.snapshot, self.finish[tasks, indexes]
         horizon = self._horizon[self.job_of[tasks]]
         tail_s = snapshot.graphs.stages.tail_s[snapshot.rows[tasks], snapshot.layout.node[indexes]]
         own = np.maximum(finish + tail_s / self.unit_s - horizon, 0)
+        candidates, of_pair = np.unique(tasks, return_inverse=True)
+        displaced = np.array([self._displaced(task) for task in candidates])[of_pair, indexes]
+        imposed = np.maximum(self._imposed(finish, indexes), displaced)
         # Scaled so that a few percent of the job weigh as much as the other features do.
-        overrun = 10 * np.log1p(10 * (own + self._imposed(finish, indexes)) / horizon)
+        overrun = 10 * np.log1p(10 * (own + imposed) / horizon)
         return super().pair_columns(tasks, indexes) | {"alone*overrun": self._alone * overrun}

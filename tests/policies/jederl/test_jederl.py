@@ -135,6 +135,15 @@ def test_an_overrun_counts_a_tasks_own_delay_and_the_one_that_it_causes():
     assert np.expm1(overruns / 10) / 10 * 21 == pytest.approx([0, 2, 2, 0], abs=1e-6)
 
 
+def test_an_overrun_counts_the_slower_device_that_a_longer_task_would_be_left_with():
+    work = job("j", stage("long", 90), stage("middle", 60), stage("short", 30))
+    on = {"groups": [{"speed": 3}, {"speed": 2}, {}], "devices": {"cpu": 1}}
+    now = episode_of(scenario_of(work, cluster=on), reserves=True).observation
+    overruns = now.pairs(np.full(3, 2), np.arange(3))[:, -1]
+    # All can end at 30 s. The long tasks would wait 10 s and 15 s for the short one.
+    assert np.expm1(overruns / 10) / 10 * 30 == pytest.approx([10, 15, 0], abs=1e-6)
+
+
 @pytest.mark.parametrize(("version", "rank_s"), [(1, (6 + 6 + 600) / 3), (2, 6 + 4 * 3)])
 def test_format_2_counts_a_stages_waves_on_the_kinds_that_suit_it(version, rank_s):
     work = job("j", stage("s", {"cpu": 6, "gpu": 600}, tasks=5))
