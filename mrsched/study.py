@@ -23,6 +23,7 @@ from mrsched.inputs.scenario.carbon import carbon_series, mean_intensity
 from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.inputs.scenario.workload import build_workload
+from mrsched.model.profile import RIGID
 from mrsched.policies.mdps.decisions import mdps_launches
 from mrsched.report import figures
 from mrsched.report.results import Results
@@ -38,7 +39,8 @@ if TYPE_CHECKING:
 __all__ = [
     "Claim", "Interval", "Study", "Submitted", "Verdict", "bound_claim", "by_seed", "carbon_series",
     "change", "difference", "figure_claim", "figures", "interval", "mdps_launches",
-    "mean_intensity", "mean_power_kw", "read_jobs", "run_script", "target_claim",
+    "mean_intensity", "mean_power_kw", "read_jobs", "run_script", "scaling_curves",
+    "target_claim",
 ]  # fmt: skip
 
 _MOST_PARTS_NAMED = 3
@@ -211,6 +213,24 @@ def read_jobs(file: str | os.PathLike[str], **settings: Any) -> list[dict[str, A
         return [native_job(job) for job in sorted(workload.jobs, key=lambda job: job.submit_s)]
     except ValueError as error:
         raise InputError(f"{file}: {error}, which native jobs cannot have") from None
+
+
+def scaling_curves(scenario: ScenarioSource, seed: int = 0) -> pd.DataFrame:
+    """Return the columns `job`, `width` and `length_s`, for each width that a job can run at.
+
+    It covers the jobs of one task, packed and uncapped at speed 1, at the first point of a sweep.
+    """
+    given = Scenario(scenario)
+    setup = given.trial(next(given.points()), seed).setup
+    rows, devices = [], sum(setup.cluster.slots)
+    for job in setup.workload.jobs:
+        stage, *others = job.stages
+        if not others and stage.tasks == 1:
+            profile, (work_s,) = stage.profile or RIGID, stage.task_work_s()
+            least, most = profile.widths(stage.width)
+            widths = range(least, min(most, devices) + 1)
+            rows += [(job.id, n, work_s / profile.speedup(n, stage.width)) for n in widths]
+    return pd.DataFrame(rows, columns=["job", "width", "length_s"])
 
 
 def run_script(file: str) -> None:

@@ -1,11 +1,13 @@
 """The cluster: its nodes, devices and network. A node is known by its index in `Cluster.nodes`."""
 
 import math
+from bisect import bisect_left
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
+from itertools import accumulate
 from types import MappingProxyType
 from typing import Literal, NamedTuple
 
@@ -45,12 +47,22 @@ class Node:
     memory_mb: float
     joins_s: float
 
+    def most(self, kinds: Iterable[str], memory_mb: float = 0.0) -> int:
+        """Return how many devices of these kinds one task could hold, with that memory for each."""
+        count = sum(self.devices.get(kind, 0) for kind in kinds)
+        return int(min(count, self.memory_mb / memory_mb)) if memory_mb else count
+
 
 @dataclass(frozen=True, slots=True)
 class DeviceKind:
     busy_w: float
     idle_w: float
     price_per_h: float
+
+
+def _largest_first(counts: list[int]) -> list[int]:
+    """Return the running totals of the counts, from the largest down."""
+    return list(accumulate(sorted(counts, reverse=True)))
 
 
 @dataclass(frozen=True)
@@ -67,6 +79,8 @@ class Cluster:
     restart_s: float
     max_attempts: int
     disk_mb_s: float = math.inf
+    cross_node_slowdown: float = 1.0
+    cross_rack_slowdown: float | None = None  # None: only the number of nodes counts
 
     @cached_property
     def has_disks(self) -> bool:
@@ -111,6 +125,22 @@ class Cluster:
     @cached_property
     def index_of(self) -> Mapping[str, int]:
         return MappingProxyType({node.name: index for index, node in enumerate(self.nodes)})
+
+    @cached_property
+    def _totals(self) -> dict[tuple[frozenset[str], float], tuple[list[int], list[int]]]:
+        return {}
+
+    def least_span(
+        self, kinds: Iterable[str], width: int, memory_mb: float = 0.0
+    ) -> tuple[int, int]:
+        """Return the fewest nodes, and the fewest racks, that could hold a task of this width."""
+        need = frozenset(kinds), memory_mb
+        if need not in self._totals:
+            on_node = [node.most(*need) for node in self.nodes]
+            in_rack = [sum(on_node[node] for node in rack) for rack in self.racks]
+            self._totals[need] = _largest_first(on_node), _largest_first(in_rack)
+        by_nodes, by_racks = self._totals[need]
+        return bisect_left(by_nodes, width) + 1, bisect_left(by_racks, width) + 1
 
     def link_mb_s(self, source: int, target: int) -> float:
         """Return the rate of one read between two different nodes, over idle links."""

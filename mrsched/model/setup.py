@@ -1,6 +1,5 @@
 """Everything that one run is given, apart from its policy and its backend."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -77,8 +76,7 @@ class IdleCapacity:
         if memory_mb not in self._by_need:
             room = self._by_need[memory_mb] = Counter()
             for node in self._nodes:
-                most = node.memory_mb / memory_mb if memory_mb else math.inf
-                room.update({kind: int(min(count, most)) for kind, count in node.devices.items()})
+                room.update({kind: node.most((kind,), memory_mb) for kind in node.devices})
         return self._by_need[memory_mb]
 
     def lacks(self, stage: StageSpec) -> str | None:

@@ -1,13 +1,15 @@
 """The workload: jobs as DAGs of stages. Policies never see these true figures."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from mrsched.errors import suggest
 from mrsched.model.profile import Profile
+
+MOST_PRESET = 8  # devices, which is as far as GREEN grows a job
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,6 +35,7 @@ class StageSpec:
     profile: Profile | None = None
     kinds: Sequence[str] | None = None  # limits work that is not a table to these device kinds
     estimate_s: float | Sequence[float] | None = None  # what policies are told, in place of work_s
+    gpu_types: Sequence[str] = ()  # as a trace spells them; `[profiles]` turns them into `kinds`
 
     @property
     def work_by_kind(self) -> Mapping[str, float] | None:
@@ -61,6 +64,23 @@ class StageSpec:
     def task_bytes(self) -> list[int]:
         size = self.input_bytes
         return [size] * self.tasks if isinstance(size, int) else list(size)
+
+
+def at_efficient_width(stage: StageSpec, most: int = MOST_PRESET, busy_w: float = 1.0) -> StageSpec:
+    """Return a training task at the width, up to `most`, at which its work takes least energy."""
+    profile, stated = stage.profile, stage.width
+    if profile is None or not isinstance(stage.work_s, (int, float)):
+        return stage
+    least, widest = profile.widths(stated)
+    width = min(
+        range(least, max(least, min(widest, most)) + 1),
+        key=lambda n: round(
+            n * profile.draw("", n, None, busy_w)[1] / profile.speedup(n, stated), 9
+        ),
+    )
+    speedup, told_s = profile.speedup(width, stated), stage.task_estimates_s()
+    estimate_s = told_s and [each_s / speedup for each_s in told_s]
+    return replace(stage, width=width, work_s=stage.work_s / speedup, estimate_s=estimate_s)
 
 
 class Block(NamedTuple):

@@ -147,8 +147,22 @@ BUILT_IN: dict[str, BuiltIn] = {
     ),
     "gavel": BuiltIn(
         "gpu.gavel:Gavel",
-        "A linear program shares out time on GPU types",
+        "A linear program shares out time on GPU types, max-min fairly",
         "Narayanan et al., OSDI 2020",
+    ),
+    "themis": BuiltIn(
+        "gpu.themis:Themis",
+        "Leases go to the jobs with the worst finish-time fairness",
+        "Mahajan et al., NSDI 2020",
+    ),
+    "pack": BuiltIn(
+        "gpu.placements:Pack", "Puts a task on as few nodes as are free now", partner="fifo"
+    ),
+    "consolidate": BuiltIn(
+        "gpu.placements:Consolidate", "A wide task waits until it can be packed", partner="fifo"
+    ),
+    "spread": BuiltIn(
+        "gpu.placements:Spread", "Takes each device from the emptiest node", partner="fifo"
     ),
     "easy": BuiltIn(
         "gpu.backfill:Easy",

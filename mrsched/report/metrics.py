@@ -37,12 +37,15 @@ _METRICS = {
     "max_response_s": Metric("longest response (s)"),
     "mean_slowdown": Metric("mean slowdown", Shown.IN_REPORTS),
     "jain_slowdown": Metric("Jain's index", Shown.IN_REPORTS, better=1),
+    "mean_finish_time_fairness": Metric("mean finish-time fairness"),
+    "max_finish_time_fairness": Metric("worst finish-time fairness", Shown.IN_REPORTS),
     "makespan_s": Metric("makespan (s)", Shown.IN_TERMINAL, shown_at_zero=True),
     "node_local": Metric(
         "node-local (%)", Shown.IN_TERMINAL, better=1, is_share=True, shown_at_zero=True
     ),
     "rack_local": Metric("rack-local (%)", better=0, is_share=True),
     "load_cv": Metric("load CV", Shown.IN_TERMINAL),
+    "fragmentation": Metric("fragmentation (%)", Shown.IN_REPORTS, is_share=True),
     "energy_kwh": Metric("energy (kWh)", Shown.IN_TERMINAL),
     "carbon_kg": Metric("carbon (kg)", Shown.WITH_CHANGE),
     "peak_power_kw": Metric("peak power (kW)", Shown.IN_REPORTS),

@@ -25,6 +25,7 @@ class Bounds(NamedTuple):
 
     ideal_s: dict[str, float]
     nominal_s: dict[str, float]  # as `ideal_s`, but at the widths asked for and with no power cap
+    drain_s: dict[str, float]  # how long its work, at those widths, would fill the cluster
     mean_response_s: float
     makespan_s: float
     energy_kwh: float
@@ -43,6 +44,7 @@ class _Least(NamedTuple):
 
 class _Need(NamedTuple):
     ideal_s: float
+    drain_s: float
     demand_s: dict[_Kinds, float]
     energy_j: float
     cost: float
@@ -122,8 +124,8 @@ class _Relaxation:
             demand_s[kinds] = demand_s.get(kinds, 0.0) + least.demand_s
             energy_j += least.energy_j
             cost += least.cost
-        drains_s = (self.drain_s(demand_s, kinds) for kinds in {*demand_s, self.every_kind})
-        return _Need(max(*ends_s.values(), *drains_s), demand_s, energy_j, cost)
+        drain_s = max(self.drain_s(demand_s, kinds) for kinds in {*demand_s, self.every_kind})
+        return _Need(max(*ends_s.values(), drain_s), drain_s, demand_s, energy_j, cost)
 
 
 def _shortest_first(jobs: Iterable[tuple[float, float]]) -> tuple[float, float]:
@@ -159,7 +161,7 @@ def lower_bounds(setup: Setup) -> Bounds:
     jobs = setup.workload.jobs
     if not jobs:
         carbon_kg = 0 * _cleanest_g_per_kwh(setup.intensity)
-        return Bounds({}, {}, math.nan, math.nan, 0.0, carbon_kg, 0.0)
+        return Bounds({}, {}, {}, math.nan, math.nan, 0.0, carbon_kg, 0.0)
     relaxed = _Relaxation(setup.cluster)
     needs = [(job.submit_s, relaxed.need(job)) for job in jobs]
     total_s = sum(need.ideal_s for _, need in needs)
@@ -174,12 +176,14 @@ def lower_bounds(setup: Setup) -> Bounds:
         queued_s, drained_s = _shortest_first(queued)
         total_s, end_s = max(total_s, queued_s + others_s), max(end_s, drained_s)
     energy_kwh = sum(need.energy_j for _, need in needs) / J_PER_KWH
-    ideal_s = {job.id: need.ideal_s for job, (_, need) in zip(jobs, needs, strict=True)}
+    least = {job.id: need for job, (_, need) in zip(jobs, needs, strict=True)}
     rigid = _Relaxation(setup.cluster, elastic=False)
     profiled = (job for job in jobs if any(stage.profile for stage in job.stages))
+    as_asked = least | {job.id: rigid.need(job) for job in profiled}
     return Bounds(
-        ideal_s=ideal_s,
-        nominal_s=ideal_s | {job.id: rigid.need(job).ideal_s for job in profiled},
+        ideal_s={job: need.ideal_s for job, need in least.items()},
+        nominal_s={job: need.ideal_s for job, need in as_asked.items()},
+        drain_s={job: need.drain_s for job, need in as_asked.items()},
         mean_response_s=total_s / len(jobs),
         makespan_s=end_s - min(job.submit_s for job in jobs),
         energy_kwh=energy_kwh,

@@ -1,23 +1,22 @@
 """Computes a run's metrics: its jobs table, and its row of the summary."""
 
-from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mrsched.model.carbon import HOUR_S
-from mrsched.model.cluster import Cluster
 from mrsched.model.setup import Setup
 from mrsched.results.batches import BatchedTable
 from mrsched.results.bounds import Bounds, lower_bounds
 from mrsched.results.energy import EnergyMeter, Idle
+from mrsched.results.nodes import NodeMeter
 from mrsched.results.run import FinishedRun
 
+_Floats = NDArray[np.float64]
 _BOUNDED = ("mean_response_s", "makespan_s", "energy_kwh", "carbon_kg", "cost")
 
 
@@ -49,16 +48,17 @@ def measure(run: FinishedRun, bounds: Bounds) -> MeasuredRun:
     Each key of `summary` becomes a column. Every numeric one is compared and can be reported.
     """
     cluster, records = run.setup.cluster, run.records
-    placement, energy = _PlacementMeter(cluster), EnergyMeter(run.setup)
+    nodes, energy = NodeMeter(cluster), EnergyMeter(run.setup)
     for batch in run.attempt_rows.batches(last_first=True):
-        placement.add(batch)
+        nodes.add(batch)
         energy.add(batch)
     jobs = _jobs(run, bounds)
+    of_jobs = _job_columns(jobs, energy.end_s)
     summary = {
         "backend": run.backend,
         "slots": sum(cluster.slots),
-        **_job_columns(jobs, energy.end_s),
-        **placement.columns(),
+        **of_jobs,
+        **nodes.columns(of_jobs["makespan_s"]),
         **energy.columns(),
     }
     bounded = run.simulated and not summary["unfinished"]
@@ -77,17 +77,33 @@ def _jobs(run: FinishedRun, bounds: Bounds) -> pa.Table:
     response_s = jobs["finish_s"].to_numpy() - submit_s
     ids = jobs["job"].to_pylist()
     nominal_s = np.array([bounds.nominal_s[job] for job in ids], float)
+    drain_s = np.array([bounds.drain_s[job] for job in ids], float)
+    private_s = np.maximum(nominal_s, drain_s * _contention(submit_s, submit_s + response_s))
     more = {
         "response_s": response_s,
         "ideal_s": np.array([bounds.ideal_s[job] for job in ids], float),
         "slowdown": response_s / np.where(nominal_s > 0, nominal_s, np.nan),
         "warmup": submit_s < run.warmup_s,
         "nominal_s": nominal_s,
+        "finish_time_fairness": response_s / np.where(private_s > 0, private_s, np.nan),
     }
     return pa.table([*jobs.columns, *more.values()], [*jobs.column_names, *more])
 
 
-def _spread(name: str, values: NDArray[np.float64], percentiles: list[int]) -> dict[str, float]:
+def _contention(submit_s: _Floats, finish_s: _Floats) -> _Floats:
+    """Return the mean number of jobs in the system during each job's life. Failed ones are not."""
+    ended = ~np.isnan(finish_s)
+    if not ended.any():
+        return finish_s
+    times_s = np.concatenate([submit_s[ended], finish_s[ended]])
+    order = np.argsort(times_s, kind="stable")
+    times_s, present = times_s[order], np.cumsum(np.repeat([1, -1], ended.sum())[order])
+    job_s = np.append(0.0, np.cumsum(present[:-1] * np.diff(times_s)))
+    shared_s = np.interp(finish_s, times_s, job_s) - np.interp(submit_s, times_s, job_s)
+    return np.asarray(shared_s / np.where(finish_s > submit_s, finish_s - submit_s, np.inf))
+
+
+def _spread(name: str, values: _Floats, percentiles: list[int]) -> dict[str, float]:
     keys = ["mean", *(f"p{percent}" for percent in percentiles), "max"]
     found = [np.nan] * len(keys)
     if len(values):
@@ -96,8 +112,9 @@ def _spread(name: str, values: NDArray[np.float64], percentiles: list[int]) -> d
 
 
 def _job_columns(jobs: pa.Table, end_s: float) -> dict[str, Any]:
-    response_s, slowdown, warmup = (
-        jobs[name].to_numpy() for name in ("response_s", "slowdown", "warmup")
+    response_s, slowdown, fairness, warmup = (
+        jobs[name].to_numpy()
+        for name in ("response_s", "slowdown", "finish_time_fairness", "warmup")
     )
     slowdown = slowdown[~warmup & ~np.isnan(slowdown)]
     squares = len(slowdown) * float(np.sum(slowdown**2))
@@ -109,40 +126,9 @@ def _job_columns(jobs: pa.Table, end_s: float) -> dict[str, Any]:
         **_spread("response_s", response_s[~warmup & ~np.isnan(response_s)], [50, 95, 99]),
         **_spread("slowdown", slowdown, [95]),
         "jain_slowdown": float(slowdown.sum()) ** 2 / squares if squares else np.nan,
+        **_spread("finish_time_fairness", fairness[~warmup & ~np.isnan(fairness)], []),
         "makespan_s": max(0.0, end_s - jobs["submit_s"][0].as_py()) if len(jobs) else np.nan,
     }
-
-
-class _PlacementMeter:
-    def __init__(self, cluster: Cluster) -> None:
-        self._slots = np.array(cluster.slots)
-        self._nodes = pa.array([node.name for node in cluster.nodes])
-        self._held_s = np.zeros(len(self._slots))
-        self._localities: Counter[str] = Counter()
-        self._rows = 0
-
-    def add(self, batch: pa.Table) -> None:
-        self._rows += len(batch)
-        # The rows of a wide attempt are adjacent, in one batch, and count as one task.
-        first = np.arange(len(batch)) == 0
-        for key in ("job", "stage", "task", "outcome"):
-            first[1:] |= pc.not_equal(batch[key][1:], batch[key][:-1]).to_numpy()
-        done = pc.equal(batch["outcome"], "done").to_numpy()
-        for found in batch["locality"].filter(first & done).value_counts().to_pylist():
-            self._localities[found["values"]] += found["counts"]
-        start_s, finish_s, width = (batch[k].to_numpy() for k in ("start_s", "finish_s", "width"))
-        node = pc.index_in(batch["node"], self._nodes).to_numpy()
-        self._held_s += np.bincount(node, (finish_s - start_s) * width, len(self._slots))
-
-    def columns(self) -> dict[str, float]:
-        located = self._localities.total() - self._localities["none"] or np.nan
-        busy = self._held_s / self._slots
-        return {
-            "attempts": self._rows,
-            "node_local": self._localities["node"] / located,
-            "rack_local": self._localities["rack"] / located,
-            "load_cv": float(busy.std() / busy.mean()) if busy.any() else np.nan,
-        }
 
 
 def _notes(run: FinishedRun, summary: dict[str, Any], end_s: float) -> Iterator[str]:

@@ -118,6 +118,23 @@ def fastest_rate(cluster: Cluster, stage: StageState, node: int) -> float:
     return max((device_rate(cluster, stage, node, kind) for kind in kinds), default=1.0)
 
 
+def scattering_costs(cluster: Cluster, stage: StageState) -> tuple[float, float | None]:
+    """Return the stage's slowdowns across nodes and across racks."""
+    return stage.profile.slowdowns(cluster.cross_node_slowdown, cluster.cross_rack_slowdown)
+
+
+def slowdown(cluster: Cluster, stage: StageState, parts: Sequence[tuple[int, str, int]]) -> float:
+    """Return how many times as long a task takes on these devices as it does packed."""
+    across_nodes, across_racks = scattering_costs(cluster, stage)
+    if len(parts) == 1 or (across_nodes == 1 and across_racks is None):
+        return 1.0
+    nodes, kinds, counts = zip(*parts, strict=True)
+    least_nodes, least_racks = cluster.least_span(kinds, sum(counts), stage.spec.memory_mb)
+    if across_racks and len({cluster.rack_of[node] for node in nodes}) > least_racks:
+        return across_racks
+    return across_nodes if len(set(nodes)) > least_nodes else 1.0
+
+
 def rate_and_power(cluster: Cluster, attempt: Attempt) -> tuple[float, Sequence[float]]:
     """Return an attempt's rate, which is that of its slowest part, and each part's watts."""
     stage, profile = attempt.stage, attempt.stage.profile
@@ -132,4 +149,4 @@ def rate_and_power(cluster: Cluster, attempt: Attempt) -> tuple[float, Sequence[
         watts.append(each_w * count)
     if attempt.width != stage.spec.width:
         rate *= profile.speedup(attempt.width, stage.spec.width)
-    return rate, watts
+    return rate / slowdown(cluster, stage, attempt.allocation), watts

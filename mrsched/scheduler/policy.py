@@ -3,10 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.handles import Job
 from mrsched.scheduler.view import View
+
+Packing = Literal["pack", "consolidate", "spread", "gaps"]
+"""A rule for the nodes that a task's devices lie on. `toolkit.find_devices` describes them."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -84,6 +88,8 @@ class Order(_Component):
     """Whether it keeps to the limits of the scenario's queues."""
     blocking: bool = False
     """Whether a job whose task is too big to fit yet holds back the jobs behind it."""
+    packing: Packing | None = None
+    """The rule for all the tasks that it starts itself. A placement's own rule replaces it."""
 
     @abstractmethod
     def jobs(self, view: View) -> Iterable[Job]:
@@ -101,6 +107,9 @@ class Order(_Component):
 class Placement(_Component):
     """The half of a policy that decides where each job's tasks go."""
 
+    packing: Packing | None = None
+    """A rule that also binds an order which starts tasks itself."""
+
     @abstractmethod
     def place(self, view: View, order: Order) -> Iterator[Action]:
         """Yield this instant's actions, serving the jobs as `order` ranks them."""
@@ -113,6 +122,8 @@ class Composed(Policy):
         self.order, self.placement = order, placement
         self.reads_estimates = order.reads_estimates or placement.reads_estimates
         self.obeys_queues = order.obeys_queues
+        if placement.packing:
+            order.packing = placement.packing
 
     def decide(self, view: View) -> Iterator[Action]:
         yield from self.order.prepare(view)

@@ -1,7 +1,7 @@
 """A policy's window on the cluster. It shows the present and estimates, never the future."""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 from mrsched.model.carbon import Grid
@@ -207,6 +207,25 @@ class View:
             first, held_kind, _ = held[0]
             return self._devices.pack(kind or held_kind, width, stage.spec.memory_mb, first, held)
         return self._matcher.allocate_anywhere(stage, index, width, kind)
+
+    def room(self, task: Task, kind: str) -> dict[int, int]:
+        """Return how many devices of a kind the task could have on each node, its own included."""
+        devices, stage = self._devices, task._stage
+        nodes = (devices.heartbeat_order[position] for position in devices.free_nodes)
+        room = {node: devices.room(node, kind, stage.spec.memory_mb) for node in nodes}
+        for attempt in stage.running.get(task._index, ())[:1]:
+            for node, held_kind, count in attempt.allocation:
+                room[node] = room.get(node, 0) + count * (held_kind == kind)
+        return {node: count for node, count in room.items() if count}
+
+    def slowdown(self, task: Task, devices: Sequence[tuple[int, str, int]]) -> float:
+        """Return how many times as long the task would take on these devices as it does packed."""
+        return costs.slowdown(self.cluster, task._stage, devices)
+
+    def worst_slowdown(self, task: Task) -> float:
+        """Return the larger of its slowdowns across nodes and across racks."""
+        across_nodes, across_racks = costs.scattering_costs(self.cluster, task._stage)
+        return max(across_nodes, across_racks or 1.0)
 
     def allocate_backup(self, task: Task) -> Allocation | None:
         """Find devices for a second copy of a running task: on another node, near its input."""

@@ -62,6 +62,8 @@ class ClusterSettings(Settings):
     cross_rack_mb_s: Positive | None = None
     oversubscription: _Factor = 1.0
     disk_mb_s: Positive | None = None
+    cross_node_slowdown: _Factor | None = None
+    cross_rack_slowdown: _Factor | None = None
     launch_s: Seconds = 0.0
     restart_s: Seconds = 0.0
     max_attempts: Count = 4
@@ -142,6 +144,8 @@ class ClusterSettings(Settings):
             restart_s=self.restart_s,
             max_attempts=self.max_attempts,
             disk_mb_s=self.disk_mb_s or math.inf,
+            cross_node_slowdown=self.cross_node_slowdown or 1.0,
+            cross_rack_slowdown=self.cross_rack_slowdown,
         )
 
 

@@ -9,15 +9,18 @@ import numpy as np
 from pydantic import Field, model_validator
 
 from mrsched.errors import suggest
-from mrsched.inputs.generators.gpu.models import HOST_W, MODELS, NOTE
+from mrsched.inputs.generators.gpu.models import DRAWN, HOST_W, MODELS, NOTE
+from mrsched.inputs.readers.gpu.placements import PlacementReader
 from mrsched.inputs.readers.gpu.profiles import ProfileReader
 from mrsched.inputs.readers.tables import TableSettings, column_key
+from mrsched.inputs.readers.text import head
 from mrsched.inputs.scenario.context import Context
+from mrsched.inputs.scenario.gpu_types import with_gpu_types
 from mrsched.inputs.settings import NonNegative, Share
 from mrsched.model.cluster import Cluster
 from mrsched.model.profile import RIGID, Profile, between
 from mrsched.model.randomness import stream
-from mrsched.model.workload import JobSpec, StageSpec, Workload
+from mrsched.model.workload import MOST_PRESET, JobSpec, StageSpec, Workload, at_efficient_width
 
 
 class ProfileSettings(TableSettings):
@@ -26,6 +29,8 @@ class ProfileSettings(TableSettings):
     models: Annotated[list[str], Field(min_length=1)] | None = None
     host_w: NonNegative | None = None
     stalled_power: Share = 1.0
+    static_w: NonNegative | None = None
+    efficient_widths: bool | None = None  # not False, which would change checkpoints' digests
 
     @model_validator(mode="after")
     def _one_source(self) -> Self:
@@ -41,7 +46,9 @@ class ProfileSettings(TableSettings):
         This is called for every run, with or without the table.
         """
         choices = self._choices(context)
-        pool = list(choices.values())
+        names = DRAWN if self.builtin and not self.models else choices
+        pool = [choices[name] for name in names]
+        workload = with_gpu_types(workload, cluster, context)
         # By identity: a profile is shared by many stages, and holds tables that do not hash.
         adjusted: dict[int, Profile] = {}
         plain = self == _DEFAULTS
@@ -63,7 +70,10 @@ class ProfileSettings(TableSettings):
                     if id(profile) not in adjusted:
                         adjusted[id(profile)] = self._adjusted(profile)
                     profile = adjusted[id(profile)]
-                stages.append(_profiled(stage, profile, cluster, bool(choices or stage.profile)))
+                for_gpus = bool(choices or stage.profile)
+                if self.efficient_widths and for_gpus:
+                    stage = _preset(replace(stage, profile=profile), cluster)
+                stages.append(_profiled(stage, profile, cluster, for_gpus))
             same = all(new is old for new, old in zip(stages, job.stages, strict=True))
             jobs.append(job if same else replace(job, stages=stages))
         if drawn:
@@ -83,7 +93,8 @@ class ProfileSettings(TableSettings):
             known = MODELS
         elif self.file:
             path = context.input(self.file, "profiles.file")
-            reader = ProfileReader(decimal=self.decimal)
+            by_placement = path.is_dir() or PlacementReader.recognises(path, head(path))
+            reader = (PlacementReader if by_placement else ProfileReader)(decimal=self.decimal)
             read, skipped = context.once((path, repr(reader)), lambda: reader.read(path))
             known = {name: replace(profile, host_w=HOST_W) for name, profile in read.items()}
             for cause, count in skipped.items():
@@ -99,6 +110,8 @@ class ProfileSettings(TableSettings):
     def _adjusted(self, profile: Profile) -> Profile:
         if self.host_w is not None:
             profile = replace(profile, host_w=self.host_w)
+        if self.static_w is not None:
+            profile = replace(profile, static_w=self.static_w)
         if self.stalled_power == 1 or not profile.scaling or len(profile.power_by_width) > 1:
             return profile
         # What a wide job loses against perfect scaling, its GPUs spend waiting for each other.
@@ -122,6 +135,13 @@ def _picks(workload: Workload, choices: int, seed: int) -> list[int]:
     picks = np.empty_like(order)
     picks[order] = stream(seed, "profiles").integers(choices or 1, size=len(order))
     return list(picks.tolist())
+
+
+def _preset(stage: StageSpec, cluster: Cluster) -> StageSpec:
+    """Return the stage at its most efficient width on the cluster's most plentiful GPUs."""
+    kind = max(cluster.capacity, key=lambda kind: (kind != "cpu", cluster.capacity[kind]))
+    most = min(MOST_PRESET, cluster.capacity[kind])
+    return at_efficient_width(stage, most, cluster.kinds[kind].busy_w)
 
 
 def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bool) -> StageSpec:

@@ -53,7 +53,8 @@ class DeferredGang(Gang):
         super().__init__(view, unit)
         self._pace = _parallelism(self.job, self.max_width) if self.is_batch else 1.0
         self.length_s = self.left_s
-        self.wait_s = waits_s[self.length_s >= short_s]
+        self.is_long = self.length_s >= short_s
+        self.wait_s = waits_s[self.is_long]
         # A full cluster serves the earliest first.
         self.due_s = view.now + self.length_s + self.wait_s
         self._holds = False

@@ -63,11 +63,16 @@ class Green(RoundOrder[_GreenGang]):
         max_gpus: Count = 8,
         round_s: Positive = 1800,
         borrow: bool = True,
-        mirror: bool = False,
-        adaptive: bool = False,
+        mirror: bool = True,
+        adaptive: bool = True,
         progress: bool = True,
+        rank_upper: bool = True,
+        min_gpus: Count = 1,
     ) -> None:
         super().__init__(round_s)
+        if min_gpus > max_gpus:
+            raise ValueError("min_gpus should be at most max_gpus")
+        self._rank_upper, self._min_gpus = rank_upper, min_gpus
         self._mu, self._gamma, self._upper_share, self._max_gpus = mu, gamma, upper_share, max_gpus
         self.borrow, self._mirror = borrow, mirror
         self._adaptive, self._progress = adaptive, progress
@@ -77,6 +82,7 @@ class Green(RoundOrder[_GreenGang]):
 
     def add_gang(self, view: View, unit: Task | Job) -> _GreenGang:
         job = _GreenGang(view, unit)
+        job.target_width = max(job.min_width, min(self._min_gpus, job.max_width))
         self._upper[job] = None
         return job
 
@@ -177,9 +183,11 @@ class Green(RoundOrder[_GreenGang]):
     ) -> tuple[list[_GreenGang], list[_GreenGang]]:
         """Return the jobs within the upper queue's share, and those beyond it.
 
-        One job is always within it, however wide.
+        One job is always within it, however wide. If not all are, the most efficient go first.
         """
         quota = self._upper_share * sum(view.cluster.slots) + 1e-9
+        if self._rank_upper and held + sum(job.target_width for job in jobs) > quota:
+            jobs.sort(key=lambda job: -round(job.degradation, 9))
         first, others = [], []
         for place, job in enumerate(jobs):
             if held and held + 1 > quota:

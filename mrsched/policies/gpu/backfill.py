@@ -8,7 +8,7 @@ from collections.abc import Generator, Iterable, Iterator
 
 from mrsched import Action, Policy, Start, Task, View, Wake, WorkloadTraits
 from mrsched.policies.gpu.availability import Availability, Kinds, Reservation
-from mrsched.toolkit import JobDict
+from mrsched.toolkit import JobDict, find_devices
 
 _SOON_S = 1e-6
 
@@ -35,7 +35,7 @@ def _queue(view: View) -> Iterator[Task]:
 def _start_if_due(view: View, task: Task, slot: Reservation) -> Generator[Action, None, bool]:
     """Start a task whose time has come, if its devices are really free. Return whether it did."""
     due = slot.start_s <= view.now + _SOON_S
-    if devices := due and view.allocate(task, kind=slot.kind):
+    if devices := due and find_devices(view, task, kind=slot.kind):
         yield Start(task, devices)
     return bool(devices)
 

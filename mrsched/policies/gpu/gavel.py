@@ -1,36 +1,14 @@
 """Gavel: a linear program over GPU types (Narayanan et al., OSDI 2020)."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Literal, NamedTuple
-
-import numpy as np
-from scipy.optimize import LinearConstraint, milp
+from collections.abc import Iterable, Iterator
+from typing import Literal
 
 from mrsched import Action, InputError, Job, Task, View, WorkloadTraits
+from mrsched.policies.gpu.time_shares import Demand, max_min_fair, most_worth
 from mrsched.toolkit import Gang, Positive, RoundOrder
 
 _NEGLIGIBLE = 1e-6
-
-
-class Demand(NamedTuple):
-    """A job's width, and the worth of its running on each kind of device."""
-
-    width: int
-    worth: tuple[float, ...]
-
-
-def time_shares(demands: Mapping[Demand, int], room: Sequence[int]) -> list[list[float]]:
-    """Return, for each group of like jobs, how many should be on each kind on average."""
-    widths = np.array([demand.width for demand in demands])
-    worth = np.array([demand.worth for demand in demands]) * (widths[:, None] <= np.array(room))
-    groups, kinds = worth.shape
-    rows = np.vstack([np.kron(np.eye(groups), np.ones(kinds)), np.kron(widths, np.eye(kinds))])
-    limits = LinearConstraint(rows, ub=[*demands.values(), *room])
-    solution = milp(-worth.ravel(), constraints=limits).x  # with no integer variable
-    assert solution is not None  # running nothing is always feasible
-    shares: list[list[float]] = (solution.reshape(groups, kinds) * (worth > 0)).tolist()
-    return shares
 
 
 def _first_node(view: View, kind: str) -> int:
@@ -58,22 +36,25 @@ class _GavelGang(Gang):
             tuple(
                 max(_NEGLIGIBLE, round(worth[kind], 6)) if kind in worth else 0.0 for kind in kinds
             ),
+            self.job.weight,
         )
         self.credit: dict[str, float] = defaultdict(float)  # rounds owed, less rounds had
 
 
 class Gavel(RoundOrder[_GavelGang]):
-    """Shares time on GPU types to maximise summed throughput, or throughput per unit of price.
+    """Shares time on GPU types max-min fairly, and gives each round to the jobs that are owed most.
 
-    A job's throughput counts as 1 on its best type. Rounds go to those owed most time. Jobs of
-    many tasks stay out of the program, and take free devices by arrival.
+    The other objectives are summed throughput, and throughput per unit of price; a job's counts as
+    1 on its best type. Jobs of many tasks stay out of it, and take free devices by arrival.
     """
 
     def __init__(
-        self, objective: Literal["throughput", "cost"] = "throughput", round_s: Positive = 360
+        self,
+        objective: Literal["fair", "throughput", "cost"] = "fair",
+        round_s: Positive = 360,
     ) -> None:
         super().__init__(round_s)
-        self._per_cost = objective == "cost"
+        self._is_fair, self._per_cost = objective == "fair", objective == "cost"
         self._groups: dict[Demand, dict[_GavelGang, None]] = {}
         self._problem: object = None
         self._shares: list[list[float]] = []
@@ -114,21 +95,30 @@ class Gavel(RoundOrder[_GavelGang]):
         if workload.has_batch_jobs:
             yield "on jobs of many tasks it preempts nothing, and serves them by arrival"
 
+    def _solve(self, room: dict[str, int]) -> list[list[float]]:
+        """Return how many jobs of each group should be on each kind."""
+        counts, devices = {d: len(group) for d, group in self._groups.items()}, [*room.values()]
+        if len(devices) == 1 and sum(d.width * n for d, n in counts.items()) <= devices[0]:
+            return [[count] for count in counts.values()]
+        if not self._is_fair:  # more jobs than devices make no difference to the sum
+            counts = {demand: min(count, sum(devices)) for demand, count in counts.items()}
+        if (problem := (list(counts.items()), devices)) != self._problem:
+            solve = max_min_fair if self._is_fair else most_worth
+            self._problem, self._shares = problem, solve(counts, devices)
+        return self._shares
+
     def _owed(self, room: dict[str, int]) -> Iterator[tuple[_GavelGang, str]]:
         """Credit each group's shares to its jobs, and yield each job with a kind that it is owed.
 
-        A job gets at most one share. Running jobs go first, and then the oldest.
+        Fair shares are split evenly. Otherwise running jobs go first, and then the oldest.
         """
-        # More jobs than devices make no difference to the program.
-        counts = {d: min(len(group), sum(room.values())) for d, group in self._groups.items()}
-        if (problem := (list(counts.items()), list(room.values()))) != self._problem:
-            self._problem, self._shares = problem, time_shares(counts, problem[1])
-        for group, shares in zip(self._groups.values(), self._shares, strict=True):
+        for group, shares in zip(self._groups.values(), self._solve(room), strict=True):
             left = dict(zip(room, shares, strict=True))
+            most = {kind: left[kind] / len(group) if self._is_fair else 1.0 for kind in room}
             for gang in sorted(group, key=lambda gang: not gang.width):
                 own = 1.0
                 for kind in gang.kinds:
-                    if (share := min(own, left[kind])) > _NEGLIGIBLE:
+                    if (share := min(own, left[kind], most[kind])) > _NEGLIGIBLE:
                         own, left[kind] = own - share, left[kind] - share
                         gang.credit[kind] += share
                         if gang.credit[kind] > _NEGLIGIBLE:

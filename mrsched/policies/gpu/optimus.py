@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
+from typing import Literal
 
 from mrsched import Action, Job, Task, View, WorkloadTraits
 from mrsched.toolkit import Gang, Positive, RoundOrder
@@ -11,20 +12,27 @@ def _time_s(gang: Gang, width: int) -> float:
     return gang.remaining_s / (width if gang.is_batch else gang.task.stage.speedup(width))
 
 
-def _next_device(job: Job) -> tuple[bool, float]:
-    """Return a batch job's rank: jobs with no device go first, and the others by gain."""
-    held = job.devices
-    return (True, -job.remaining_s / (held * (held + 1))) if held else (False, job.remaining_s)
-
-
 class Optimus(RoundOrder[Gang]):
     """One GPU for each job, then each further GPU where it cuts the remaining time most.
 
-    It is given the lengths and curves that Optimus fits as jobs run.
+    It is given the lengths and curves that Optimus fits as jobs run. If there are more jobs than
+    GPUs, `first` says which get one: the earliest, as in its authors' code, or the shortest.
     """
 
-    def __init__(self, round_s: Positive = 600) -> None:
+    def __init__(
+        self, round_s: Positive = 600, first: Literal["earliest", "shortest"] = "earliest"
+    ) -> None:
         super().__init__(round_s)
+        self._by_length = first == "shortest"
+
+    def _turn(self, gang: Gang) -> float:
+        return _time_s(gang, gang.min_width) if self._by_length else gang.job.arrival
+
+    def _next_device(self, job: Job) -> tuple[bool, float]:
+        """Return a batch job's rank: jobs with no device go first, and the others by gain."""
+        if held := job.devices:
+            return True, -job.remaining_s / (held * (held + 1))
+        return False, job.remaining_s if self._by_length else job.arrival
 
     def add_gang(self, view: View, unit: Task | Job) -> Gang:
         gang = Gang(view, unit)
@@ -34,7 +42,7 @@ class Optimus(RoundOrder[Gang]):
     def jobs(self, view: View) -> Iterator[Job]:
         return (
             job
-            for job in (view.ordered(_next_device) if self.batch_jobs else ())
+            for job in (view.ordered(self._next_device) if self.batch_jobs else ())
             if job in self.batch_jobs
         )
 
@@ -49,7 +57,7 @@ class Optimus(RoundOrder[Gang]):
                 if gain_s > 0:
                     heappush(gains, (-gain_s, turn, gang))
 
-        for gang in sorted([*self.running, *self.waiting], key=lambda g: _time_s(g, g.min_width)):
+        for gang in sorted([*self.running, *self.waiting], key=self._turn):
             gang.target_width = gang.min_width
             if gang.is_batch:
                 gang.reserve(view, room)
@@ -68,7 +76,11 @@ class Optimus(RoundOrder[Gang]):
         yield from self.run_only(view, chosen)
         for gang in self.waiting:
             gang.target_width = gang.min_width
-        yield from self.fill(view, self.waiting)
+        yield from self.between_rounds(view)
+
+    def between_rounds(self, view: View) -> Iterator[Action]:
+        in_turn = view.free() and not self._by_length
+        return self.fill(view, sorted(self.waiting, key=self._turn) if in_turn else self.waiting)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:

@@ -5,9 +5,12 @@ from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
 from itertools import chain, count
 from operator import attrgetter
+from typing import Annotated
+
+from pydantic import Field
 
 from mrsched import Action, Job, Task, View, Wake, WorkloadTraits
-from mrsched.toolkit import Gang, GangOrder, Positive
+from mrsched.toolkit import Gang, GangOrder, Packing, Positive
 
 _SOON_S = 1e-6
 
@@ -36,15 +39,24 @@ class _TiresiasGang(Gang):
 
 
 class Tiresias(GangOrder[_TiresiasGang]):
-    """Three queues by attained GPU-seconds. A job moves down as it crosses a limit."""
+    """Three queues by attained GPU-seconds. A job moves down as it crosses a limit.
+
+    Jobs that scattering slows by more than `pack_limit` are consolidated, and the rest fill gaps.
+    """
 
     reads_estimates = False
 
-    def __init__(self, first_gpu_s: Positive = 3250, second_gpu_s: Positive = 7200) -> None:
+    def __init__(
+        self,
+        first_gpu_s: Positive = 3250,
+        second_gpu_s: Positive = 7200,
+        pack_limit: Annotated[float, Field(ge=1)] = 1.1,
+    ) -> None:
         super().__init__()
         if second_gpu_s <= first_gpu_s:
             raise ValueError("second_gpu_s should be more than first_gpu_s")
-        self._limits_s = (first_gpu_s, second_gpu_s)
+        self._limits_s, self._pack_limit = (first_gpu_s, second_gpu_s), pack_limit
+        self._others: Packing = "pack"  # gaps are worth filling once some job needs whole nodes
         self._queues: tuple[list[_TiresiasGang], ...] = ([], [], [])
         self._by_number: dict[int, _TiresiasGang] = {}
         self._crossings: list[tuple[float, int]] = []  # a heap of times, with a gang's number
@@ -52,6 +64,9 @@ class Tiresias(GangOrder[_TiresiasGang]):
 
     def add_gang(self, view: View, unit: Task | Job) -> _TiresiasGang:
         gang = _TiresiasGang(view, unit, self, next(self._counter))
+        gang.packing = self._others
+        if not gang.is_batch and view.worst_slowdown(gang.task) > self._pack_limit:
+            gang.packing, self._others = "consolidate", "gaps"
         self._by_number[gang.number] = gang
         self._queues[0].append(gang)
         return gang

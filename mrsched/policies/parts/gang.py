@@ -3,6 +3,7 @@
 import math
 
 from mrsched.scheduler.handles import Job, Running, Task
+from mrsched.scheduler.policy import Packing
 from mrsched.scheduler.view import View
 
 
@@ -29,6 +30,8 @@ class Gang:
     """The kind of device that it runs on, or last ran on."""
     kinds: list[str]
     """The kinds of device that it can run on, in order of preference."""
+    packing: Packing = "pack"
+    """How a training task's devices are chosen, unless the order has a rule for all."""
 
     def __init__(self, view: View, unit: Task | Job) -> None:
         self.arrived_s, self.is_batch = view.now, isinstance(unit, Job)

@@ -8,9 +8,10 @@ from typing import Generic, TypeVar
 
 from mrsched.policies.parts.gang import Gang
 from mrsched.policies.parts.job_shapes import is_training
+from mrsched.policies.parts.packing import find_devices, in_the_way, is_consolidated
 from mrsched.scheduler.actions import Action, Resize, Start, Stop
 from mrsched.scheduler.handles import Job, Task
-from mrsched.scheduler.policy import Order
+from mrsched.scheduler.policy import Order, Packing
 from mrsched.scheduler.view import View
 
 G = TypeVar("G", bound=Gang)
@@ -122,7 +123,9 @@ class GangOrder(Order, Generic[G]):
         if not self.waiting:
             return True
         free = view.free() if len(view.cluster.kinds) == 1 else 0
-        return len(self.waiting) <= free and sum(gang.target_width for gang in self.waiting) <= free
+        if len(self.waiting) > free or any(self._insists(view, gang) for gang in self.waiting):
+            return False
+        return sum(gang.target_width for gang in self.waiting) <= free
 
     def enforce(self, view: View, ranked: Iterable[G], limit: float = math.inf) -> Iterator[Action]:
         """Run the best gangs that fit in `limit` devices, and stop the others.
@@ -172,9 +175,51 @@ class GangOrder(Order, Generic[G]):
             if left <= 0:
                 return
 
-    def _resize(self, view: View, gang: G) -> Iterator[Action]:
+    def repack(self, view: View, gangs: Iterable[G]) -> Iterator[Action]:
+        """Move each scattered gang that is to be consolidated, if other tasks can make room."""
+        for gang in list(gangs):
+            if gang.width and self._insists(view, gang) and not self._is_packed(view, gang):
+                yield from self._consolidate(view, gang, gang.kind)
+
+    def _packing(self, gang: G) -> Packing:
+        return self.packing or gang.packing
+
+    def _insists(self, view: View, gang: G) -> bool:
+        """Return whether it is a wide training task that refuses scattered devices."""
+        if self._packing(gang) != "consolidate" or gang.is_batch or gang.target_width < 2:
+            return False
+        return view.worst_slowdown(gang.task) > 1
+
+    def _is_packed(self, view: View, gang: G) -> bool:
+        return is_consolidated(view, gang.task, gang.task.running[0].allocation)
+
+    def _consolidate(self, view: View, gang: G, kind: str) -> Iterator[Action]:
+        """Start or move a gang onto packed devices. Tasks in its way restart elsewhere."""
+        movable = {
+            other.task: other
+            for other in self.running
+            if other is not gang and other.adjustable
+            if not (self._insists(view, other) and self._is_packed(view, other))
+        }
+        tasks = in_the_way(view, gang.task, gang.target_width, kind, movable)
+        moved = [movable[task] for task in tasks if not gang.width or gang.adjustable]
+        for other in moved:
+            yield from self._stop(view, other)
+        yield from self._grow(view, gang, kind)
+        for other in moved[::-1]:
+            yield from self._grow(view, other, other.kind)
+
+    def _grow(self, view: View, gang: G, kind: str) -> Iterator[Action]:
+        if gang.width:
+            yield from self._resize(view, gang, self._packing(gang))
+        elif gang in self.waiting:
+            yield from self._start(view, gang, dict.fromkeys([kind, *gang.kinds]))
+
+    def _resize(self, view: View, gang: G, packing: Packing) -> Iterator[Action]:
         """Move a running task to its target width, if the devices are there."""
-        if gang.adjustable and (devices := view.allocate(gang.task, gang.target_width)):
+        if gang.adjustable and (
+            devices := find_devices(view, gang.task, packing, gang.target_width)
+        ):
             self._release(view, gang)
             yield Resize(gang.task, devices)
             self._hold(view, gang, gang.target_width, devices[0][1])
@@ -202,22 +247,23 @@ class GangOrder(Order, Generic[G]):
             if gang.width and kind != gang.kind:
                 yield from self._stop(view, gang)
             elif gang.target_width < gang.width:
-                yield from self._resize(view, gang)
-        for gang, kind in changes.items():
-            if kind is None or gang.target_width <= gang.width:
-                continue
-            if gang.width:
-                yield from self._resize(view, gang)
-            elif gang in self.waiting:
-                yield from self._start(view, gang, dict.fromkeys([kind, *gang.kinds]))
+                # Others count on the devices that it gives up, so it cannot wait.
+                packing = "pack" if self._insists(view, gang) else self._packing(gang)
+                yield from self._resize(view, gang, packing)
+        growing = {g: kind for g, kind in changes.items() if kind and g.target_width > g.width}
+        for gang in [gang for gang in growing if self._insists(view, gang)]:
+            yield from self._consolidate(view, gang, growing.pop(gang))
+        for gang, kind in growing.items():
+            if gang.target_width > gang.width:
+                yield from self._grow(view, gang, kind)
 
     def _start(self, view: View, gang: G, kinds: Iterable[str]) -> Iterator[Action]:
         for kind in kinds:
-            devices = view.allocate(gang.task, gang.target_width, kind)
+            devices = find_devices(view, gang.task, self._packing(gang), gang.target_width, kind)
             grown = gang.requested_width < gang.target_width <= view.free(None, kind)
             if not devices and grown and gang.task.stage.memory_mb:
                 # Memory may never allow more than the task asked for.
-                devices = view.allocate(gang.task, gang.requested_width, kind)
+                devices = find_devices(view, gang.task, self._packing(gang), kind=kind)
                 gang.target_width = gang.requested_width if devices else gang.target_width
             if devices:
                 yield Start(gang.task, devices)

@@ -3,10 +3,21 @@
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
 
+from mrsched.model.cluster import Allocation
+from mrsched.policies.parts.packing import find_devices
 from mrsched.scheduler.actions import Action, Start
-from mrsched.scheduler.handles import Job, Match
+from mrsched.scheduler.handles import Job, Match, Task
 from mrsched.scheduler.policy import Order, Placement
 from mrsched.scheduler.view import View
+
+
+def _devices(view: View, task: Task, node: int) -> int | Allocation:
+    """Return the offered node, or packed devices for a task that scattering would slow."""
+    stage = task.stage
+    if stage.width > 1 and stage.parents_done and view.worst_slowdown(task) > 1:
+        is_local = node in task.replicas and view.free(node) >= stage.width
+        return node if is_local else find_devices(view, task) or node
+    return node
 
 
 class OfferPlacement(Placement):
@@ -27,7 +38,7 @@ class OfferPlacement(Placement):
             return
         for node in self.offers(view):
             while match := self._first_answer(view, order, node):
-                yield Start(match.task, node)
+                yield Start(match.task, _devices(view, match.task, node))
                 if not view.waiting_count:
                     return
                 if not view.on_offer(node):

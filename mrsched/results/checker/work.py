@@ -5,6 +5,7 @@ task's progress is followed as a list of ranges, one for each history that the r
 """
 
 import math
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from itertools import pairwise
 
@@ -122,7 +123,28 @@ class WorkChecker:
             uncapped_s /= profile.speedup(width, stage.width)
             least_s = max(least_s, uncapped_s / speed[1])
             most_s = max(most_s, uncapped_s / speed[0] if speed[0] else math.inf)
-        return least_s, most_s
+        scattered = self._scattering(stage, segment) if len(segment.parts) > 1 else 1.0
+        return least_s * scattered, most_s * scattered
+
+    def _scattering(self, stage: StageSpec, segment: Segment) -> float:
+        """Return the slowdown of a segment that fewer racks, or else fewer nodes, could hold."""
+        profile, cluster = stage.profile or RIGID, self._cluster
+        across_nodes, across_racks = profile.slowdowns(
+            cluster.cross_node_slowdown, cluster.cross_rack_slowdown
+        )
+        if across_nodes == 1 and across_racks is None:
+            return 1.0
+        kinds = {part.device for part in segment.parts}
+        on_node, in_rack = Counter[str](), Counter[int]()
+        for node in cluster.nodes:
+            on_node[node.name] = count = node.most(kinds, stage.memory_mb)
+            in_rack[node.rack] += count
+        nodes = {part.node for part in segment.parts}
+        racks = {self._nodes[name].rack for name in nodes}
+        if across_racks and sum(n for _, n in in_rack.most_common(len(racks) - 1)) >= segment.width:
+            return across_racks
+        fewer = sum(count for _, count in on_node.most_common(len(nodes) - 1))
+        return across_nodes if fewer >= segment.width else 1.0
 
     def _capped_speed(self, profile: Profile, width: int, part: Part) -> _Range | None:
         """Return the shares of full speed at which a device draws the recorded power."""

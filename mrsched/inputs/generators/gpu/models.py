@@ -1,4 +1,4 @@
-"""Six built-in training models, joined from three published sets of measurements.
+"""The built-in training models, joined from four published sets of measurements.
 
 No source measures scaling and power on the same runs, so each join is an assumption.
 """
@@ -7,8 +7,8 @@ from mrsched.model.profile import Profile, Shares
 
 HOST_W = 50.0
 NOTE = (
-    "the built-in profiles join scaling (ElasticFlow, A100), power and caps (Zeus, V100) and "
-    "GPU-type ratios (Gavel) that were measured apart"
+    "the built-in profiles join scaling (ElasticFlow, A100; Pollux, T4), power and caps "
+    "(Zeus, V100) and GPU-type ratios (Gavel) that were measured apart"
 )
 
 # ElasticFlow (Gu et al., ASPLOS 2023): speed-up at a fixed global batch.
@@ -20,6 +20,9 @@ _SPEEDUPS = {
     "inception3": (1, 1.82, 3.05, 4.24, 4.99, 5.01),
     "resnet50": (1, 1.87, 3.36, 5.63, 8.22, 9.67),
     "vgg16": (1, 1.92, 3.53, 6.09, 9.61, 12.46),
+    # Pollux (Qiao et al., OSDI 2021), up to 16 GPUs: NCF, and a small network on CIFAR-10.
+    "ncf": (1, 1.56, 2.52, 1.80, 4.70),
+    "shufflenet": (1, 1.72, 3.57, 6.65, 13.13),
 }
 
 # Zeus (You et al., NSDI 2023), at the largest batch: speed and watts on a V100 under each power
@@ -51,6 +54,9 @@ _POWER = {
         (86, 98, 115, 128, 143, 157, 171),
         134,
     ),
+    # No cap slows these two. The first is at a batch of 64, and its P100 is scaled from the above.
+    "small shufflenet": ((1,) * 7, (81, *(91,) * 6), 71),
+    "ncf": ((1,) * 7, (36,) * 7, 34),
 }
 
 # Gavel (Narayanan et al., OSDI 2020): the speed of a P100 and of a K80, over a V100's.
@@ -63,6 +69,8 @@ _JOINS = {
     "inception3": ("shufflenet", "resnet"),
     "resnet50": ("resnet", "resnet"),
     "vgg16": ("resnet", "resnet"),
+    "ncf": ("ncf", "resnet"),
+    "shufflenet": ("small shufflenet", "resnet"),
 }
 
 
@@ -71,7 +79,7 @@ def _joined(name: str, power: str, types: str) -> Profile:
     p100, k80 = _TYPES[types]
     full_w = watts[-1]
     return Profile(
-        scaling=dict(zip(_WIDTHS, _SPEEDUPS[name], strict=True)),
+        scaling=dict(zip(_WIDTHS, _SPEEDUPS[name], strict=False)),
         power_w=full_w,
         caps={
             limit_w: Shares(speed, draw_w / full_w)
@@ -84,3 +92,4 @@ def _joined(name: str, power: str, types: str) -> Profile:
 
 
 MODELS = {name: _joined(name, *sources) for name, sources in _JOINS.items()}
+DRAWN = ("bert", "deepspeech2", "gpt2", "inception3", "resnet50", "vgg16")  # for a trace's jobs

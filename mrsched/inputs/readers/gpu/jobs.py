@@ -187,7 +187,10 @@ def _holds_waits(header: Header, rows: Sequence[Row], waits_s: Sequence[float]) 
 def _job(header: Header, kind: str, request: _Request, submit_s: float, work_s: float) -> JobSpec:
     model, queue, user = (_text(header, request.row, role) for role in ("model", "queue", "user"))
     profile = _placeholder(model) if kind == "gpu" else None
-    stage = StageSpec("train", work_s, width=math.ceil(request.devices), profile=profile)
+    types = (name.strip() for name in _text(header, request.row, "gpu_types").split("|"))
+    limit = tuple(dict.fromkeys(name for name in types if profile and not is_blank(name)))
+    width = math.ceil(request.devices)
+    stage = StageSpec("train", work_s, width=width, profile=profile, gpu_types=limit)
     return JobSpec(
         request.id, submit_s, (stage,), None if queue in ("", "-") else queue, user or None
     )

@@ -25,6 +25,7 @@ NAMES: Names = {
     "gpu_milli": ("gpu_milli",),
     "gpu_percent": ("plan_gpu",),
     "instances": ("num_inst", "inst_num"),
+    "gpu_types": ("gpu_spec", "gpu_types"),
     "model": ("model_name", "model"),
     "user": ("user",),
     "queue": ("queue",),

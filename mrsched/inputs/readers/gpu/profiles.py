@@ -1,6 +1,7 @@
 """Tables of measured throughput and power: by width, GPU type and power limit."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 from typing import Any, NamedTuple
@@ -30,7 +31,11 @@ _NAMES: Names = {
     "time": ("time_per_epoch", "time_per_epoch_s"),
     "watts": ("watts_per_gpu", "average_power", "average_power_w", "average_power_watts"),
     "method": ("scaling",),
+    "static": ("static_w",),
+    "nodes": ("cross_node_slowdown",),
+    "racks": ("cross_rack_slowdown",),
 }
+_LEAST_OF_MODEL = {"static": 0.0, "nodes": 1.0, "racks": 1.0}  # for a whole model
 _NO_LIMIT = float("inf")
 
 
@@ -41,6 +46,7 @@ class _Point(NamedTuple):
     batch: float
     throughput: float
     watts: float | None
+    of_model: dict[str, float]  # by the name of a Profile's field
 
 
 def _is_header(keys: list[str]) -> bool:
@@ -83,6 +89,7 @@ class ProfileReader(Reader, TableSettings):
         skipped: Counter[str] = Counter()
         groups: dict[tuple[str, str], list[_Point]] = defaultdict(list)
         spellings: dict[tuple[str, str], tuple[str, str]] = {}  # BERT and bert are one model
+        stated: dict[tuple[str, str], dict[str, Any]] = defaultdict(dict)
         for row in table.rows(header):
             text = {role: row.cells[place] for role, place in at.items()}
             if not column_key(text["model"]):
@@ -91,8 +98,11 @@ class ProfileReader(Reader, TableSettings):
             group = spellings.setdefault((column_key(variant), column_key(model)), (variant, model))
             if text.get("method", "").startswith("not_comparable"):
                 skipped["rows marked as not comparable"] += 1
-            else:
-                groups[group].append(_point(table, header, row, at))
+                continue
+            groups[group].append(point := _point(table, header, row, at))
+            for field, value in point.of_model.items():
+                if (before := stated[group].setdefault(field, value)) != value:
+                    raise table.error(row, f"an earlier row gives {model} a {field} of {before:g}")
         if not groups:
             raise table.error(header, "there is no profile below the header")
         uses = Counter(column_key(model) for _, model in groups)
@@ -102,7 +112,7 @@ class ProfileReader(Reader, TableSettings):
             batch = max(point.batch for point in points)
             kept = [point for point in points if point.batch == batch]
             skipped.update(["rows below a model's largest batch size"] * (len(points) - len(kept)))
-            profiles[name] = _profile(name, kept)
+            profiles[name] = replace(_profile(name, kept), **stated[variant, model])
         return profiles, skipped
 
 
@@ -126,6 +136,11 @@ def _point(table: Table, header: Row, row: Row, at: dict[str, int]) -> _Point:
         positive("batch") or 0.0,
         positive("throughput", needed=True) or 1 / (positive("time", needed=True) or 1.0),
         positive("watts"),
+        {
+            _NAMES[role][0]: table.number(row, at[role], header.cells[at[role]], least)
+            for role, least in _LEAST_OF_MODEL.items()
+            if role in at and not is_blank(row.cells[at[role]])
+        },
     )
 
 
@@ -178,4 +193,6 @@ def _describe(profile: Profile) -> str:
         parts.append(f"{profile.power_w:.1f} W")
     if profile.caps:
         parts.append(f"caps from {min(profile.caps):g} to {max(profile.caps):g} W")
+    if profile.cross_node_slowdown:
+        parts.append(f"{profile.cross_node_slowdown:.2f} times as long across nodes")
     return ", ".join([*parts, *profile.kinds]) or "one width"
