@@ -5,11 +5,12 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from _green_runs import WINDOW_H
 from matplotlib.figure import Figure
 
 from mrsched.study import figures, mean_intensity, mean_power_kw
 
-_MARKERS = (*figures.MARKERS, "d")
+_MARKERS = (*figures.MARKERS, "d", "p")
 
 
 def tradeoff(comparisons: pd.DataFrame) -> Figure:
@@ -21,7 +22,7 @@ def tradeoff(comparisons: pd.DataFrame) -> Figure:
             axes.errorbar(
                 row["mean_response_change"], row["carbon_change"],
                 row["carbon_margin"], row["mean_response_margin"],
-                label=row["policy"], linestyle="none", elinewidth=0.8,
+                label=row["policy"].partition(":")[0], linestyle="none", elinewidth=0.8,
                 color=figures.COLOURS[place % 6], marker=_MARKERS[place],
             )  # fmt: skip
         axes.set(title=region, xlabel="Mean completion time against tiresias (%)")
@@ -42,6 +43,7 @@ def timeline(attempts: pd.DataFrame, carbon: Mapping[str, Any], title: str) -> F
         power_kw = mean_power_kw(own, edges_h * 3600)
         bottom.stairs(power_kw, edges_h, label=policy, color=colour, linestyle=style, linewidth=1.4)
     bottom.set(xlabel="Time (h)", ylabel="Busy power (kW)", xticks=range(0, 97, 12))
+    bottom.axvline(WINDOW_H, color="#555555", linewidth=0.8)
     figures.legend(figure)
     return figure
 
@@ -69,10 +71,10 @@ def sweeps(
 
 
 def savings(steps: pd.DataFrame) -> Figure:
-    figure, panels = figures.panels(2, 2, (4.8, 2.7), sharey="row")
-    colours = dict(zip(steps["step"].unique(), figures.COLOURS, strict=False))
-    groups = steps.groupby(["against", "metric"], sort=False)
-    for axes, ((against, metric), own) in zip(panels, groups, strict=True):
+    figure, panels = figures.panels(1, 3, (3.9, 3.0), sharey=True)
+    colours = {step: figures.colour(n) for n, step in enumerate(steps["step"].unique())}
+    groups = steps.groupby(["against", "span"], sort=False)
+    for axes, ((against, span), own) in zip(panels, groups, strict=True):
         width = 0.8 / own["step"].nunique()
         for place, (step, bars) in enumerate(own.groupby("step", sort=False)):
             xs = np.arange(len(bars)) - 0.4 + (place + 0.5) * width
@@ -80,7 +82,8 @@ def savings(steps: pd.DataFrame) -> Figure:
             axes.bar(xs, bars["mean"], width, yerr=margins, label=step, color=colours[step])
             axes.set_xticks(range(len(bars)), list(bars["region"]))
         policy = "green" if against == "tiresias" else "green-plus"
-        counted = "busy GPUs" if metric == "carbon_kg" else "with idle draw"
-        axes.set(title=f"{policy}: carbon, {counted}", ylabel=f"Saved (% of {against})")
+        axes.axhline(0, color="#555555", linewidth=0.8)
+        axes.set_title(f"{policy} against {against}, {span}")
+    panels[0].set_ylabel("Carbon saved, with idle draw (%)")
     figures.legend(figure)
     return figure

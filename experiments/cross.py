@@ -24,6 +24,14 @@ BUSY_W = {"cpu": 25, "gpu": 250, "fpga": 40, "dsp": 15}
 PRICE_PER_H = {"cpu": 0.05, "gpu": 1, "fpga": 0.5, "dsp": 0.1}
 GRID = {"synthetic": "US-CAL-CISO", "start": "2023-06-01T00:00:00Z"}
 MIX_S = 3 * 3600
+# Philly's lengths, and the mix of requested widths in Tiresias's sample trace.
+TRAINING_JOBS = {
+    "generator": "green",
+    "lengths": "lognormal",
+    "widths": [1, 1, 1, 2, 4, 8],
+    "models": ["bert", "deepspeech2", "gpt2", "inception3", "resnet50", "vgg16"],
+    "static_w": 0,
+}
 
 
 def devices(*kinds: str) -> dict[str, Any]:
@@ -51,7 +59,7 @@ def workloads(scale: float) -> dict[str, dict[str, Any]]:
         "kinds": ["cpu"],
     }
     graphs = {"generator": "dag", "jobs": jobs(20), "mean_gap_s": MIX_S / 20, "mean_work_s": 200}
-    training = {"generator": "green", "jobs": jobs(24), "over_s": MIX_S * scale, "kinds": ["gpu"]}
+    training = {**TRAINING_JOBS, "jobs": jobs(24), "over_s": MIX_S * scale, "kinds": ["gpu"]}
     return {
         "mapreduce": {
             "workload": {
@@ -69,8 +77,8 @@ def workloads(scale: float) -> dict[str, dict[str, Any]]:
         },
         "dag": {"workload": {"generator": "dag", "jobs": jobs(25)}, "cluster": devices(*BUSY_W)},
         "gpu": {
-            "workload": {"generator": "green", "jobs": jobs(198), "over_s": 86_400 * scale},
-            "cluster": {"nodes": 8, **devices("gpu")},
+            "workload": {**TRAINING_JOBS, "jobs": jobs(198), "over_s": 86_400 * scale},
+            "cluster": {"nodes": 8, "restart_s": 30, **devices("gpu")},
         },
         "mixed": {
             "workload": {

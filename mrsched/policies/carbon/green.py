@@ -183,11 +183,12 @@ class Green(RoundOrder[_GreenGang]):
     ) -> tuple[list[_GreenGang], list[_GreenGang]]:
         """Return the jobs within the upper queue's share, and those beyond it.
 
-        One job is always within it, however wide. If not all are, the most efficient go first.
+        One job is always within it, however wide. If not all are, those that have not yet been
+        measured go first, and then the least degraded.
         """
         quota = self._upper_share * sum(view.cluster.slots) + 1e-9
         if self._rank_upper and held + sum(job.target_width for job in jobs) > quota:
-            jobs.sort(key=lambda job: -round(job.degradation, 9))
+            jobs.sort(key=lambda job: (job.first_efficiency > 0, -round(job.degradation, 9)))
         first, others = [], []
         for place, job in enumerate(jobs):
             if held and held + 1 > quota:

@@ -1,91 +1,36 @@
 """GREEN's aim with two more levers: power caps, and holding work back in dirty hours."""
 
+import math
 from collections.abc import Iterable, Iterator
 from itertools import accumulate
-from operator import attrgetter
 from statistics import fmean
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 from pydantic import Field
 
 from mrsched import Action, Cap, Job, Task, View, Wake, WorkloadTraits
-from mrsched.policies.carbon.meter import MeteredGang, missing_input_notes
-from mrsched.policies.carbon.tradeoff import Mode, Prices, best_mode, next_width
-from mrsched.toolkit import HOUR_S, Count, Positive, RoundOrder
+from mrsched.policies.carbon.meter import missing_input_notes
+from mrsched.policies.carbon.profiler import ProfiledGang
+from mrsched.policies.carbon.tradeoff import Mode, Prices, best_mode
+from mrsched.toolkit import HOUR_S, Count, NonNegative, Positive, RoundOrder
 
-_CAP_SHARES = (0.9, 0.8, 0.7, 0.6)  # of the device's busy_w
 _PROBE_S = 15.0
 _HORIZON_H = 24
 
-
-class _Relative(NamedTuple):
-    """Speed and power under a cap, as shares of those without one."""
-
-    speed: float
-    power: float
-
-
-class _ProfiledGang(MeteredGang):
-    """Learns the speed and power of each width and cap by running under it."""
-
-    def __init__(self, view: View, unit: Task | Job) -> None:
-        super().__init__(view, unit)
-        self.target_width = self.max_width if self.is_batch else self.min_width
-        self.held_back = False
-        self.cap_w: float | None = None  # in force
-        self.wanted_cap_w: float | None = None
-        self.probed = False
-        self.trials: list[Mode] = []
-        self.modes: list[Mode] = []
-        self._widths: dict[int, Mode] = {}  # without a cap
-        self._caps: dict[float | None, _Relative] = {None: _Relative(1.0, 1.0)}
-        self._learnt_on = ""
-
-    def on_start(self, view: View) -> None:
-        super().on_start(view)
-        self.cap_w = self.task.running[0].cap_w
-        if self.kind != self._learnt_on:
-            self._learnt_on, self.probed, self.wanted_cap_w = self.kind, False, None
-            self.modes, self._widths, self._caps = [], {}, {None: _Relative(1.0, 1.0)}
-
-    def observe(self, view: View) -> Mode | None:
-        """Return how it has run since its last change, or None if it has barely begun."""
-        run = self.task.running[0]
-        working_s = view.now - run.start_s - run.overhead_s
-        if working_s < 1.0 or (gained_s := run.gained_s) <= 0:
-            return None
-        return Mode(self.width, self.cap_w, gained_s / working_s, self.power_w)
-
-    def learn_width(self, view: View, most: int) -> None:
-        shares = self._caps.get(self.cap_w)
-        if shares and self.width not in self._widths and (seen := self.observe(view)):
-            speed, power_w = seen.speed / shares.speed, seen.power_w / shares.power
-            self._widths[self.width] = Mode(self.width, None, speed, power_w)
-            self._list_modes(most)
-
-    def learn_caps(self, most: int) -> None:
-        full = self._widths[self.width] = self.trials[0]
-        for _, cap_w, speed, power_w in self.trials:
-            self._caps[cap_w] = _Relative(speed / full.speed, power_w / full.power_w)
-        self.probed = True
-        self._list_modes(most)
-
-    def _list_modes(self, most: int) -> None:
-        widths = sorted(self._widths.values())
-        if widths[-1].width < min(most, self.max_width):
-            widths.append(next_width(widths))
-        self.modes = [
-            Mode(width, cap_w, speed * shares.speed, power_w * shares.power)
-            for width, _, speed, power_w in widths
-            for cap_w, shares in self._caps.items()
-        ]
+# These were chosen on GREEN's jobs, with other dates and seeds than those of the experiment.
+_MOST_DELAYED = 2.0  # the jobs that a held device is taken to delay, while many queue
+_FULL_BACKLOG = 0.45  # the demand beyond the cluster, as a share of it, that counts as many
+_SHIFT_S = 200 * HOUR_S  # in the queue, for a device at `busy_w` and twice the day's intensity
+_STAY_S = 4 * HOUR_S  # a running job's lead in the queue, which saves restarts
+_PATIENCE = 0.01  # each such share of its life spent held back adds to the price of a job's delay
 
 
-class GreenPlus(RoundOrder[_ProfiledGang]):
+class GreenPlus(RoundOrder[ProfiledGang]):
     """Sizes, caps or holds back each job by weighing its carbon against everyone's waiting.
 
-    `dial` goes from fast (0) to clean. Like `green`, it never sees a job's length or curve.
-    Jobs of many tasks are only ranked, by least footprint.
+    `dial` goes from fast (0) to clean. Jobs that have had under `young_h` GPU-hours go first, by
+    least footprint, and the others by arrival. Like `green`, it never sees a job's length or curve.
+    Jobs of many tasks are only ranked.
     """
 
     reads_estimates = False
@@ -96,52 +41,44 @@ class GreenPlus(RoundOrder[_ProfiledGang]):
         caps: bool = True,
         timing: bool = True,
         max_gpus: Count = 8,
-        round_s: Positive = 900,
+        round_s: Positive = 1800,
+        young_h: NonNegative = 1,
     ) -> None:
         super().__init__(round_s)
         self._dial, self._caps, self._timing, self._max_gpus = dial, caps, timing, max_gpus
-        self._ranked: list[_ProfiledGang] = []
-        self._probing: list[_ProfiledGang] = []
+        self._young_s = young_h * HOUR_S
+        self._ranked: list[ProfiledGang] = []
+        self._probing: dict[ProfiledGang, None] = {}
         self._probe_at_s = 0.0
         self._relative = [1.0] * _HORIZON_H  # the mean intensity of the next 1, 2, ... hours
-        self._queued = 0.0  # waiting jobs for each device
+        self._backlog = 0.0  # from none, to 1 for a full one
 
-    def add_gang(self, view: View, unit: Task | Job) -> _ProfiledGang:
-        job = _ProfiledGang(view, unit)
-        place = next((n for n, other in enumerate(self._ranked) if other.footprint_g), None)
-        self._ranked.insert(len(self._ranked) if place is None else place, job)
+    def add_gang(self, view: View, unit: Task | Job) -> ProfiledGang:
+        job = ProfiledGang(view, unit, self._max_gpus)
+        turn = self._turn(view, job)
+        behind = (n for n, other in enumerate(self._ranked) if self._turn(view, other) > turn)
+        self._ranked.insert(next(behind, len(self._ranked)), job)
         return job
 
-    def remove_gang(self, gang: _ProfiledGang) -> None:
+    def remove_gang(self, gang: ProfiledGang) -> None:
         self._ranked.remove(gang)
-        if gang in self._probing:
-            self._probing.remove(gang)
+        self._probing.pop(gang, None)
 
-    def ranking(self, view: View) -> Iterable[_ProfiledGang]:
+    def ranking(self, view: View) -> Iterable[ProfiledGang]:
         return self._ranked
-
-    def _rank(self, view: View) -> None:
-        for job in self.batch_jobs.values():
-            job.read(view)
-        self._ranked.sort(key=attrgetter("footprint_g"))
 
     def plan_round(self, view: View) -> Iterator[Action]:
         for job in self.running:
             job.read(view)
-            job.learn_width(view, self._max_gpus)
-        self._rank(view)
+            job.learn_width(view)
         self._look_ahead(view)
+        self._rank(view)
         yield from self.run_only(view, self._share_out(view))
-        self._probing = [job for job in self.running if self._caps and job.modes and not job.probed]
-        for job in self._probing:
-            job.trials, job.wanted_cap_w = [], None
+        if self._caps:
+            self._probing |= {job: None for job in self.running if job.modes and not job.probed}
         yield from self._set_caps(view)
-        yield from self._await_probe(view)
 
     def between_rounds(self, view: View) -> Iterator[Action]:
-        if self._probing and view.now >= self._probe_at_s - 1e-6:
-            self._probing = [job for job in self._probing if self._probe(view, job)]
-            yield from self._await_probe(view)
         if self.batch_jobs and view.free():
             self._rank(view)
         yield from self.fill(view, self._ranked)
@@ -149,79 +86,84 @@ class GreenPlus(RoundOrder[_ProfiledGang]):
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:
-            yield (
-                "on jobs of many tasks it preempts nothing, and only ranks them by least footprint"
-            )
+            yield "on jobs of many tasks it preempts nothing, and only ranks them"
         yield from missing_input_notes(workload)
 
     def _look_ahead(self, view: View) -> None:
-        capacity = sum(view.cluster.slots)
-        asked = sum(job.min_width for job in self._ranked if not job.held_back)
-        self._queued = max(0.0, 1 - capacity / max(asked, 1)) * len(self._ranked) / capacity
-        if self._timing and view.grid and (usual := fmean(view.grid.typical(24))):
-            totals = accumulate(view.grid.forecast(_HORIZON_H))
+        asked = sum(job.target_width or job.size for job in self._ranked)
+        self._backlog = min(1.0, max(0.0, asked / sum(view.cluster.slots) - 1) / _FULL_BACKLOG)
+        if self._timing and view.grid and (usual := fmean(forecast := view.grid.forecast(24))):
+            totals = accumulate(forecast)
             self._relative = [total / hours / usual for hours, total in enumerate(totals, 1)]
 
-    def _prices(self, view: View, job: _ProfiledGang) -> Prices:
-        # With heavy-tailed lengths, a job's age is a fair guess at the time it has left.
-        hours = min(_HORIZON_H - 1, int((view.now - job.arrived_s) / HOUR_S))
-        watt = self._dial / (view.cluster.kinds[job.kind].busy_w or 1.0)
-        delay = 1 - self._dial
-        now, later = self._relative[0], self._relative[hours]
-        return Prices(delay, delay * self._queued, watt * now, watt * later)
+    def _rank(self, view: View) -> None:
+        for job in self.batch_jobs.values():
+            job.read(view)
+        self._ranked.sort(key=lambda job: self._turn(view, job))
 
-    def _share_out(self, view: View) -> dict[_ProfiledGang, str]:
-        """Give each job its least width, lowest footprint first, and then share out the rest."""
+    def _turn(self, view: View, job: ProfiledGang) -> tuple[float, float]:
+        """Return a job's rank. The more an old one draws, the more it yields in dirty hours."""
+        if job.job.served_s < self._young_s:
+            return job.footprint_g, job.arrived_s
+        draw = job.power_w / job.size / _rated_w(view, job) if job.size else 0.0
+        shift_s = _SHIFT_S * (self._relative[0] - 1) * draw
+        return math.inf, job.arrived_s + shift_s - _STAY_S * bool(job.width)
+
+    def _share_out(self, view: View) -> dict[ProfiledGang, str]:
+        """Give each job in turn its best mode, among the widths that are left."""
         room = self.available(view)
-        chosen: dict[_ProfiledGang, str] = {}
-        wishes: dict[_ProfiledGang, int] = {}
+        chosen: dict[ProfiledGang, str] = {}
         for job in self._ranked:
             if job.is_batch:
                 job.reserve(view, room)
                 continue
-            job.target_width, job.held_back = job.min_width, False
-            kind = next((kind for kind in job.kinds if room[kind] >= job.min_width), None)
-            if kind is None:
+            job.target_width = job.target_width or job.size
+            if not (kind := next((k for k in job.kinds if room[k] >= job.min_width), None)):
                 continue
-            if job.modes and kind == job.kind:
-                mode = best_mode(job.modes, self._prices(view, job))
-                if mode is None:
-                    job.target_width, job.held_back = 0, True
-                    continue
-                job.wanted_cap_w, wishes[job] = mode.cap_w, mode.width
+            modes = [mode for mode in job.modes if mode.width <= room[kind] and kind == job.kind]
+            mode = self._best(view, job, modes) if modes else None
+            if mode and self._should_wait(view, job, mode):
+                job.target_width, job.held_back_s = 0, job.held_back_s + self.round_s
+                continue
+            if mode and job not in self._probing:
+                job.wanted_cap_w = mode.cap_w
+            job.target_width = mode.width if mode else job.min_width
             chosen[job] = kind
-            room[kind] -= job.min_width
-        for job, width in wishes.items():
-            more = min(width - job.min_width, room[job.kind])
-            room[job.kind] -= more
-            job.target_width += more
+            room[kind] -= job.target_width
         return chosen
 
-    def _probe(self, view: View, job: _ProfiledGang) -> bool:
-        """Note one cap's effect and ask for the next. Return False once the probing is over."""
-        if not job.width or not job.adjustable or any(t.width != job.width for t in job.trials):
-            job.wanted_cap_w = None
-            return False
-        if (seen := job.observe(view)) and seen.cap_w == job.wanted_cap_w:
-            job.trials.append(seen)
-            rated_w = view.cluster.kinds[job.kind].busy_w
-            if not rated_w or len(job.trials) > len(_CAP_SHARES):
-                job.learn_caps(self._max_gpus)
-                modes = [mode for mode in job.modes if mode.width == job.width]
-                mode = best_mode(modes, self._prices(view, job))
-                job.wanted_cap_w = mode.cap_w if mode else None
-                return False
-            job.wanted_cap_w = rated_w * _CAP_SHARES[len(job.trials) - 1]
-        return True
+    def _best(self, view: View, job: ProfiledGang, modes: list[Mode]) -> Mode:
+        delay, watt = 1 - self._dial, self._dial / _rated_w(view, job) * self._relative[0]
+        prices = Prices(delay, delay * _MOST_DELAYED * self._backlog, watt)
+        # With heavy-tailed lengths, twice what a job has had is a fair guess at what it has left.
+        left_s = max(self.round_s, 2 * job.job.served_s / job.size)
+        return best_mode(modes, prices, job.width, view.cluster.restart_s / left_s)
 
-    def _await_probe(self, view: View) -> Iterator[Action]:
-        if self._probing:
-            self._probe_at_s = view.now + _PROBE_S
-            yield Wake(self._probe_at_s)
+    def _should_wait(self, view: View, job: ProfiledGang, mode: Mode) -> bool:
+        """Return whether cleaner hours are worth the wait. They never are while jobs queue."""
+        age_s = max(view.now - job.arrived_s, self.round_s)
+        later = self._relative[min(_HORIZON_H - 1, int(age_s / HOUR_S))]
+        saving = self._dial * (self._relative[0] - later) * mode.power_w / _rated_w(view, job)
+        held_share = (job.held_back_s + self.round_s) / age_s
+        return not self._backlog and saving > (1 - self._dial) * (1 + held_share / _PATIENCE)
 
     def _set_caps(self, view: View) -> Iterator[Action]:
+        """Take the next step of the probes if it is due, and bring the caps into force."""
+        if view.now >= self._probe_at_s - 1e-6:
+            for job in [job for job in self._probing if not job.probe(view)]:
+                del self._probing[job]
+                if job.probed:
+                    modes = [mode for mode in job.modes if mode.width == job.width]
+                    job.wanted_cap_w = self._best(view, job, modes).cap_w
+            if self._probing:
+                self._probe_at_s = view.now + _PROBE_S
+                yield Wake(self._probe_at_s)
         for job in [job for job in self.running if job.cap_w != job.wanted_cap_w]:
             if job.adjustable:
                 job.on_stop(view)
                 yield Cap(job.task, job.wanted_cap_w)
                 job.on_start(view)
+
+
+def _rated_w(view: View, job: ProfiledGang) -> float:
+    return view.cluster.kinds[job.kind].busy_w or 1.0

@@ -1,11 +1,14 @@
 """How `green-plus` picks a job's width and power cap, from what it has measured of the job."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+_FIRST_POWER_SHARE = 0.5  # a hopeful guess at what a second device adds, so that it gets tried
+
 
 class Mode(NamedTuple):
-    """A way to run a job, with the speed and the power to expect."""
+    """A way to run a job, with the speed to expect, and the power beyond that of idle devices."""
 
     width: int
     cap_w: float | None
@@ -18,25 +21,35 @@ class Prices(NamedTuple):
 
     job: float  # that a job stays unfinished
     device: float  # that it holds a device, and so delays others
-    watt_now: float
-    watt_later: float  # on average, over the time that the job may yet run
+    watt: float
 
 
-def best_mode(modes: Sequence[Mode], prices: Prices) -> Mode | None:
-    """Return the mode that gains most now, or None if it is better to hold the job back.
+def best_mode(
+    modes: Sequence[Mode], prices: Prices, width: int = 0, restart_share: float = 0.0
+) -> Mode:
+    """Return the mode in which work costs least.
 
-    Work not done now must be done later, so it is worth what it would cost then, at best.
+    A mode of another width than `width` loses `restart_share` of its time.
     """
-    job, device, now, later = prices
-    worth = min((job + device * width + later * watts) / speed for width, _, speed, watts in modes)
-    gains = [worth * speed - device * width - now * watts for width, _, speed, watts in modes]
-    best = max(gains)
-    return modes[gains.index(best)] if best > 0 else None
+
+    def cost(mode: Mode) -> float:
+        each_s = prices.job + prices.device * mode.width + prices.watt * mode.power_w
+        return each_s / mode.speed / (1 - restart_share * (mode.width != width))
+
+    return min(modes, key=cost)
 
 
-def next_width(measured: Sequence[Mode]) -> Mode:
-    """Guess the mode at one more device than any tried: it adds as much as the last one did."""
+def next_width(measured: Sequence[Mode], most: int) -> Mode:
+    """Guess the mode at twice the greatest width tried, or at `most`.
+
+    Its speed keeps to the power law of the last two widths, and its power to their straight line.
+    """
     last = measured[-1]
-    before = measured[-2] if len(measured) > 1 else Mode(0, None, 0.0, 0.0)
-    gain = max(0.0, last.speed - before.speed) / (last.width - before.width)
-    return Mode(last.width + 1, None, last.speed + gain, last.power_w * (1 + 1 / last.width))
+    width = min(2 * last.width, most)
+    exponent, each_w = 1.0, _FIRST_POWER_SHARE * last.power_w / last.width
+    if len(measured) > 1:
+        before = measured[-2]
+        exponent = math.log(last.speed / before.speed, last.width / before.width)
+        each_w = (last.power_w - before.power_w) / (last.width - before.width)
+    speed = last.speed * (width / last.width) ** exponent
+    return Mode(width, None, speed, last.power_w + each_w * (width - last.width))

@@ -73,6 +73,45 @@ def test_the_upper_queue_has_its_share_and_may_borrow_idle_gpus(training):
     assert not checked(training("green", *jobs, gpus=10)).jobs["start_s"].any()
 
 
+def test_min_gpus_is_the_width_at_which_a_job_starts(training):
+    scenario = training(
+        "green:min_gpus=2,max_gpus=3", (0, 9 * H, 1), gpus=20, speedups=(1, 2, 3, 4)
+    )
+    assert widths(scenario) == [2, 3]
+
+
+@pytest.mark.parametrize(("adaptive", "most"), [("true", 2), ("false", 3)])
+def test_a_queue_raises_gamma(training, adaptive, most):
+    # D is 0.93 on two GPUs, and four waiting GPUs of four raise gamma to 0.95.
+    policy = f"green:adaptive={adaptive},upper_share=1"
+    scenario = training(policy, (0, 9 * H, 1), (2000, 60, 4), gpus=4, speedups=(1, 1.86, 2.1))
+    assert checked(scenario).attempts.query("job == '0'")["width"].max() == most
+
+
+@pytest.mark.parametrize(("ranked", "runs"), [("true", "b"), ("false", "a")])
+def test_a_full_upper_queue_is_ranked_by_degradation(write, ranked, runs):
+    points = [
+        f"{m},{n},{n * (d if n > 1 else 1)}" for m, d in (("a", 0.92), ("b", 1)) for n in (1, 2, 3)
+    ]
+    scenario = {
+        "policies": [f"green:rank_upper={ranked},upper_share=0.5,borrow=false"],
+        "workload": {
+            "file": write("job,submit_s,duration_s,gpus,model", "a,0,90000,1,a", "b,0,90000,1,b")
+        },
+        "cluster": {"nodes": 1, "devices": {"gpu": 8}},
+        "profiles": {"file": write("model,gpus,throughput", *points)},
+    }
+    # After two rounds each wants three GPUs, of the queue's four.
+    assert list(checked(scenario).attempts.query("start_s == 3600")["job"]) == [runs]
+
+
+def test_a_new_job_goes_ahead_of_those_that_are_growing(training):
+    scenario = training(
+        "green:borrow=false", (0, 9 * H, 1), (2000, 60, 1), gpus=7, speedups=(1, 2.5, 4)
+    )
+    assert checked(scenario).jobs["start_s"][1] == H
+
+
 def test_a_round_takes_no_more_than_the_share_from_the_lower_queue(training):
     found = checked(training("green", *[(0, 9 * H, 1)] * 10, *[(100, 50, 1)] * 5, gpus=10)).jobs
     assert list(found["start_s"][10:]) == [1800, 1800, 1800, 1850, 1850]
@@ -132,13 +171,51 @@ def test_the_view_refuses_them_lengths_and_curves(training, policy, peek):
 def test_the_best_mode_by_hand():
     full, capped, wide = Mode(1, None, 1.0, 300), Mode(1, 175, 0.9, 225), Mode(2, None, 1.8, 600)
     modes = [full, capped, wide]
-    assert best_mode(modes, Prices(1, 0, 0, 0)) == wide
-    assert best_mode(modes, Prices(1, 20, 0, 0)) == full  # 21 against 41 / 1.8
-    # Work is worth (50 + 225) / 0.9 = 305.6, so the capped mode gains 275 - 225 x now.
-    assert best_mode(modes, Prices(50, 0, 1, 1)) == capped
-    assert best_mode(modes, Prices(50, 0, 1.25, 1)) is None
-    assert best_mode(modes, Prices(50, 0, 0.5, 1)) == wide  # 250, against 162.5
-    assert next_width([full, wide]) == pytest.approx(Mode(3, None, 2.6, 900))
+    assert best_mode(modes, Prices(1, 0, 0)) == wide
+    assert best_mode(modes, Prices(1, 20, 0)) == full  # 21 against 41 / 1.8
+    assert best_mode(modes, Prices(50, 0, 1)) == capped  # 275 / 0.9, against 350 and 650 / 1.8
+    assert best_mode(modes, Prices(1, 0, 0), width=1, restart_share=0.5) == full
+    assert next_width([full, wide], 8) == pytest.approx(Mode(4, None, 1.8 * 1.8, 1200))
+    assert next_width([full], 8) == pytest.approx(Mode(2, None, 2, 450))
+
+
+def test_green_plus_finds_the_thriftiest_width(training):
+    def last_width(policy, static_w):
+        scenario = training(policy, (0, 30 * H, 1), gpus=4, speedups=(1, 1.6, 2, 2.4))
+        scenario["profiles"]["static_w"] = static_w
+        return widths(scenario)[-1]
+
+    # On 1, 2 and 4 GPUs, work takes 250, 313 and 417 J. With 400 W more, 650, 563 and 583 J.
+    assert [last_width("green-plus:caps=false", static_w) for static_w in (0, 400)] == [1, 2]
+    assert last_width("green-plus:dial=0", 0) == 4
+    assert last_width("green-plus:dial=0,max_gpus=3", 0) == 3
+
+
+def test_green_plus_serves_young_jobs_first_and_old_ones_by_arrival(training):
+    def finishes_h(young_h):
+        scenario = training(f"green-plus:young_h={young_h},caps=false", *[(0, 3 * H, 1)] * 2)
+        return sorted(checked(scenario).jobs["finish_s"] / H)
+
+    assert (finishes_h(0), finishes_h(10)) == ([3, 6], [5.5, 6])
+
+
+@pytest.mark.parametrize(("now", "runs"), [(100, "hot"), (900, "cool")])
+def test_green_plus_runs_the_hungry_job_in_clean_hours(write, grid, now, runs):
+    rows = "cool,0,90000,1,cool", "hot,0,90000,1,hot"
+    scenario = {
+        "policies": ["green-plus:caps=false"],
+        "workload": {"file": write("job,submit_s,duration_s,gpus,model", *rows)},
+        "cluster": {"nodes": 1, "devices": {"gpu": 1}},
+        "profiles": {"file": write("model,throughput,watts_per_gpu", "cool,1,50", "hot,1,250")},
+        "carbon": grid(500, 500, 500, now, 500),
+    }
+    assert list(checked(scenario).attempts.query("start_s <= 11000 < finish_s")["job"]) == [runs]
+
+
+def test_green_plus_ends_its_probes_in_rounds_shorter_than_they_are(training):
+    found = checked(training("green-plus:round_s=3", (0, 600, 1), profiles={"builtin": True}))
+    assert found.jobs["finish_s"][0] < 700
+    assert found.attempts["power_w"].nunique() > 4
 
 
 def test_green_plus_finds_the_thriftiest_cap(training, write):

@@ -4,7 +4,7 @@ import pytest
 
 import mrsched
 from mrsched.policies.carbon.cics import hourly_caps
-from mrsched.policies.gpu.gavel import Demand, time_shares
+from mrsched.policies.gpu.time_shares import Demand, max_min_fair, most_worth
 from tests.helpers import checked, job, public_file, scenario_of, stage
 
 H = 3600
@@ -58,10 +58,47 @@ def test_optimus_gives_each_gpu_where_it_saves_most(training):
     assert finishes(scenario) == pytest.approx([240, 100])
 
 
+def test_optimus_gives_the_first_gpus_by_arrival_unless_told_otherwise(training):
+    jobs = [(0, 1000, 1), (1, 100, 1)]
+    assert finishes(training("optimus", *jobs)) == [1000, 1100]
+    assert finishes(training("optimus:first=shortest", *jobs)) == [1100, 700]
+
+
+def test_gavel_gives_a_short_job_half_of_a_long_ones_gpu(training):
+    jobs = [(0, 10 * H, 1), (1, 600, 1)]
+    # From 360 s they take turns, the short one first.
+    assert finishes(training("gavel", *jobs)) == [10 * H + 600, 3 * 360 + 240]
+    assert finishes(training("gavel:objective=throughput", *jobs)) == [10 * H, 10 * H + 600]
+
+
+def test_max_min_shares_by_hand():
+    def fair(demands, room):
+        return [share for row in max_min_fair(demands, room) for share in row]
+
+    narrow, wide, heavy = Demand(1, (1.0,)), Demand(4, (1.0,)), Demand(1, (1.0,), 3.0)
+    assert fair({narrow: 6, wide: 2}, [4]) == pytest.approx([3, 0.25], abs=1e-5)  # half a GPU each
+    # The narrow jobs can use only one GPU each, and the water goes on rising for the others.
+    both = fair({narrow: 2, wide: 1, Demand(8, (1.0,)): 1}, [8])
+    assert both == pytest.approx([2, 3 / 4, 3 / 8], abs=1e-5)
+    assert fair({narrow: 1, heavy: 1}, [1]) == pytest.approx([0.25, 0.75], abs=1e-5)
+    # The example of the paper's section 4.1, on a V100 and a K80, which it gives to two places.
+    jobs = {Demand(1, speeds): 1 for speeds in [(40.0, 10.0), (12.0, 4.0), (100.0, 50.0)]}
+    assert fair(jobs, [1, 1]) == pytest.approx([0.45, 0, 0.45, 0.09, 0.09, 0.91], abs=0.006)
+
+
+def test_themis_serves_the_job_whose_fairness_would_be_worst(training):
+    # At 600 s, a lease's wait would give (600 + 600 + 9400) / 20,000 and (599 + 600 + 600) / 1200.
+    assert finishes(training("themis", (0, 10_000, 1), (1, 600, 1))) == [10_600, 1200]
+    assert finishes(training("themis:lease_s=100", (0, 10_000, 1), (1, 100, 1))) == [10_100, 200]
+    # Unlike srtf, it does not let shorter jobs starve a long one.
+    stream = [(0, 1500, 1), *((600 * n, 600, 1) for n in range(40))]
+    assert finishes(training("themis", *stream))[0] < finishes(training("srtf", *stream))[0] / 2
+
+
 def test_gavels_program_follows_comparative_advantage():
     demands = {Demand(1, (1.0, 0.2)): 1, Demand(1, (1.0, 0.9)): 1}
-    assert time_shares(demands, [1, 1]) == [[1, 0], [0, 1]]
-    assert time_shares({Demand(2, (1.0,)): 5}, [3]) == [[1.5]]
+    assert most_worth(demands, [1, 1]) == [[1, 0], [0, 1]]
+    assert most_worth({Demand(2, (1.0,)): 5}, [3]) == [[1.5]]
 
 
 @pytest.mark.parametrize(("policy", "kind"), [("gavel", "v100"), ("gavel:objective=cost", "k80")])
@@ -91,6 +128,25 @@ def test_gaia_weighs_the_saving_against_the_wait(training, grid):
     assert spells(training("gaia", (0, H, 1), carbon=grid(500, 400, 500, 500, 100))) == [(4, 5, 1)]
     late = grid(*[500] * 7, 100)  # beyond a short job's 6 h
     assert spells(training("gaia", (0, H, 1), carbon=late)) == [(0, 1, 1)]
+
+
+def test_gaia_knows_only_the_mean_length_of_a_jobs_queue(training, grid):
+    def start_h(policy, *jobs):
+        # Hour 1 suits a job of one hour, and hours 3 to 6 one of four.
+        return spells(training(policy, *jobs, carbon=grid(500, 100, 900, *[300] * 4, 500)))[-1][0]
+
+    one_queue = "gaia:short_h=8"  # whose first guess is 4 h
+    assert [start_h(one_queue, (0, hours * H, 1)) for hours in (1, 4)] == [3, 3]
+    assert [start_h(f"{one_queue},oracle=true", (0, hours * H, 1)) for hours in (1, 4)] == [1, 3]
+    assert start_h(one_queue, (0, H, 1), (24 * H, 4 * H, 1)) == 25  # it has seen one of an hour
+
+
+def test_ecovisors_percentile_sets_how_clean_an_hour_must_be(training, grid):
+    carbon = grid(500, 500, *[300] * 3, *[100] * 3, 500)
+    starts = [
+        spells(training(f"ecovisor:percentile={n}", (0, H, 1), carbon=carbon)) for n in (20, 5)
+    ]
+    assert starts == [[(2, 3, 1)], [(5, 6, 1)]]
 
 
 def test_wait_awhile_runs_in_the_cleanest_hours(training, grid):

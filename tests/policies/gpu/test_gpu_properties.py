@@ -15,10 +15,14 @@ BRISK = [
     "tiresias:first_gpu_s=1.5,second_gpu_s=5",
     "optimus:round_s=3",
     "gavel:round_s=3",
-    "green:round_s=3,adaptive=true",
+    "themis:lease_s=3",
+    "green:round_s=3",
     "green-plus:round_s=3",
 ]
-ANY_WORK = [*BRISK, "srtf", "cics", "gaia", "wait-awhile", "ecovisor", "carbon-scaler"]
+ANY_WORK = [*BRISK, "pack", "srtf", "cics", "gaia", "wait-awhile", "ecovisor", "carbon-scaler"]
+
+
+SIZES = {"widths": [1, 2, 4], "lengths": "lognormal"}
 
 
 def quickly(examples):
@@ -39,7 +43,7 @@ def training_days(draw):
     groups = draw(st.sampled_from([[{"gpu": 4}] * 2, [{"v100": 4}, {"p100": 2}, {"k80": 4}]]))
     return {
         "seeds": [draw(st.integers(0, 99))],
-        "workload": {"generator": "green", "jobs": 12, "over_s": 20_000, "widths": [1, 2, 4]},
+        "workload": {"generator": "green", "jobs": 12, "over_s": 20_000, **SIZES},
         "cluster": {"groups": [{"devices": devices} for devices in groups]},
         "carbon": {"synthetic": "US-CAL-CISO", "start": draw(st.datetimes())},
     }
@@ -59,7 +63,8 @@ def test_work_and_energy_balance_under_preemption_resizing_and_caps(policy, scen
         profile = stage.profile
         full_w = profile.power_w * (profile.kinds[kind].power if kind != "gpu" else 1)
         speed = between(
-            {cap.power: cap.speed for cap in profile.caps.values()}, (power_w / width - 50) / full_w
+            {cap.power: cap.speed for cap in profile.caps.values()},
+            ((power_w - 150) / width - 50) / full_w,
         )
         speed *= between(profile.scaling, width) / profile.scaling[stage.width]
         whole_s = stage.work_s if kind == "gpu" else stage.work_s[kind]
