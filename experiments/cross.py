@@ -78,7 +78,7 @@ def workloads(scale: float) -> dict[str, dict[str, Any]]:
         "dag": {"workload": {"generator": "dag", "jobs": jobs(25)}, "cluster": devices(*BUSY_W)},
         "gpu": {
             "workload": {**TRAINING_JOBS, "jobs": jobs(198), "over_s": 86_400 * scale},
-            "cluster": {"nodes": 8, "restart_s": 30, **devices("gpu")},
+            "cluster": {"nodes": 8, **devices("gpu")},
         },
         "mixed": {
             "workload": {

@@ -15,7 +15,7 @@ from mrsched.inputs.settings import Count, NonNegative, Positive
 from mrsched.model.randomness import stream
 from mrsched.model.workload import JobSpec, StageSpec, Workload, at_efficient_width
 
-_CLUSTER = {"nodes": 32, "devices": {"gpu": 2}, "restart_s": 120, "idle_w": 40, "price_per_h": 1}
+_CLUSTER = {"nodes": 32, "devices": {"gpu": 2}, "restart_s": 30, "idle_w": 40, "price_per_h": 1}
 _CLASS_LIMITS_S = (600.0, 3600.0, 36_000.0)
 _SHORTEST_S, _LONGEST_S = 60.0, 37 * 3600.0
 # The paper's percentages of jobs in each class, on its testbed and in its simulated year.
