@@ -84,7 +84,7 @@ def main(study: Study, workflows: Path | None = None, alibaba: Path | None = Non
     draw.gantt(study, batch)
     study.table("policies", table := against_best_rival(summary))
     draw.policies(study, table[table["policy"].isin([*PAPER, *shown])], seeds)
-    study.table("untrained-for", pd.concat(
+    study.table("other-workloads", pd.concat(
         against_best_rival(one).assign(workload=name) for name, one in changed.items()
     ))  # fmt: skip
     report_training(study, summary)

@@ -11,7 +11,7 @@ import typer
 
 from mrsched.cli.options import Out, Sets, out_folder, overrides
 from mrsched.errors import MrschedError
-from mrsched.learn.recipes import RECIPES, WITHOUT
+from mrsched.learn.recipes import WITHOUT
 
 _RIVALS = ("heft", "peft", "shortest+eft")
 
@@ -79,13 +79,9 @@ def train(
     words = ["mrsched", "train", *([scenario.name] if scenario else [])]
     command = shlex.join(words + [f"--{flag}={value}" for flag, value in flags])
     folder = out_folder(out, f"train-{policy}")
-    named, earlier = RECIPES[recipe], training.first_recipe_in(folder)
-    # In format 1, only the paper's recipe had the paper's discount.
-    if earlier and (earlier.discount == RECIPES["paper"].discount) == (recipe == "paper"):
-        named = earlier
     changes = {key: value for part in without or () for key, value in WITHOUT[part].items()}
     changes.update(rounds)
-    settings = replace(named, **changes)
+    settings = replace(training.recipe_for(folder, recipe), **changes)
     trainer = training.train(given, policy.value, settings, seed, folder, command, start)
 
     output.print_notes(given.context.notes)

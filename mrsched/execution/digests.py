@@ -17,6 +17,8 @@ from mrsched.results.manifest import versions
 _PACKAGE = Path(mrsched.__file__).parent
 _NOT_IN_A_RUN = ("__pycache__", "cli", "datasets", "experiments", "jobs", "learn", "report")
 _NUMERIC = ("numpy", "scipy", "pymdptoolbox")
+# Generators' settings that came after the first checkpoints, with defaults that change no job.
+_LATER_DEFAULTS = {"dag": {"platform": "paper", "work_sigma": 0.0, "instances": 1}}
 _first_seen: dict[str, str] = {}
 
 
@@ -42,12 +44,20 @@ def sha256(path: Path) -> str:
         return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
+def _without_later_defaults(table: Any) -> Any:
+    if not isinstance(table, Mapping):
+        return table
+    later = _LATER_DEFAULTS.get(str(table.get("generator")), {}).items()
+    return {k: _without_later_defaults(v) for k, v in table.items() if (k, v) not in later}
+
+
 def scenario_digest(resolved: Mapping[str, Any], inputs: Iterable[Path]) -> str:
     """Return the hash of a resolved scenario and its files, but not of the code.
 
     Checkpoints store it, so it must stay the same from one release to the next.
     """
-    found = hashlib.sha256(json.dumps(resolved, sort_keys=True, default=str).encode())
+    text = json.dumps(_without_later_defaults(resolved), sort_keys=True, default=str)
+    found = hashlib.sha256(text.encode())
     for path in filter(Path.is_file, inputs):
         found.update(bytes.fromhex(sha256(path)))
     return found.hexdigest()

@@ -14,7 +14,7 @@ from mrsched.errors import InputError
 from mrsched.execution.digests import scenario_digest, sha256
 from mrsched.execution.progress import progress
 from mrsched.inputs.scenario.scenario import Scenario
-from mrsched.learn.recipes import OF_FORMAT_1, Recipe
+from mrsched.learn.recipes import OF_FORMAT_1, RECIPES, Recipe
 from mrsched.learn.trainer import CurvePoint, Trainer
 from mrsched.learn.workloads import Workloads
 from mrsched.policies.jederl.model_file import Model, read_model, write_arrays, write_model
@@ -33,16 +33,18 @@ _PHASES = ("untrained", "imitation", "ddpg", "evolution")
 _OUTPUTS = (MODEL, "curve.csv", "curve.png", *(f"{phase}.safetensors" for phase in _PHASES))
 
 
-def first_recipe_in(folder: Path) -> Recipe | None:
-    """Return the recipe of the folder's training, if that began with models of format 1.
+def recipe_for(folder: Path, name: str) -> Recipe:
+    """Return the recipe of this name, as it was when the folder's training began.
 
-    No named recipe is like it any more, yet the command that began it must be able to go on.
+    No recipe is like those of format 1 any more, yet the command that began one must go on.
     """
     if not (folder / _CHECKPOINT).exists():
-        return None
+        return RECIPES[name]
     origin = _read(folder)[1]
-    recipe = Recipe(**{field.name: origin[field.name] for field in fields(Recipe)})
-    return recipe if recipe.version == 1 else None
+    earlier = Recipe(**{field.name: origin[field.name] for field in fields(Recipe)})
+    # In format 1, only the paper's recipe had the paper's discount.
+    its_name = "paper" if earlier.discount == RECIPES["paper"].discount else "tuned"
+    return earlier if (earlier.version, its_name) == (1, name) else RECIPES[name]
 
 
 def _read(folder: Path) -> tuple[Weights, dict[str, Any], dict[str, Any]]:

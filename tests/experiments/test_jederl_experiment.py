@@ -59,7 +59,7 @@ def test_the_claims_agree_with_the_summary(done, text, part, metric, baselines):
 
 
 @pytest.mark.parametrize(
-    ("name", "part"), [("policies", "paper"), ("untrained-for", "4x the transfer")]
+    ("name", "part"), [("policies", "paper"), ("other-workloads", "4x the transfer")]
 )
 def test_the_tables_agree_with_the_summary(done, name, part):
     table, means = done.table(name), per_seed(done.part(part), MEAN).mean()

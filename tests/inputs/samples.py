@@ -50,6 +50,11 @@ m,V100,1,250,10.5,200
 m,V100,1,150,8,140
 m,V100,4,250,25,150
 """,
+    "gpu-placements": """placement,local_bsz,step_time
+1,8,0.5
+2,8,0.75
+11,8,1.25
+""",
     "carbon": """time,zone,intensity (g/kWh)
 2023-06-13 00:00:00,GB,200.5
 2023-06-13 01:00:00,GB,180
@@ -181,7 +186,7 @@ def scenario_using(name, path):
     inline, file = {"workload": {"jobs": jobs}}, {"file": str(path)}
     if name == "carbon":
         return inline | {"carbon": file}
-    if name == "gpu-profiles":
+    if name in ("gpu-profiles", "gpu-placements"):
         return inline | {"profiles": file | {"stalled_power": 0.5}, "policies": ["optimus"]}
     if name.endswith("-scheduler"):
         return inline | {"queues": file, "policies": [name.removesuffix("-scheduler")]}

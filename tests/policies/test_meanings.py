@@ -162,7 +162,9 @@ def test_a_joined_placement_decides_where_the_maps_go(order):
         ("gavel", 60),
         ("cics", 60),
         ("srtf", 20),
-        ("optimus", 20),
+        ("optimus", 60),
+        ("optimus:first=shortest", 20),
+        ("themis", 20),
         ("sjf+greedy", 20),
     ],
 )

@@ -2,12 +2,10 @@
 
 from pathlib import Path
 
-import numpy as np
 import pytest
 
 import mrsched
 from mrsched import InputError
-from mrsched.inputs.generators.gpu.green import GreenJobs
 from mrsched.inputs.generators.gpu.models import MODELS
 from mrsched.inputs.readers.formats import reader_for
 from mrsched.inputs.readers.gpu import CarbonReader, JobTableReader, ProfileReader
@@ -42,11 +40,13 @@ def test_the_built_in_models_match_their_sources():
     scaling, _ = ProfileReader().read(public_file("data/gpu-profiles/scaling.csv"))
     zeus, _ = ProfileReader().read(public_file("data/gpu-profiles/zeus-v100.csv"))
     for name, model in MODELS.items():
-        source = scaling.get(name) or scaling[f"elasticflow/{name}"]
+        others = {"shufflenet": "cifar10"}
+        source = scaling.get(others.get(name, name)) or scaling[f"elasticflow/{name}"]
         assert model.scaling == pytest.approx(source.scaling, abs=0.006)
     for name, source in [("resnet50", "resnet50"), ("bert", "squad/bert_base_uncased")]:
         for limit_w, shares in zeus[source].caps.items():
             assert MODELS[name].caps[limit_w] == pytest.approx(shares, abs=0.005)
+    assert MODELS["ncf"].power_w == pytest.approx(zeus["ncf"].power_w, abs=0.5)
 
 
 def jobs_of(file, **settings):
@@ -203,15 +203,6 @@ def test_stalled_gpus_may_draw_less(training):
     scenario = training("fifo", (0, 100, 2), gpus=2)
     scenario["profiles"] = {"builtin": True, "models": ["gpt2"], "stalled_power": 0.5, "host_w": 0}
     assert checked(scenario).attempts["power_w"][0] == pytest.approx(2 * 223 * (0.85 + 0.15 / 2))
-
-
-def test_the_generator_has_the_papers_shape():
-    jobs = GreenJobs().generate(0).jobs
-    lengths_s = [job.stages[0].work_s for job in jobs]
-    assert len(jobs) == 791 and jobs[-1].submit_s < 24 * H
-    assert 60 <= min(lengths_s) < 90 and 12 * H < max(lengths_s) <= 37 * H
-    assert np.mean([job.stages[0].width for job in jobs]) == pytest.approx(17 / 6, rel=0.1)
-    assert jobs == GreenJobs().generate(0).jobs != GreenJobs().generate(1).jobs
 
 
 def test_the_example_runs():

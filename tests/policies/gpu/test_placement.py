@@ -160,7 +160,7 @@ def test_a_job_is_not_kept_waiting_for_a_node_that_is_gone(training):
 
 
 def test_fragmentation_is_the_free_time_on_nodes_in_use(training):
-    # One node has a GPU free for 1,000 - 10 s. The other is used from 2 s, and whole from 20 to 220.
+    # The nodes are used from 0 and 2 s. The first is full for 10 s, and both from 20 to 220 s.
     stranded_s = (1000 - 10 - 200) + (998 - 200)
     assert fragmented(training, "pack").summary["fragmentation"][0] == approx(stranded_s / 4000)
     whole = checked(training("pack", (0, 10, 2), (50, 10, 2), cluster=TWO_NODES))

@@ -3,7 +3,7 @@
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import Field, SerializerFunctionWrapHandler, model_serializer, model_validator
+from pydantic import Field, model_validator
 
 from mrsched.inputs.generators.base import Generator
 from mrsched.inputs.generators.dag.platforms import KINDS, PLATFORMS
@@ -17,7 +17,6 @@ from mrsched.model.workload import JobSpec, StageSpec, Workload
 _TASKS_PER_JOB = 501 / 25
 _BANDWIDTH_MB_S = 125.0
 _TASK_SHARES = dict(zip(KINDS, (0.3, 0.3, 0.2, 0.2), strict=True))
-_STATED_IF_SET = ("platform", "work_sigma", "instances")
 
 
 class DagJobs(Generator):
@@ -38,12 +37,6 @@ class DagJobs(Generator):
         if self.tasks is not None and self.tasks < self.jobs:
             raise ValueError(f"{self.jobs} jobs need at least as many tasks, not {self.tasks}")
         return self
-
-    @model_serializer(mode="wrap")
-    def _dump(self, dump: SerializerFunctionWrapHandler) -> dict[str, Any]:
-        # Stored checkpoints hold a digest of the settings, which these must not change.
-        unset = set(_STATED_IF_SET) - self.model_fields_set
-        return {key: value for key, value in dump(self).items() if key not in unset}
 
     def generate(self, seed: int) -> Workload:
         draws = stream(seed, "dag")

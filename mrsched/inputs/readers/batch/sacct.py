@@ -12,7 +12,7 @@ from mrsched.errors import InputError
 from mrsched.inputs.readers.base import require_jobs
 from mrsched.inputs.readers.batch.logged import LoggedJob, LogReader
 from mrsched.inputs.readers.batch.sacct_fields import COMMAND, Fields
-from mrsched.inputs.readers.batch.sacct_table import header_in, rows_below
+from mrsched.inputs.readers.batch.sacct_table import has_fixed_columns, header_in, rows_below
 from mrsched.inputs.readers.columns import unused_notes
 from mrsched.inputs.readers.gpu.layouts import as_header
 from mrsched.inputs.readers.rows import Row
@@ -88,13 +88,19 @@ class SacctReader(LogReader, TimeSettings):
 
 def _job_rows(fields: Fields, skipped: Counter[str]) -> Iterator[Row]:
     needed = [place for field, place in fields.at.items() if field not in ("state", "limit")]
-    for row in rows_below(fields.table, fields.header, needed):
-        if not (name := _JOB_ID.fullmatch(fields.text(row, "id"))):
-            raise fields.error(row, "id", "a job's or a step's number")
-        if name[2]:
+    may_be_cut = needed if has_fixed_columns(fields.table) else []
+    for row in rows_below(fields.table, fields.header):
+        name = _JOB_ID.fullmatch(fields.text(row, "id"))
+        if name and name[2]:
             skipped["steps, whose time is part of their job's"] += 1
-        else:
-            yield row
+            continue
+        for place in may_be_cut:
+            if (cell := row.cells[place]).endswith("+"):
+                cause = f"{fields.header.cells[place]} is cut short to {cell!r}"
+                raise fields.table.error(row, f"{cause}; run sacct with --parsable2")
+        if not name:
+            raise fields.error(row, "id", "a job's or a step's number")
+        yield row
 
 
 def _told_apart(runs: Sequence[_Run], skipped: Counter[str]) -> tuple[list[_Run], int]:

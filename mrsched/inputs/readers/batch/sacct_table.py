@@ -49,8 +49,8 @@ def header_in(sample: str) -> Row | None:
     return next(filter(_is_header, [ruled[0]] if ruled else first_rows(sample)), None)
 
 
-def rows_below(table: Table, header: Row, needed: list[int]) -> Iterator[Row]:
-    """Yield the rows. In fixed columns, a value that sacct cut short must not be a needed one."""
+def rows_below(table: Table, header: Row) -> Iterator[Row]:
+    """Yield the rows. In fixed columns, each must line up with the header."""
     if not (ruled := _ruled(table.sample)):
         yield from table.rows(header)
         return
@@ -60,9 +60,9 @@ def rows_below(table: Table, header: Row, needed: list[int]) -> Iterator[Row]:
             continue
         if any(text[column.stop : column.stop + 1].strip() for column in ruled[1]):
             raise table.error(row, "it does not line up with the header's columns")
-        if not re.search(r"\.\D", row.cells[needed[0]]):  # a named step is not read anyway
-            for place in needed:
-                if (cell := row.cells[place]).endswith("+"):
-                    cause = f"{header.cells[place]} is cut short to {cell!r}"
-                    raise table.error(row, f"{cause}; run sacct with --parsable2")
         yield row
+
+
+def has_fixed_columns(table: Table) -> bool:
+    """Return whether sacct may have cut values short, marking each with a `+`."""
+    return _ruled(table.sample) is not None
