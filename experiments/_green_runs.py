@@ -95,6 +95,7 @@ def most_by_reordering_kg(attempts: pd.DataFrame, jobs: pd.DataFrame, kg_per_kwh
         A_eq=csr_array((np.ones(2 * len(job)), places), (len(totals) + hours, len(job))),
         b_eq=np.concatenate([totals["gpu_h"], busy]),
         bounds=np.column_stack([np.zeros(len(job)), widest[job] * present_h[job, hour] + 1e-9]),
+        options={"presolve": False},  # which would take far longer than the solving
     )
     even_w = 1000 * attempts["job"].map(kw).astype(float).fillna(0) * attempts["width"]
     as_run_kg = mean_power_kw(attempts.assign(power_w=even_w), edges_s) @ kg_per_kwh[:hours]

@@ -123,7 +123,7 @@ class PolicyMaker:
             notes = [note for part in self._parts for note in part.notes_for(workload)]
         if self._joined and workload.has_training_jobs:
             order, placement = (part.found for part in self._parts)
-            if issubclass(order.kind, GangOrder):
+            if issubclass(order.kind, GangOrder) and not getattr(placement.kind, "packing", None):
                 notes.append(
                     f"{order.name} starts training jobs itself, "
                     f"so {placement.name} has no say in where they run"

@@ -119,6 +119,11 @@ def test_spreading_takes_one_gpu_from_each_node(training, policy):
     assert found.summary["fragmentation"][0] == 3 / 4
 
 
+def test_only_a_placement_without_a_rule_is_noted_to_have_no_say(training):
+    notes = [str(mrsched.run(training(f"srtf+{p}", (0, 1, 1))).notes) for p in ("spread", "delay")]
+    assert ["has no say" in note for note in notes] == [False, True]
+
+
 def test_tiresias_packs_the_models_that_suffer_and_puts_the_rest_in_gaps(write):
     profiles = write("model,throughput,cross_node_slowdown", "tied,1,2", "loose,1,1.05")
     rows = ["0,1000,3,tied", "1,1000,3,tied", "2,100,2,loose", "3,100,4,tied"]
