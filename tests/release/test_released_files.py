@@ -11,22 +11,29 @@ import mrsched
 from tests.helpers import ROOT, checked, cli, grep
 
 SCENARIOS = ["dag-stream", "gpu-training", "rough-cluster", "search", "yarn-queues"]
+CORRECTED_DEFAULTS = {
+    "rise=0.9, fall=0.2": "rise=None, fall=None",  # MDPS's chances follow from the cluster
+    "gavel(objective='throughput'": "gavel(objective='fair'",
+    "mirror=False, adaptive=False": "mirror=True, adaptive=True",
+    "timing=True, max_gpus=8, round_s=900": "timing=True, max_gpus=8, round_s=1800",  # as GREEN's
+}
+
+
+def is_extended(old, new):
+    """Return whether a line that lists settings has only gained more, with defaults, at its end."""
+    if old.startswith(("policy ", "experiment ")):
+        kept, added = new[: len(old) - 1], new[len(old) - 1 :]
+        return kept == old[:-1] and re.fullmatch(r"((^|, )\w+=[^,]+)+\)", added)
+    return old.startswith(("format ", "generator ")) and new.startswith(f"{old}, ")
 
 
 def test_nothing_has_left_the_public_surface(release):
-    then, now = ((root / "tests/surface.txt").read_text().splitlines() for root in (release, ROOT))
+    then, now = ((root / "tests/surface.txt").read_text() for root in (release, ROOT))
     assert then
-    # MDPS's two chances now follow from the cluster unless they are given.
-    then = [line.replace("rise=0.9, fall=0.2", "rise=None, fall=None") for line in then]
-    # The fidelity experiment has gained an option, whose default runs every part.
-    then = [line.replace(" fidelity()", " fidelity(parts='abcde')") for line in then]
-    # So has JEDERL's, for real workloads.
-    then = [line.replace(" jederl()", " jederl(workflows=None, alibaba=None)") for line in then]
-    lost = set(then) - set(now)
-    # A format's or a generator's line lists its settings, and may gain more at its end.
-    extended = {line for line in lost if any(one.startswith(f"{line}, ") for one in now)}
-    extended = {line for line in extended if line.startswith(("format ", "generator "))}
-    assert sorted(lost - extended) == []
+    for old, new in CORRECTED_DEFAULTS.items():
+        then = then.replace(old, new)
+    lost = set(then.splitlines()) - set(now.splitlines())
+    assert sorted(a for a in lost if not any(is_extended(a, b) for b in now.splitlines())) == []
 
 
 @pytest.mark.parametrize("name", SCENARIOS)
