@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import pandas as pd
 from _green_runs import CLASSES, WINDOW_H, by_region, cut, cuts, rise
-from _green_trials import UNSHIFTED
+from _green_trials import UNSHIFTED, Trials
 
 from mrsched.study import Claim, Interval, Verdict, bound_claim, figure_claim, interval
 
@@ -71,6 +71,13 @@ def year_claims(blocks: pd.DataFrame) -> Iterator[Claim]:
     yield figure_claim("a year: carbon falls by (%)", 31.6, less, f"against tiresias, {what}")
     more = rise(blocks, MEAN, "green", "tiresias")
     yield _cost_claim("a year: mean completion time rises by at most (%)", 5.1, more)
+
+
+def paper_claims(rows: pd.DataFrame, trials: Trials) -> list[Claim]:
+    """Return all of GREEN's claims. Those on the year need generated jobs, and run it."""
+    generated = "generator" in trials.scenario["workload"]
+    of_year = year_claims(trials.measure_year()) if generated else ()
+    return [*carbon_claims(rows), *time_claims(rows), *of_year]
 
 
 def plus_claims(rows: pd.DataFrame) -> Iterator[Claim]:

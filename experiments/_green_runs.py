@@ -132,3 +132,8 @@ def rise(rows: pd.DataFrame, metric: str, policy: str, baseline: str) -> Interva
 
 def by_region(rows: pd.DataFrame) -> dict[str, pd.DataFrame]:
     return {str(region): own for region, own in rows.groupby("region", sort=False)}
+
+
+def columns(name: str, found: Interval) -> dict[str, float]:
+    """Return a change and its margin as a table's cells."""
+    return {f"{name}_change": found.mean, f"{name}_margin": found.high - found.mean}

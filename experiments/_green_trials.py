@@ -16,6 +16,7 @@ from mrsched.study import Study, carbon_series, mean_intensity, scaling_curves
 REGIONS = ["US-CAL-CISO", "GB", "SE", "PL"]
 UNSHIFTED = "green:mu=1"
 _AUGUST = pd.Timestamp("2023-08-01", tz="UTC")
+_VARIED_DAYS = 24  # of the year, under each other assumption
 _MOST_REORDERED = 5000  # jobs; the linear program has a variable for each job and hour
 
 
@@ -29,7 +30,22 @@ class Trials:
     regions: list[str]
     starts: list[str]
     year: tuple[str, int]  # its first day, and how many days the series has from then on
+    case: str = ""  # the assumption that is changed, if any
+    setting: str = ""  # that each form of green gets
     _kg_per_kwh: dict[tuple[str, str], Floats] = field(default_factory=dict)
+
+    def varied(self, case: str, changes: dict[str, Any], setting: str = "") -> "Trials":
+        """Return the first region's trials with changes to the scenario's tables, or to green."""
+        tables = {name: self.scenario.get(name, {}) | table for name, table in changes.items()}
+        scenario, year = self.scenario | tables, (self.year[0], _VARIED_DAYS)
+        return Trials(
+            self.study, scenario, self.carbon, self.regions[:1], self.starts, year, case, setting
+        )
+
+    def _spec(self, policy: str) -> str:
+        if not self.setting or policy.partition(":")[0] != "green":
+            return policy
+        return f"{policy}{',' if ':' in policy else ':'}{self.setting}"
 
     def grid(self, region: str, start: str) -> dict[str, str]:
         measured = {"file": str(self.carbon), "column": region}
@@ -49,20 +65,20 @@ class Trials:
         """Yield each run's row of the summary, its attempts and jobs, and the hourly intensity."""
         key = "carbon.column" if self.carbon else "carbon.synthetic"
         grids = {"carbon": self.grid(regions[0], start), "sweep": {key: list(regions)}}
-        found = self.study.run(part, given | grids)
+        names = {self._spec(policy): policy for policy in given["policies"]}
+        part = f"{self.case} {part}".strip()
+        found = self.study.run(part, given | grids | {"policies": list(names)})
         for place, row in enumerate(found.summary.to_dict("records")):
             attempts, own = found.attempts_of(place), {str(k): v for k, v in row.items()}
             hourly = self.kg_per_kwh(row[key], start, runs.hours_of(attempts))
-            yield own | {"region": row[key]}, attempts, found.jobs_of(place), hourly
+            own |= {"region": row[key], "policy": names[row["policy"]]}
+            yield own, attempts, found.jobs_of(place), hourly
 
-    def measure(
-        self, part: str, policies: list[str], everywhere: bool = False, **changes: Any
-    ) -> pd.DataFrame:
+    def measure(self, part: str, policies: list[str], everywhere: bool = False) -> pd.DataFrame:
         """Run the policies in every trial, in the first region or in all. Return a row for each."""
-        tables = {name: self.scenario.get(name, {}) | table for name, table in changes.items()}
         regions, rows = self.regions[: None if everywhere else 1], []
         for seed, start in enumerate(self.starts):
-            given = self.scenario | tables | {"policies": policies, "seeds": [seed]}
+            given = self.scenario | {"policies": policies, "seeds": [seed]}
             curves = scaling_curves(given, seed)
             for row, attempts, jobs, hourly in self._runs(f"{part}-{seed}", given, regions, start):
                 row |= runs.emissions(attempts, hourly, row["slots"]) | runs.by_length(jobs, curves)
@@ -78,11 +94,11 @@ class Trials:
         """Run the paper's simulated year. For the intervals, each twelfth counts as a seed."""
         start, days = self.year
         days, blocks = (3, 3) if self.study.quick else (days, 12)
-        nodes = self.scenario["cluster"]["nodes"]
-        jobs = {"lengths": "year", "jobs": round(400 * days * nodes / 32), "over_s": days * 86_400}
+        nodes, day = self.scenario["cluster"]["nodes"], self.scenario["workload"]
+        jobs = {"jobs": round(day["jobs"] * 400 / 791 * days), "over_s": days * 86_400}
         given = {
             "policies": ["tiresias", "green"],
-            "workload": self.scenario["workload"] | jobs,
+            "workload": {"lengths": "year"} | day | jobs,
             # On the testbed's own GPUs, these jobs would arrive faster than they can be served.
             "cluster": self.scenario["cluster"] | {"nodes": round(1.5 * nodes)},
         }

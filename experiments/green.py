@@ -7,10 +7,11 @@ import _green_claims as judge
 import _green_figures as draw
 import pandas as pd
 from _green_claims import MEAN, PLUS, TAIL
-from _green_runs import CLASSES, by_region, cut, cuts, rise, totals
-from _green_trials import UNSHIFTED, Trials, plan
+from _green_runs import CLASSES, by_region, columns, cuts, rise, totals
+from _green_sensitivity import sensitivity
+from _green_trials import UNSHIFTED, plan
 
-from mrsched.study import Interval, Study, interval, run_script
+from mrsched.study import Study, interval, run_script
 
 RIVALS = ["tiresias", "green", PLUS]
 # GAIA and EcoVisor are set as in GREEN's evaluation.
@@ -24,33 +25,8 @@ SWEEPS: dict[str, tuple[str, float, list[float]]] = {
     "gamma": ("green", 0.9, [0.7, 0.8, 0.95, 1]),
     "dial": (PLUS, 0.9, [0.2, 0.6, 0.8, 0.95]),
 }
-VARIANTS = ["upper_share=1", "borrow=false", "rank_upper=false", "adaptive=false", "mirror=false"]
-NARROW_POWER = ["bert", "deepspeech2", "gpt2", "inception3", "resnet50", "vgg16"]
 CHANGES = {"carbon": "kg", "window_carbon": "window_kg", "mean_response": MEAN}
 CHANGES |= {"p95_response": TAIL, "makespan": "makespan_s", "peak_power": "peak_power_kw"}
-
-
-def assumptions(trials: Trials) -> dict[str, dict[str, Any]]:
-    """Return the changes to the scenario whose effect is measured, by name."""
-    preset = {"efficient_widths": True}
-    cases: dict[str, dict[str, Any]] = {
-        "no static power": {"profiles": {"static_w": 0, **preset}},
-        "300 W of static power": {"profiles": {"static_w": 300, **preset}},
-        "half power while stalled": {"profiles": {"stalled_power": 0.5, **preset}},
-        "restarts of 30 s": {"cluster": {"restart_s": 30}},
-        "scattered jobs 1.5 times as long": {"cluster": {"cross_node_slowdown": 1.5}},
-    }
-    if jobs := trials.scenario["workload"].get("jobs"):
-        asked = {"lengths": "lognormal", "widths": [1, 1, 1, 2, 4, 8], "static_w": 0}
-        cases["baselines on one GPU"] = {"workload": {"widths": [1]}}
-        cases["models of like power"] = {"workload": {"models": NARROW_POWER}}
-        cases["half as many jobs"] = {"workload": {"jobs": jobs // 2}}
-        cases["short jobs at wasteful widths"] = {"workload": {"models": NARROW_POWER, **asked}}
-    return dict(list(cases.items())[: 1 if trials.study.quick else None])
-
-
-def columns(name: str, found: Interval) -> dict[str, float]:
-    return {f"{name}_change": found.mean, f"{name}_margin": found.high - found.mean}
 
 
 def comparisons(rows: pd.DataFrame) -> pd.DataFrame:
@@ -109,18 +85,6 @@ def lengths(rows: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def effects(case: str, rows: pd.DataFrame, green: str = "green") -> dict[str, Any]:
-    """Return the changes in % of a variant of green from tiresias, and of green-plus from it."""
-    row: dict[str, Any] = {"case": case}
-    for name, metric in (*list(CHANGES.items())[:4], ("window_work", "window_work_h")):
-        row |= columns(name, rise(rows, metric, green, "tiresias"))
-    if green == "green":
-        row |= columns("shifting", cut(rows, "kg", green, UNSHIFTED).scaled(-1))
-    for name, metric in (("carbon", "kg"), ("mean_response", MEAN), ("p95_response", TAIL)):
-        row |= columns(f"plus_{name}", rise(rows, metric, PLUS, green))
-    return row
-
-
 def main(
     study: Study, carbon: Path | None = None, jobs: Path | None = None, nodes: int | None = None
 ) -> None:
@@ -134,25 +98,16 @@ def main(
     others = trials.measure("baselines", BASELINES, everywhere=not study.quick)
     swept = [f"{p}:{name}={v}" for name, (p, _, values) in SWEEPS.items() for v in values]
     swept.remove(UNSHIFTED)  # it has run already
-    variants = [] if study.quick else [f"green:{setting}" for setting in VARIANTS]
-    everything = pd.concat([rows, others, trials.measure("sweeps", swept + variants)])
-    first = by_region(everything)[trials.regions[0]]
-    sensitivity = [effects("none", first)]
-    for case, tables in assumptions(trials).items():
-        sensitivity.append(effects(case, trials.measure(case, [*RIVALS, UNSHIFTED], **tables)))
-    sensitivity += [effects(policy, first, policy) for policy in variants]
+    everything = pd.concat([rows, others, trials.measure("sweeps", swept)])
+    effects, moved = sensitivity(trials, [*RIVALS, *ablated])
 
     study.table("comparisons", table := comparisons(everything))
     study.table("savings", steps := savings(rows))
     study.table("window", window(pd.concat([rows, others])))
     study.table("lengths", lengths(rows))
-    study.table("sensitivity", pd.DataFrame(sensitivity))
-    study.claims([
-        *judge.carbon_claims(rows),
-        *judge.time_claims(rows),
-        *(() if jobs else judge.year_claims(trials.measure_year())),
-        *judge.plus_claims(rows),
-    ])  # fmt: skip
+    study.table("sensitivity", effects)
+    study.table("assumptions", moved)
+    study.claims([*judge.paper_claims(rows, trials), *judge.plus_claims(rows)])
 
     sources = (
         f"Simulated: {jobs.name if jobs else 'synthetic jobs'} on "

@@ -77,6 +77,19 @@ def test_the_steps_of_a_saving_add_up_to_it(done):
         assert total == approx(done.claim(f"{region}: green-plus emits less").measured)
 
 
+def test_each_claim_names_the_assumption_that_moves_it_most(done):
+    table = done.table("assumptions").set_index("claim")
+    assert list(table.index) == list(done.table("claims")["claim"][:-12])
+    for row in table.to_dict("records"):
+        moves = [abs(row[case] - row["none"]) for case in ("no static power", "green:mirror=false")]
+        assert abs(row[row["moved_most_by"]] - row["none"]) == max(moves)
+    rows = done.results.summary.query("part.str.startswith('green:mirror=false day')")
+    means_s = rows.pivot_table("mean_response_s", "seed", "policy")
+    slower = 100 * (means_s["green:mirror=false"] / means_s["tiresias"] - 1).mean()
+    claim = "mean completion time rises by at most (%)"
+    assert table["green:mirror=false"][claim] == approx(slower) != table["none"][claim]
+
+
 def test_the_window_by_hand(training):
     # On two GPUs at 250 W the first ends at 40 h, and the second is a fifth done at 48 h.
     scenario = training("fifo", (0, 40 * H, 2), (0, 40 * H, 2), gpus=3, speedups=(1, 1.5))
