@@ -14,10 +14,11 @@ from _green_trials import UNSHIFTED, plan
 from mrsched.study import Study, interval, run_script
 
 RIVALS = ["tiresias", "green", PLUS]
-# GAIA and EcoVisor are set as in GREEN's evaluation.
+# GAIA and EcoVisor are set as in GREEN's evaluation. Gavel has GREEN's rounds, since restarts
+# would take a third of each of its own.
 BASELINES = [
-    "fifo", "srtf", "optimus", "gavel", "themis", "cics", "gaia:short_wait_h=12,long_wait_h=12",
-    "wait-awhile", "ecovisor:percentile=10", "carbon-scaler",
+    "fifo", "srtf", "optimus", "gavel:round_s=1800", "themis", "cics",
+    "gaia:short_wait_h=12,long_wait_h=12", "wait-awhile", "ecovisor:percentile=10", "carbon-scaler",
 ]  # fmt: skip
 NO_TIMING, NEITHER = "green-plus:timing=false", "green-plus:caps=false,timing=false"
 SWEEPS: dict[str, tuple[str, float, list[float]]] = {
