@@ -96,7 +96,7 @@ class Trials:
         days, blocks = (3, 3) if self.study.quick else (days, 12)
         nodes, day = self.scenario["cluster"]["nodes"], self.scenario["workload"]
         jobs = {"jobs": round(day["jobs"] * 400 / 791 * days), "over_s": days * 86_400}
-        given = {
+        given = self.scenario | {
             "policies": ["tiresias", "green"],
             "workload": {"lengths": "year"} | day | jobs,
             # On the testbed's own GPUs, these jobs would arrive faster than they can be served.

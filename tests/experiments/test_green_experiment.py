@@ -83,6 +83,7 @@ def test_each_claim_names_the_assumption_that_moves_it_most(done):
     for row in table.to_dict("records"):
         moves = [abs(row[case] - row["none"]) for case in ("no static power", "green:mirror=false")]
         assert abs(row[row["moved_most_by"]] - row["none"]) == max(moves)
+    assert table["no static power"].iloc[-2] != table["none"].iloc[-2]  # the year's carbon
     rows = done.results.summary.query("part.str.startswith('green:mirror=false day')")
     means_s = rows.pivot_table("mean_response_s", "seed", "policy")
     slower = 100 * (means_s["green:mirror=false"] / means_s["tiresias"] - 1).mean()
