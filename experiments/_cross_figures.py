@@ -2,17 +2,17 @@
 
 import numpy as np
 import pandas as pd
+from _names import NAMES
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from mrsched.study import figures
 
 HIGHER_IS_BETTER = ("node_local", "jain_slowdown")
 LABELS = {
     "mean_response_s": "Mean response (s)",
-    "node_local": "Node-local share of tasks",
+    "node_local": "Node-local (share of tasks)",
     "jain_slowdown": "Fairness (Jain's index)",
     "carbon_kg": "Carbon (kg)",
     "cost": "Cost",
@@ -30,7 +30,7 @@ def _text(value: float) -> str:
 
 def heat_map(table: pd.DataFrame, rules_after: list[int]) -> Figure:
     """Draw a panel for each metric, with a line below each row number in `rules_after`."""
-    figure, panels = figures.panels(2, 3, size=(4.1, 4.5))
+    figure, panels = figures.panels(2, 3, "two-column", height_in=3.3)
     policies, workloads = (list(table[key].unique()) for key in ("policy", "workload"))
     shades = colormaps["YlOrBr"].with_extremes(bad="#F2F2F2")
     for place, (axes, (metric, label)) in enumerate(zip(panels, LABELS.items(), strict=True)):
@@ -50,25 +50,27 @@ def heat_map(table: pd.DataFrame, rules_after: list[int]) -> Figure:
                 "-" if np.isnan(value) else _text(value),
                 ha="center",
                 va="center",
-                fontsize=8,
+                fontsize=7,
                 color="white" if depth[row, column] > 0.65 else "black",
                 weight="bold" if depth[row, column] < 1e-9 else "normal",
             )
         for rows in (*rules_after, len(policies)):
             axes.axhline(rows - 0.5, color="black", linewidth=0.7)
-        axes.set_xticks(range(len(workloads)), workloads, fontsize=9)
+        axes.set_xticks(range(len(workloads)), workloads, rotation=25)
         axes.set_yticks(range(len(values)) if place % 3 == 0 else [])
         if place % 3 == 0:
-            axes.set_yticklabels([*policies, _BOUND], fontsize=9)
-        axes.set_title(label, fontsize=10)
+            axes.set_yticklabels([*map(NAMES.__getitem__, policies), _BOUND])
+        axes.set_title(label)
         axes.tick_params(length=0)
         axes.spines[:].set_visible(False)
         axes.grid(False)
-    bar = figure.colorbar(image, ax=panels, shrink=0.5, aspect=35, pad=0.015, extend="max")
+    bar = figure.colorbar(
+        image, ax=panels, location="bottom", shrink=0.7, aspect=50, pad=0.015, extend="max"
+    )
     ticks = np.array([1, 1.1, 1.25, 1.5, 2, _DARKEST])
     labels = [f"{tick:g} ({tick**_TIME_POWER:.2g})" for tick in ticks]
-    bar.set_ticks(list(np.log(ticks) / np.log(_DARKEST)), labels=labels, fontsize=8)
-    bar.set_label("Times worse than the column's best, in bold (for decision time)")
+    bar.set_ticks(list(np.log(ticks) / np.log(_DARKEST)), labels=labels, fontsize=7)
+    bar.set_label("Times worse than the column's best, in bold (for decision time)", fontsize=8)
     return figure
 
 
@@ -79,16 +81,6 @@ def front(response: "pd.Series[float]", other: "pd.Series[float]") -> list[str]:
         if not found or other[policy] < other[found[-1]] - 1e-9 * abs(other[found[-1]]):
             found.append(policy)
     return found
-
-
-def _plain_log_axis(axes: Axes, name: str) -> None:
-    axes.set(**{f"{name}scale": "log"})
-    axis = getattr(axes, f"{name}axis")
-    low, high = axis.get_view_interval()
-    steps = (1, 3) if high > 15 * low else (1, 2, 5) if high > 5 * low else (1, 1.5, 2, 3, 5, 7)
-    axis.set_major_locator(LogLocator(subs=steps))
-    axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:,g}"))
-    axis.set_minor_formatter(NullFormatter())
 
 
 def _bars(rows: pd.DataFrame) -> "tuple[pd.Series[float], pd.Series[float]]":
@@ -106,7 +98,7 @@ def _scatter(axes: Axes, xs: pd.DataFrame, ys: pd.DataFrame, metric: str) -> Non
             label=policy,
             color=colours[place],
             marker=figures.MARKERS[place % len(figures.MARKERS)],
-            markersize=9 if place < _PAPERS else 5.5,
+            markersize=6.5 if place < _PAPERS else 4,
             markeredgecolor="black",
             markeredgewidth=0.4,
             linestyle="",
@@ -118,9 +110,9 @@ def _scatter(axes: Axes, xs: pd.DataFrame, ys: pd.DataFrame, metric: str) -> Non
         if pd.notna(bound := rows["lower_bound"].iloc[0]):
             line(bound, color="black", linestyle=":", linewidth=1, label=_BOUND)
     axes.margins(0.08, 0.12)
-    _plain_log_axis(axes, "x")
+    figures.log_axis(axes, "x")
     if metric == "decision_ms":
-        _plain_log_axis(axes, "y")
+        figures.log_axis(axes, "y")
     # Fix the limits before adding intervals, which with few seeds would crowd the points together.
     axes.set(xlim=axes.get_xlim(), ylim=axes.get_ylim())
     axes.hlines(ys["mean"], *_bars(xs), colors=colours, linewidth=0.6, zorder=1)
@@ -130,20 +122,22 @@ def _scatter(axes: Axes, xs: pd.DataFrame, ys: pd.DataFrame, metric: str) -> Non
 def pareto(table: pd.DataFrame) -> Figure:
     """Plot mean response against other metrics: a row for each, and a column per workload."""
     (response, *others), workloads = LABELS, table["workload"].unique()
-    figure, panels = figures.panels(len(others), len(workloads), size=(3.1, 2.5), sharex="col")
+    figure, panels = figures.panels(
+        len(others), len(workloads), "two-column", height_in=1.55, sharex="col"
+    )
     rows = {key: own.set_index("policy") for key, own in table.groupby(["workload", "metric"])}
     cells = [(workload, metric) for metric in others for workload in workloads]
     for axes, (workload, metric) in zip(panels, cells, strict=True):
         if (workload, metric) in rows:
             _scatter(axes, rows[workload, response], rows[workload, metric], metric)
         else:
-            axes.text(0.5, 0.5, "no input blocks", ha="center", transform=axes.transAxes)
+            axes.text(0.5, 0.5, "no input blocks", ha="center", size=7, transform=axes.transAxes)
             axes.set_yticks([])
         if workload == workloads[0]:
-            axes.set_ylabel(LABELS[metric], fontsize=9)
+            axes.set_ylabel(LABELS[metric].replace(" (", "\n("))
         if metric == others[0]:
             axes.set_title(workload)
         if metric == others[-1]:
             axes.set_xlabel(LABELS[response])
-    figures.legend(figure)
+    figures.legend(figure, names=NAMES)
     return figure

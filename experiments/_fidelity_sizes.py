@@ -144,7 +144,7 @@ def claims(table: pd.DataFrame) -> Iterator[Claim]:
 
 def draw(study: Study, rows: pd.DataFrame) -> None:
     panels = rows.groupby(["part", "metric"], sort=False)
-    figure, axes = figures.panels(1, len(panels), size=(3.6, 3.5))
+    figure, axes = figures.panels(1, len(panels), "two-column", height_in=2.4)
     names = list(rows["application"].unique())
     for one, ((part, metric), own) in zip(axes, panels, strict=True):
         line = np.array([0, 1.05 * own[["real", "predicted"]].to_numpy().max()])
@@ -154,7 +154,7 @@ def draw(study: Study, rows: pd.DataFrame) -> None:
         for name, runs in own.groupby("application", sort=False):
             place = names.index(name)
             colour, marker = figures.colour(place), figures.MARKERS[place]
-            one.scatter(runs["real"], runs["predicted"], 16, colour, marker=marker, label=name)
+            one.scatter(runs["real"], runs["predicted"], 9, colour, marker=marker, label=name)
         what = _TITLES[str(metric)] + " (s)" * (metric == "duration_s")
         title = "at most 1, 2 and 4 executors" if part == DYNAMIC else "1, 2 and 4 cores"
         one.set(title=f"({part}) {title}", xlabel=f"Spark: {what}", ylabel=f"Predicted: {what}")

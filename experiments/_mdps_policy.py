@@ -4,6 +4,7 @@ from typing import Any
 
 import pandas as pd
 from _mixed_jobs import disk_bound, slot_bound
+from _names import NAMES
 from matplotlib.colors import ListedColormap
 
 from mrsched import Results
@@ -38,13 +39,13 @@ def draw_decisions(study: Study) -> None:
         ("A remote node, 17 MB/s", holders, _remote_offer(1 / 2)),
         ("A holder with a shared disk", disks, _local_offer()),
     ]
-    figure, axes = figures.panels(1, 3, size=(3.7, 3.3))
+    figure, axes = figures.panels(1, 3, "two-column", height_in=2.1)
     colours = ListedColormap([WAIT_COLOUR, LAUNCH_COLOUR])
     for one, (title, label, rows) in zip(axes, tables, strict=True):
         cells = pd.DataFrame(rows).T.astype(float)
         one.grid(False)
         one.pcolormesh(cells, cmap=colours, vmin=0, vmax=1, edgecolors="white")
-        steps = range(cells.shape[1])
+        steps = range(0, cells.shape[1], 2)
         one.set_xticks([step + 0.5 for step in steps], [f"{step / 4:g}" for step in steps])
         one.set_yticks([row + 0.5 for row in range(len(rows))], list(rows))
         one.set(title=title, xlabel="Time waited (task times)", ylabel=label)
@@ -74,7 +75,7 @@ def draw_weights(study: Study) -> None:
         "locality": (hot, "node_local", 100, "Node-local maps (%)"),
         "load": (disks, "load_cv", 1, "CV of the nodes' load"),
     }
-    figure, axes = figures.panels(2, 3, size=(3.5, 2.6))
+    figure, axes = figures.panels(2, 3, "two-column", height_in=1.75)
     for column, (weight, (cell, metric, scale, label)) in enumerate(panels.items()):
         values = {f"mdps:{weight}={value}": str(value) for value in WEIGHTS}
         scenario = cell | {"policies": [*values, "delay"], "seeds": seeds}
@@ -85,11 +86,12 @@ def draw_weights(study: Study) -> None:
         for one, name, factor in ((own, metric, scale), (response, "mean_response_s", 1)):
             figures.lines(one, varied, "x", name, factor)
             level = factor * table[is_delay][name].mean()
-            one.axhline(level, color=figures.COLOURS[1], linestyle="--", label="delay")
+            one.axhline(level, color=figures.COLOURS[1], linestyle="--", linewidth=1, label="delay")
         own.set(title="Contended disks" if cell is disks else "Hot blocks", ylabel=label)
         response.set_xlabel(f"{weight.capitalize()} weight (default {DEFAULTS[weight]})")
         response.set_ylabel("Mean response (s)")
-    figures.legend(figure)
+    axes[4].sharey(axes[3])  # these two show the same cell
+    figures.legend(figure, names=NAMES)
     caption = (
         f"Simulated: {jobs} jobs of mixed sizes, {seeds} seeds, 95% intervals. The other two "
         "weights keep their defaults, and the three are then scaled to add up to 1."

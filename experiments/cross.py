@@ -174,7 +174,7 @@ def main(study: Study) -> None:
     )
     study.figure("heat-map", draw.heat_map(table, [len(AIMS), len(AIMS) + len(OURS)]), caption)
     bars = "Bars are 95% intervals of the difference from the best baseline, paired by seed."
-    study.figure("pareto", draw.pareto(table), f"{caption}\n{bars}")
+    study.figure("pareto", draw.pareto(table), f"{caption} {bars}")
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+from _names import NAMES
 
 from mrsched.study import Study, figures, run_script
 
@@ -34,15 +35,20 @@ def main(study: Study, trace: Path, seeds: int = 1) -> None:
         "Node-local maps, small jobs (%)": 100
         * (maps["locality"] == "node").groupby(maps["policy"]).mean(),
     }
-    figure, axes = figures.panels(1, len(columns), size=(2.9, 3.3), sharey=True)
+    figure, axes = figures.panels(1, len(columns), "two-column", height_in=1.9, sharey=True)
+    axes[1].sharex(axes[0])
+    axes[3].sharex(axes[2])
     for one, (label, values) in zip(axes, columns.items(), strict=True):
-        bars = one.barh(POLICIES, values[POLICIES], color=figures.COLOURS[0])
-        one.bar_label(bars, fmt="{:,.1f}", fontsize=8, padding=2)
-        one.set_xlabel(label)
+        bars = one.barh(
+            [NAMES[name] for name in POLICIES], values[POLICIES], color=figures.COLOURS[0]
+        )
+        one.bar_label(bars, fmt="{:,.1f}", fontsize=7, padding=2)
+        one.set_xlabel(label.replace(", ", ",\n"))
         one.grid(False)
-        if np.ptp(np.log10(values.clip(lower=1))) > 1 and "(s)" in label:
-            one.set_xscale("log")
-        one.margins(x=0.25)
+    times_s = np.concatenate(list(columns.values())[:2])
+    axes[0].set_xlim(10 ** np.floor(np.log10(times_s.min())), 8 * times_s.max())
+    figures.log_axis(axes[0], "x")
+    axes[2].set(xlim=(0, 125), xticks=[0, 50, 100])  # with room for the numbers
     axes[0].invert_yaxis()
     caption = (
         f"Simulated: the maps of {jobs['job'].nunique():,} jobs of {trace.name}, on 30 nodes of 2 "

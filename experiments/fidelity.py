@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 from _fidelity_applications import LOCAL, OURS, OWN_LOG, RESPONSE, locality_waits, predicted_queries
 from _fidelity_spark import JVMS, POOLS, logged_jobs, run_rounds
+from _names import name_of
 
 from mrsched import InputError
 from mrsched.study import (
@@ -252,7 +253,7 @@ def draw(study: Study, runs: pd.DataFrame) -> None:
     if len(located := both.dropna(subset=LOCAL)):
         parts = ", ".join(f"({part})" for part in located["part"].unique())
         panels.append((located, LOCAL, 100, f"{parts}: locality"))
-    figure, axes = figures.panels((len(panels) + 1) // 2, 2, size=(4.2, 3.5))
+    figure, axes = figures.panels((len(panels) + 2) // 3, 3, "two-column", height_in=2.3)
     for spare in axes[len(panels) :]:
         spare.remove()
     for one, (table, metric, scale, title) in zip(axes, panels, strict=False):
@@ -266,16 +267,16 @@ def draw(study: Study, runs: pd.DataFrame) -> None:
             one.scatter(
                 own[metric],
                 own[f"{metric}_predicted"],
-                s=16,
+                s=8,
                 color=figures.COLOURS[place % 6],  # the seventh is too pale for dots
                 marker=figures.MARKERS[place],
                 alpha=0.8,
-                label=policy,
+                label=name_of(str(policy)),
             )
         what = "node-local (%)" if metric == LOCAL else "mean response (s)"
         one.set(title=title, xlabel=f"Spark: {what}", ylabel=f"Simulated: {what}")
         one.grid(False)
-        one.legend(frameon=False, fontsize="small")
+        one.legend(handlelength=0.8)
     study.figure("fidelity", figure, CAPTION)
 
 

@@ -119,7 +119,7 @@ def main(
     named = table[table["policy"].isin([*RIVALS, *BASELINES])]
     study.figure("green-tradeoff", draw.tradeoff(named), caption)
     in_first = table[table["region"] == trials.regions[0]]
-    study.figure("green-sweeps", draw.sweeps(in_first, SWEEPS), caption)
+    study.figure("green-sweeps", draw.sweeps(in_first, SWEEPS), f"{trials.regions[0]}. {caption}")
     study.figure("green-savings", draw.savings(steps), caption)
     trial = len(trials.starts) // 2
     grid = trials.grid(trials.regions[0], trials.starts[trial])

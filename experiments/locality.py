@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from _mixed_jobs import HOT_SHARES, disk_bound, slot_bound
+from _names import NAMES, name_of
 
 from mrsched.study import (
     Claim,
@@ -50,7 +51,7 @@ def best_wait(cell: pd.DataFrame) -> str:
 
 
 def draw(study: Study, cells: Cells, caption: str) -> None:
-    figure, axes = figures.panels(3, 3, size=(3.5, 2.5), sharex=True)
+    figure, axes = figures.panels(3, 3, "two-column", height_in=1.65, sharex=True, sharey=True)
     for one, (name, cell) in zip(axes, cells.items(), strict=True):
         best_s = by_seed(cell, RESPONSE, best_wait(cell))
         ratios = cell.assign(ratio=cell[RESPONSE] / cell["seed"].map(best_s))
@@ -60,29 +61,31 @@ def draw(study: Study, cells: Cells, caption: str) -> None:
         for place, policy in enumerate(("mdps", ADAPTIVE, SHORTEST), 1):
             mean, low, high = interval(by_seed(ratios, "ratio", policy))
             colour, style = figures.COLOURS[place], (":", "-", "--")[place - 1]
-            one.axhline(mean, color=colour, linestyle=style, label=policy)
+            one.axhline(mean, color=colour, linestyle=style, linewidth=1.1, label=policy)
             one.axhspan(low, high, color=colour, alpha=0.15, linewidth=0)
-        one.set_ylim(top=min(one.get_ylim()[1], 2.0), bottom=max(one.get_ylim()[0], 0.7))
-        one.set_title(f"{name} (best wait: {best_s.mean():.1f} s)", fontsize=9)
+        one.set_title(f"{name} (best wait: {best_s.mean():.1f} s)", fontsize=7)
         one.set_xticks(range(len(WAITS_S)), [*map(str, WAITS_S[:-1]), "none"])
     for one in axes[6:]:
         one.set_xlabel("Delay's limit on waiting (s)")
-    figure.supylabel("Mean response over the best wait's", fontsize=10)
-    figures.legend(figure)
+    axes[0].set_ylim(0.7, 2)
+    figure.supylabel("Mean response over the best wait's", fontsize=8)
+    figures.legend(figure, names=NAMES)
     study.figure("locality-grid", figure, f"Load, remote reads, blocks. Cut off at 2. {caption}")
 
 
 def draw_disks(study: Study, cells: Cells, caption: str) -> None:
-    figure, axes = figures.panels(2, 3, size=(3.5, 2.4), sharex=True, sharey=True)
-    labels = ["delay", "delay, best wait", ONE_START, "least-loaded", BLIND, "mdps", ADAPTIVE]
+    figure, axes = figures.panels(2, 3, "two-column", height_in=1.5, sharex=True, sharey=True)
+    labels = ["delay", "Delay, best wait", ONE_START, "least-loaded", BLIND, "mdps", ADAPTIVE]
+    names = [name_of(label).replace("delay", "Delay") for label in labels]
     for one, (name, cell) in zip(axes, cells.items(), strict=True):
         policies = [best_wait(cell) if "best" in label else label for label in labels]
         delay_s = by_seed(cell, RESPONSE, "delay")
         ratios = [interval(by_seed(cell, RESPONSE, policy) / delay_s) for policy in policies]
         errors = [ratio.high - ratio.mean for ratio in ratios]
         colours = [figures.COLOURS[0 if "mdps" in label else 1] for label in labels]
-        one.barh(labels, [ratio.mean for ratio in ratios], xerr=errors, color=colours)
-        one.set_title(f"{name.removeprefix('disks, ')} (delay: {delay_s.mean():.1f} s)", fontsize=9)
+        means = [ratio.mean for ratio in ratios]
+        one.barh(names, means, xerr=errors, color=colours, error_kw={"linewidth": 0.7})
+        one.set_title(f"{name.removeprefix('disks, ')} (Delay: {delay_s.mean():.1f} s)", fontsize=7)
         one.grid(False)
     axes[0].invert_yaxis()
     for one in axes[3:]:

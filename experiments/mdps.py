@@ -7,6 +7,7 @@ import _mdps_claims as judge
 import pandas as pd
 from _mdps_claims import POLICIES
 from _mdps_policy import draw_decisions, draw_weights
+from _names import NAMES
 
 from mrsched import Results
 from mrsched.study import Claim, Study, figures, run_script
@@ -99,21 +100,24 @@ def draw(
     study: Study, name: str, metric: str, label: str, tables: dict[str, pd.DataFrame], caption: str
 ) -> None:
     columns = min(2, len(tables))
-    figure, axes = figures.panels(len(tables) // columns, columns, size=(5.2, 3.0))
+    size = "two-column" if columns > 1 else "one-column"
+    figure, axes = figures.panels(len(tables) // columns, columns, size, height_in=1.9, sharey=True)
     for one, (title, table) in zip(axes, tables.items(), strict=True):
         figures.bars(one, table, "size", metric, 100 if metric == "node_local" else 1)
         one.set(title=title, xlabel="Sample size (MiB)", ylabel=label)
-    figures.legend(figure)
+        one.label_outer()
+    figures.legend(figure, names=NAMES)
     study.figure(name, figure, caption)
 
 
 def draw_gantt(study: Study, attempts: pd.DataFrame, caption: str) -> None:
     first = attempts[(attempts["seed"] == 0) & (attempts["size"] == SIZES_MIB[0])]
     colours = figures.LOCALITY_COLOURS
-    figure, axes = figures.panels(2, 2, size=(5.2, 2.7), sharex=True)
+    figure, axes = figures.panels(2, 2, "two-column", height_in=1.7, sharex=True)
     for one, policy in zip(axes, POLICIES, strict=True):
         figures.gantt(one, first[first["policy"] == policy], "locality", colours)
-        one.set(title=policy, ylabel="Node")
+        one.set(title=NAMES[policy], ylabel="Node")
+        one.label_outer()
     kinds = {"node-local map": "node", "remote map": "rack", "reduce": "none"}
     figures.colour_legend(figure, {label: colours[key] for label, key in kinds.items()})
     study.figure("gantt", figure, f"Ten jobs of {SIZES_MIB[0]} MiB, seed 0. {caption}")
@@ -125,14 +129,16 @@ def draw_set_up(study: Study, seeds: int, caption: str) -> None:
     sweep = {"workload.one_copy": [False, True], "cluster.bandwidth_mb_s": list(factors)}
     setups = study.run("set-up", scenario("sim", seeds, None) | {"sweep": sweep}).summary
     setups = setups.assign(x=setups["cluster.bandwidth_mb_s"].map(factors))
-    figure, axes = figures.panels(2, 2, size=(4.4, 2.6), sharey="row")
+    figure, axes = figures.panels(2, 2, "two-column", height_in=1.7, sharex=True, sharey="row")
     for column, title in enumerate(("Each job has its own copy", "All jobs read one copy")):
         table = setups[setups["workload.one_copy"] == bool(column)]
         figures.lines(axes[column], table, "x", "node_local", 100)
         figures.lines(axes[2 + column], table, "x", "mean_response_s")
         axes[column].set(title=title, ylabel=LOCAL)
         axes[2 + column].set(xlabel="Remote map's time over a local one's", ylabel=RESPONSE)
-    figures.legend(figure)
+    for one in axes:
+        one.label_outer()
+    figures.legend(figure, names=NAMES)
     study.figure("set-up", figure, f"Ten jobs of {SIZES_MIB[0]} MiB. {caption}")
 
 

@@ -8,6 +8,7 @@ from mrsched.errors import InputError, MrschedError, PolicyError
 if TYPE_CHECKING:
     from mrsched.execution.applications import spark_session
     from mrsched.execution.runner import run
+    from mrsched.execution.tuning import Tuning, tune
     from mrsched.model.carbon import Grid
     from mrsched.model.cluster import Device, Locality
     from mrsched.report.results import Results, load
@@ -22,13 +23,14 @@ __version__ = "0.1.0"
 __all__ = [
     "Action", "Assign", "Cap", "Device", "Grid", "InputError", "Job", "Locality", "Match",
     "MrschedError", "Order", "Placement", "Policy", "PolicyError", "QueueUsage", "ReadCost",
-    "Reject", "Resize", "Results", "Running", "Stage", "Start", "Stop", "Task", "View", "Wake",
-    "WorkloadTraits", "load", "run", "spark_session",
+    "Reject", "Resize", "Results", "Running", "Stage", "Start", "Stop", "Task", "Tuning", "View",
+    "Wake", "WorkloadTraits", "load", "run", "spark_session", "tune",
 ]  # fmt: skip
 
 _NAMES_BY_MODULE = {
     "execution.applications": ("spark_session",),
     "execution.runner": ("run",),
+    "execution.tuning": ("Tuning", "tune"),
     "model.carbon": ("Grid",),
     "model.cluster": ("Device", "Locality"),
     "report.results": ("Results", "load"),

@@ -27,7 +27,7 @@ from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource
 from mrsched.inputs.scenario.workload import build_workload
 from mrsched.model.profile import RIGID
 from mrsched.policies.mdps.decisions import mdps_launches
-from mrsched.report import figures
+from mrsched.report import canvas, figures
 from mrsched.report.results import Results
 from mrsched.results.claims import Claim, Verdict, bound_claim, figure_claim, target_claim
 from mrsched.results.energy import mean_power_kw
@@ -198,12 +198,13 @@ class Study:
         return folder.claim(name)
 
     def figure(self, name: str, figure: Figure, caption: str = "") -> None:
-        """Save `figures/NAME.png` and `.pdf`. The caption says how the figure was made."""
+        """Save `figures/NAME.png` and `.pdf`, and in `.txt` a caption on how it was made."""
+        caption = caption or getattr(figure, "caption", "")
         if caption := f"Quick run. {caption}".strip() if self.quick else caption:
-            figures.caption(figure, caption)
+            self._claim(f"figures/{name}.txt").write_text(f"{caption}\n", "utf-8")
         for suffix in ("pdf", "png"):
             path = self._claim(f"figures/{name}.{suffix}")
-            figures.save(figure, path)
+            canvas.save(figure, path, caption)
         self._log.written.append(path)
 
     def table(self, name: str, frame: pd.DataFrame) -> None:

@@ -20,6 +20,7 @@ from mrsched.cli import (
     studies,
     submit,
     training,
+    tuning,
 )
 from mrsched.errors import OUT_OF_MEMORY, InputError, MrschedError
 
@@ -38,7 +39,7 @@ def _register(command: Callable[..., None], **settings: bool) -> None:
     app.command(short_help=first_line, context_settings=settings)(command)
 
 
-for _module in (spark, submit, scenarios, reports, policies, replay, training, files):
+for _module in (spark, submit, scenarios, tuning, reports, policies, replay, training, files):
     for _command in _module.COMMANDS:
         _register(_command)
 _register(studies.reproduce, allow_extra_args=True, ignore_unknown_options=True)

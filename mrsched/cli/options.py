@@ -15,6 +15,19 @@ class BackendName(StrEnum):
     spark = "spark"
 
 
+class PaperSize(StrEnum):
+    one_column = "one-column"
+    two_column = "two-column"
+
+
+class Extreme(StrEnum):
+    lowest = "lowest"
+    highest = "highest"
+
+
+Best = Annotated[
+    Extreme | None, typer.Option(help="Which value is the best, for a metric of your own.")
+]
 Out = Annotated[
     Path | None, typer.Option(metavar="DIR", help="The result folder. Default: under results/.")
 ]

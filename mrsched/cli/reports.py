@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from mrsched.cli.options import Best, PaperSize
 from mrsched.errors import InputError
 
 _Folder = Annotated[Path, typer.Argument(metavar="DIR", help="A result folder.")]
@@ -32,24 +33,36 @@ def report(
         str | None,
         typer.Option(metavar="KEY", help="Split the tables and figures: size, user, queue, ..."),
     ] = None,
+    size: Annotated[
+        PaperSize | None, typer.Option(help="Draw the figures at their size in a paper.")
+    ] = None,
+    names: Annotated[
+        list[str] | None,
+        typer.Option("--name", metavar="KEY=TEXT", help="What to call a policy, key or metric."),
+    ] = None,
+    best: Best = None,
 ) -> None:
     """Write a result's page, tables, figures and Perfetto trace, without running it again."""
     from mrsched.cli import output
+    from mrsched.report.display import Display
     from mrsched.report.exports import Exports
     from mrsched.report.page import ReportOptions, write_page
     from mrsched.report.results import load
+    from mrsched.report.selection import display_names
     from mrsched.results.comparison import part_rows, require_metric
     from mrsched.results.folder import ResultFolder
 
     if not math.isfinite(from_s):
         raise InputError(f"--from-s {from_s}: give a time in seconds")
-    options = ReportOptions(baseline, list(dict.fromkeys(metrics or ())), where or (), from_s)
+    asked = list(dict.fromkeys(metrics or ()))
+    options = ReportOptions(baseline, asked, where or (), from_s, size, names or (), best)
     with ResultFolder.reopen(folder) as opened:
         results = load(folder)
         shown = results.split(by) if by else results
         summary = options.runs(shown)
         for metric in options.metrics:
             require_metric(summary, metric)
+        Display(display_names(shown.summary, options.names)).policies(summary["policy"].unique())
         page = write_page(opened, results, options)
         exports = Exports(opened, results, options)
         exports.write(shown)

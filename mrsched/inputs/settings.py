@@ -133,9 +133,12 @@ def parameters(function: Callable[..., Any]) -> dict[str, inspect.Parameter]:
 
 
 def parse_arguments(
-    function: Callable[..., Any], given: Mapping[str, str], source: str
+    function: Callable[..., Any], given: Mapping[str, str], source: str, complete: bool = True
 ) -> dict[str, Any]:
-    """Turn `name=text` pairs into arguments, by the function's annotations or its defaults."""
+    """Turn `name=text` pairs into arguments, by the function's annotations or its defaults.
+
+    If `complete`, every parameter without a default must be among them.
+    """
     known = parameters(function)
     annotated = getattr(function, "__init__" if isinstance(function, type) else "func", function)
     hints = typing.get_type_hints(annotated, include_extras=True) if given else {}
@@ -152,7 +155,7 @@ def parse_arguments(
         if arguments[name] != arguments[name]:
             raise InputError(f"{source}: {name}: it should be a number, not {text!r}")
     for name, parameter in known.items():
-        if parameter.default is parameter.empty and name not in arguments:
+        if complete and parameter.default is parameter.empty and name not in arguments:
             raise InputError(f"{source}: the setting {name!r} is missing")
     return arguments
 

@@ -19,7 +19,7 @@ from mrsched.learn.trainer import CurvePoint, Trainer
 from mrsched.learn.workloads import Workloads
 from mrsched.policies.jederl.model_file import Model, read_model, write_arrays, write_model
 from mrsched.policies.jederl.network import Weights
-from mrsched.report import figures
+from mrsched.report import canvas, figures
 from mrsched.results.lock import locked
 from mrsched.results.spreadsheet import write_csv
 from mrsched.toolkit import read_arrays
@@ -129,11 +129,11 @@ def _save(folder: Path, trainer: Trainer, origin: Mapping[str, Any]) -> None:
 
 
 def _draw(curve: list[CurvePoint], path: Path) -> None:
-    figure, (axes,) = figures.panels()
+    figure, (axes,) = figures.panels(size="one-column")
     for phase, colour, marker in zip(_PHASES, figures.COLOURS, figures.MARKERS, strict=False):
         if points := [point for point in curve if point.phase == phase]:
             xs, ys = [p.cpu_s for p in points], [p.validation_mean_response_s for p in points]
-            axes.plot(xs, ys, color=colour, marker=marker, markersize=4, label=phase)
-    axes.set(xlabel="Training (CPU s)", ylabel="Mean completion time, validation (s)")
+            axes.plot(xs, ys, color=colour, marker=marker, markersize=3.5, label=phase)
+    axes.set(xlabel="Training (CPU s)", ylabel="Mean completion time,\nvalidation (s)")
     figures.legend(figure)
-    figures.save(figure, path)
+    canvas.save(figure, path)

@@ -217,13 +217,29 @@ def _split(name: str, folder: Path) -> list[str]:
     return [text.strip() for text in (name[:start] + first, *others)]
 
 
-def _configure(
-    text: str,
-    folder: Path,
-    where: str,
-    offered: Mapping[str, str] | None = None,
-    classes: Mapping[str, Any] | None = None,
-) -> _Configured:
+class Half(NamedTuple):
+    """A whole policy, an order or a placement, as a name has it."""
+
+    text: str
+    kind: type[Any]
+    given: dict[str, str]
+    is_stated: bool = True  # or else it is the partner of a half that is named alone
+
+
+def halves_of(name: str, folder: Path, classes: Mapping[str, Any]) -> list[Half]:
+    """Return the one or two classes behind a name, without requiring any of their settings."""
+    texts, where = _split(name, folder), f"policy {name!r}"
+    stated = [_stated(text, folder, where, classes) for text in texts]
+    halves = [Half(t, found.kind, given) for t, (found, given) in zip(texts, stated, strict=True)]
+    if len(halves) == 1 and (partner := stated[0][0].partner):
+        kind = _find(partner, folder, where)[0].kind
+        halves.insert(issubclass(halves[0].kind, Order), Half(partner, kind, {}, False))
+    return halves
+
+
+def _stated(
+    text: str, folder: Path, where: str, classes: Mapping[str, Any] | None
+) -> tuple[PolicyClass, dict[str, str]]:
     name, _, settings = text.partition(":")
     if classes and name in classes:
         found = _given_class(name, classes[name], where)
@@ -237,6 +253,17 @@ def _configure(
         if key in given:
             raise InputError(f"{where}: {key} is set twice")
         given[key] = value
+    return found, given
+
+
+def _configure(
+    text: str,
+    folder: Path,
+    where: str,
+    offered: Mapping[str, str] | None = None,
+    classes: Mapping[str, Any] | None = None,
+) -> _Configured:
+    found, given = _stated(text, folder, where, classes)
     taken = {key: text for key, text in (offered or {}).items() if key in parameters(found.kind)}
     part = _Configured(found, given, parse_arguments(found.kind, taken | given, where))
     part.arguments.update({key: folder / path.expanduser() for key, path in part.paths.items()})

@@ -54,10 +54,12 @@ def _figure_names(folder: ResultFolder) -> Iterator[str]:
                 yield prefix + name
 
 
-def figure_images(folder: ResultFolder) -> Iterator[tuple[str, str | None]]:
-    """Yield each figure's name and, while there is room, its bytes in Base64."""
+def figure_images(folder: ResultFolder) -> Iterator[tuple[str, str, str | None]]:
+    """Yield each figure's name, its caption and, while there is room, its bytes in Base64."""
     room = _MOST_FIGURE_BYTES
     for name in _figure_names(folder):
         if (path := folder.root / name).is_file():
             room -= path.stat().st_size
-            yield name, base64.b64encode(path.read_bytes()).decode() if room >= 0 else None
+            words = path.with_suffix(".txt")
+            caption = words.read_text("utf-8", "replace").strip() if words.is_file() else ""
+            yield name, caption, base64.b64encode(path.read_bytes()).decode() if room >= 0 else None

@@ -5,11 +5,13 @@ from pathlib import Path
 
 import pandas as pd
 
-from mrsched.report import figures, markup, plots
+from mrsched.report import canvas, markup, plots
 from mrsched.report.caveats import provenance
+from mrsched.report.display import Display
 from mrsched.report.metrics import default_metrics
 from mrsched.report.page import ReportOptions
-from mrsched.report.selection import first_trial, labels_text, parts, trial_name
+from mrsched.report.paper_table import PaperTable
+from mrsched.report.selection import display_names, first_trial, labels_text, parts, trial_name
 from mrsched.report.tables import Comparison
 from mrsched.report.timeline import AttemptWindow
 from mrsched.report.trace import write_trace
@@ -43,7 +45,7 @@ class Exports:
                 f"the figures show {labels_text(first, PART_KEYS)}; --where picks another"
             )
         self._tables(summary)
-        self._figures(shown, first)
+        self._for_a_paper(shown, first)
         whole = parts(self._options.runs(self._results))[0]
         write_trace(self._traced(first_trial(whole)), self._path("trace.json.gz"))
 
@@ -62,18 +64,27 @@ class Exports:
         ):
             self._path(name).write_text(text, "utf-8", newline="")
 
-    def _figures(self, shown: ResultTables, summary: pd.DataFrame) -> None:
+    def _for_a_paper(self, shown: ResultTables, summary: pd.DataFrame) -> None:
         metric = next(iter(self._options.metrics), "mean_response_s")
         if summary[metric].isna().all():
             self.notes.append(f"there are no figures, since these runs have no {metric}")
             return
+        options = self._options
+        display = Display(display_names(shown.summary, options.names))
+        table = PaperTable(summary, metric, display, options.best)
+        self._path("table.tex").write_text(table.latex(), "utf-8", newline="")
+        if table.best is None:
+            self.notes.append(f"table.tex marks no {metric} as the best; --best says which is")
         kinds: list[plots.Kind] = ["cdf", "bars"]
         if plots.swept_keys(summary):
             kinds.append("lines")
         for kind in kinds:
-            figure = plots.draw(shown, summary, kind, metric)
+            plot = plots.Plot(shown, summary, kind, metric, display)
+            figure = plot.figure(options.size)
             for suffix in ("pdf", "png"):
-                figures.save(figure, self._path(f"{kind}.{suffix}"))
+                canvas.save(figure, self._path(f"{kind}.{suffix}"), plot.caption)
+            self._path(f"{kind}.txt").write_text(f"{plot.caption}\n", "utf-8")
+            self.notes += [f"{kind}.pdf: {omission}" for omission in plot.omissions]
 
     def _traced(self, runs: pd.DataFrame) -> Iterator[tuple[str, pd.DataFrame]]:
         self.notes.append(f"the trace shows {trial_name(runs)}; --where picks others")

@@ -1,28 +1,27 @@
-"""Figures fit for a paper: colour-blind safe, with intervals, as PNG and as PDF with real fonts."""
+"""What a figure of one's own is made of: bars, lines and Gantt charts that print well in grey."""
 
-import io
 import warnings
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 from typing import Any
 
-import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
-from matplotlib.figure import Figure
-from matplotlib.patches import Patch
+from numpy.typing import NDArray
 
+from mrsched.report.canvas import colour_legend, legend, panels
 from mrsched.report.gantt_layout import lay_out
-from mrsched.results.columns import OF_ALL_JOBS
-from mrsched.results.intervals import by_seed, interval
+from mrsched.report.ticks import log_axis, whole_ticks
+from mrsched.report.wrapping import plain
+from mrsched.results.columns import OF_ALL_JOBS, range_of
+from mrsched.results.intervals import Interval, by_seed, interval
 
 # What `mrsched.study` offers of this module.
 __all__ = [
     "COLOURS", "LOCALITY_COLOURS", "MARKERS", "bars", "colour", "colour_legend", "gantt", "legend",
-    "lines", "panels", "plain",
+    "lines", "log_axis", "panels", "plain", "whole_ticks",
 ]  # fmt: skip
 
 # Okabe and Ito's palette. Markers and hatches tell series apart when printed in grey.
@@ -30,49 +29,27 @@ COLOURS = ("#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9", "#F
 MARKERS = ("o", "s", "^", "D", "v", "P", "X", "*", "<", ">", "h")
 _HATCHES = ("", "///", "...", "xxx", "\\\\\\")
 LOCALITY_COLOURS = {"node": COLOURS[0], "rack": COLOURS[1], "remote": COLOURS[3], "none": "#999999"}
-GRID, FAINT = "#E5E5E5", "#555555"
-
-
-class _Figure(Figure):
-    def _repr_png_(self) -> bytes:
-        """Render for a notebook, which shows a plain Figure only once pyplot is in use."""
-        image = io.BytesIO()
-        self.savefig(image, format="png", dpi=110)
-        return image.getvalue()
 
 
 def colour(place: int) -> str:
     return COLOURS[place % len(COLOURS)]
 
 
-def plain(name: object) -> str:
-    """Escape a name for use as a label. Matplotlib would read `$x$` as a formula, and hide `_x`."""
-    text = str(name).replace("$", r"\$")
-    return f" {text}" if text.startswith("_") else text
-
-
-def panels(
-    rows: int = 1, columns: int = 1, size: tuple[float, float] = (5.2, 3.4), **shared: Any
-) -> tuple[Figure, list[Axes]]:
-    """Return a figure and its axes, row by row. `size` is one panel's, in inches."""
-    figure = _Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
-    axes: list[Axes] = list(figure.subplots(rows, columns, squeeze=False, **shared).flat)
-    for one in axes:
-        one.spines[["top", "right"]].set_visible(False)
-        one.grid(axis="y", color=GRID, linewidth=0.6)
-        one.set_axisbelow(True)
-    return figure, axes
+def error_bars(found: Sequence[Interval]) -> NDArray[np.float64] | None:
+    """Return the lengths below and above the means, or None if none has an interval."""
+    mean, low, high = np.array(found, float).reshape(-1, 3).T
+    return np.nan_to_num([mean - low, high - mean]) if np.isfinite(high).any() else None
 
 
 def _series(
     summary: pd.DataFrame, x: str, metric: str, policy: str, xs: Sequence[Any], scale: float
-) -> tuple[list[float], list[float]]:
+) -> list[Interval]:
     own = summary[summary["policy"] == policy].dropna(subset=metric)
     if metric not in OF_ALL_JOBS and "unfinished" in own and own["unfinished"].any():
         cause = f"{policy} left jobs unfinished, so its {metric} is not comparable"
         warnings.warn(cause, stacklevel=3)
-    found = [interval(by_seed(own[own[x] == at], metric, policy) * scale) for at in xs]
-    return [one.mean for one in found], [one.high - one.mean for one in found]
+    found = (interval(by_seed(own[own[x] == at], metric, policy)) for at in xs)
+    return [one.within(*range_of(metric)).scaled(scale) for one in found]
 
 
 def bars(axes: Axes, summary: pd.DataFrame, x: str, metric: str, scale: float = 1.0) -> None:
@@ -80,20 +57,38 @@ def bars(axes: Axes, summary: pd.DataFrame, x: str, metric: str, scale: float = 
     xs, policies = list(summary[x].unique()), list(summary["policy"].unique())
     width = 0.8 / len(policies)
     for place, policy in enumerate(policies):
-        means, errors = _series(summary, x, metric, policy, xs, scale)
+        found = _series(summary, x, metric, policy, xs, scale)
         axes.bar(
             np.arange(len(xs)) + (place - (len(policies) - 1) / 2) * width,
-            means,
+            [one.mean for one in found],
             width,
-            yerr=np.nan_to_num(errors) if np.isfinite(errors).any() else None,
+            yerr=error_bars(found),
             label=plain(policy),
             color=colour(place),
             hatch=_HATCHES[place % len(_HATCHES)],
             edgecolor="white",
             linewidth=0.4,
-            error_kw={"linewidth": 0.8, "capsize": 1.5},
+            error_kw={"linewidth": 0.6, "capsize": 1.2, "capthick": 0.6},
         )
     axes.set_xticks(range(len(xs)), [plain(at) for at in xs])
+    whole_ticks(axes, "y", summary[metric].astype(float) * scale)
+
+
+def line(axes: Axes, found: Mapping[Any, Interval], label: str, place: int) -> None:
+    """Draw means and intervals by x, in the colour and the marker of this place in the legend."""
+    axes.errorbar(
+        [plain(at) if isinstance(at, str) else at for at in found],
+        [one.mean for one in found.values()],
+        error_bars(list(found.values())),
+        label=label,
+        color=colour(place),
+        marker=MARKERS[place % len(MARKERS)],
+        markersize=3.5,
+        linewidth=1.1,
+        elinewidth=0.7,
+        capsize=1.5,
+        capthick=0.7,
+    )
 
 
 def lines(
@@ -110,41 +105,11 @@ def lines(
     """
     for place, policy in enumerate(policies or summary["policy"].unique()):
         xs = list(summary[summary["policy"] == policy][x].unique())
-        means, errors = _series(summary, x, metric, policy, xs, scale)
-        axes.errorbar(
-            [plain(at) if isinstance(at, str) else at for at in xs],
-            means,
-            np.nan_to_num(errors) if np.isfinite(errors).any() else None,
-            label=plain(policy),
-            color=colour(place),
-            marker=MARKERS[place % len(MARKERS)],
-            markersize=4,
-            linewidth=1.2,
-            capsize=2,
-        )
-
-
-def legend(figure: Figure, most_columns: int = 6) -> None:
-    """Add one legend above all panels, with each label once."""
-    entries: dict[str, Any] = {}
-    for axes in figure.axes:
-        handles, labels = axes.get_legend_handles_labels()
-        entries |= dict(zip(labels, handles, strict=True))
-    _legend_that_fits(figure, entries, min(most_columns, len(entries)))
-
-
-def _legend_that_fits(figure: Figure, entries: Mapping[str, Any], columns: int) -> None:
-    """Add a legend with as many of the columns as fit. If one is too wide, widen the figure."""
-    made = figure.legend(
-        entries.values(), entries, loc="outside upper center", ncols=columns, frameon=False
-    )
-    needed_in = made.get_window_extent().width / figure.dpi
-    if needed_in > figure.get_figwidth():
-        if columns > 1:
-            made.remove()
-            _legend_that_fits(figure, entries, columns - 1)
-        else:
-            figure.set_figwidth(needed_in + 0.2)
+        found = _series(summary, x, metric, policy, xs, scale)
+        line(axes, dict(zip(xs, found, strict=True)), plain(policy), place)
+    whole_ticks(axes, "y", summary[metric].astype(float) * scale)
+    if pd.api.types.is_any_real_numeric_dtype(summary[x]):
+        whole_ticks(axes, "x", summary[x])
 
 
 def gantt(axes: Axes, attempts: pd.DataFrame, colour_by: str, colours: Mapping[Any, str]) -> None:
@@ -164,27 +129,9 @@ def gantt(axes: Axes, attempts: pd.DataFrame, colour_by: str, colours: Mapping[A
         np.array([(left, top), (right, top), (right, bottom), (left, bottom)]).transpose(2, 0, 1)
     )
     fills = [colours[key] for key in rows[colour_by]]
-    axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors="white", linewidths=0.3))
+    axes.add_collection(PolyCollection(boxes, facecolors=fills, edgecolors="white", linewidths=0.2))
     axes.autoscale_view()
     axes.set_yticks(range(len(nodes)), [plain(node) for node in nodes])
     axes.set_ylim(len(nodes) - 0.5, -0.5)
     axes.set_xlabel("Time (s)")
     axes.grid(False)
-
-
-def colour_legend(figure: Figure, colours: Mapping[str, str]) -> None:
-    """Add a legend of plain swatches above all panels, as a Gantt chart needs."""
-    swatches = {plain(label): Patch(color=fill) for label, fill in colours.items()}
-    _legend_that_fits(figure, swatches, len(swatches))
-
-
-def caption(figure: Figure, text: str) -> None:
-    """Add small print under all panels, to say how the figure was made."""
-    figure.supxlabel(text, fontsize=7, color=FAINT, wrap=True)
-
-
-def save(figure: Figure, path: Path) -> None:
-    # Type 42 is TrueType. Publishers refuse Matplotlib's default, Type 3.
-    with mpl.rc_context({"pdf.fonttype": 42}):
-        metadata = {"CreationDate": None} if path.suffix == ".pdf" else {}
-        figure.savefig(path, dpi=150, metadata=metadata)

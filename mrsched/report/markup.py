@@ -41,7 +41,7 @@ def _markdown(text: str) -> str:
     return _one_line(text).translate(_MARKDOWN)
 
 
-def _latex(text: str) -> str:
+def latex_text(text: str) -> str:
     escaped = _one_line(text).translate(_LATEX)
     escaped = re.sub(r"(?<![^ (])-\{\}(?=\d)", "$-$", escaped)
     return re.sub(r"(?<=[-!?'`])\{\}(?![-'`])", "", escaped)
@@ -76,11 +76,11 @@ def latex(tables: Iterable[TextTable], notes: Sequence[str]) -> str:
     """Return the tables as LaTeX floats. The notes are the caption of a table without a title."""
     lines = [r"% Needs \usepackage{booktabs,graphicx}"]
     for title, header, rows, labels in (piece for one in tables for piece in _page_sized(one)):
-        head, *body = (" & ".join(map(_latex, row)) + r" \\" for row in (header, *rows))
+        head, *body = (" & ".join(map(latex_text, row)) + r" \\" for row in (header, *rows))
         lines += [
             r"\begin{table*}",
             r"\centering",
-            rf"\caption{{{_latex(f'{title}.' if title else ' '.join(notes))}}}",
+            rf"\caption{{{latex_text(f'{title}.' if title else ' '.join(notes))}}}",
             r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%",
             rf"\begin{{tabular}}{{{'l' * labels}{'r' * (len(header) - labels)}}}",
             *(r"\toprule", head, r"\midrule", *body, r"\bottomrule"),

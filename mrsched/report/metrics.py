@@ -1,12 +1,15 @@
 """The metrics' titles, and which of them the tables show unless others are asked for."""
 
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 import pandas as pd
 
+from mrsched.errors import InputError
 from mrsched.results.columns import BUILT_IN
 from mrsched.results.comparison import metric_names
+
+Best = Literal["lowest", "highest"]
 
 
 class Shown(IntEnum):
@@ -75,6 +78,14 @@ def metric_of(name: str) -> Metric:
     return _METRICS.get(
         name, Metric(name, Shown.ON_REQUEST if name in BUILT_IN else Shown.WITH_CHANGE, better=0)
     )
+
+
+def best_of(metric: str, given: str | None) -> Best | None:
+    """Return which value of a metric is the best: as given, or else as known, or else None."""
+    if given not in (None, *get_args(Best)):
+        raise InputError(f"best: it should be 'lowest' or 'highest', not {given!r}")
+    better = metric_of(metric).better if given is None else 1 if given == "highest" else -1
+    return None if not better else "highest" if better > 0 else "lowest"
 
 
 def default_metrics(summary: pd.DataFrame, level: Shown = Shown.IN_REPORTS) -> list[str]:

@@ -38,6 +38,9 @@ class ReportOptions(NamedTuple):
     metrics: Sequence[str] = ()
     where: Sequence[str] = ()
     from_s: float = 0.0
+    size: str | None = None
+    names: Sequence[str] = ()
+    best: str | None = None
 
     def runs(self, results: ResultTables) -> pd.DataFrame:
         return with_baseline(select(results.summary, self.where), self.baseline)

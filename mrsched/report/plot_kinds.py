@@ -1,8 +1,9 @@
-"""One panel of each standard figure: a CDF, bars with intervals, or lines over a sweep."""
+"""The panels of each standard figure: a CDF, bars with intervals, or lines over a sweep."""
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -11,67 +12,95 @@ from numpy.typing import NDArray
 
 from mrsched.errors import InputError, suggest
 from mrsched.report import figures
+from mrsched.report.canvas import FAINT, GRID
 from mrsched.report.caveats import not_comparable
+from mrsched.report.display import Display
 from mrsched.report.metrics import metric_of
+from mrsched.report.ticks import log_axis, spans_decades, whole_ticks
 from mrsched.report.units import label
 from mrsched.report.wrapping import height_in, width_in, wrapped
 from mrsched.results.comparison import metric_names, require_metric
 from mrsched.results.distribution import job_cdf
-from mrsched.results.intervals import interval
+from mrsched.results.intervals import Interval, interval
 from mrsched.results.run import as_frame
 from mrsched.results.tables import ResultTables
 
-TITLE_IN = 2.6  # the width of text that fits any panel's plotting area
-
-_NAME_IN, _TICK_IN = 4.0, 1.5  # a policy's name and a swept value are wrapped beyond these
 _MOST_LEVEL_TICKS = 8
 _DASHES = ("-", "--", "-.", ":", (0, (5, 1, 1, 1, 1, 1)))
-_WIDE_RANGE = 50  # an axis whose values span a greater ratio is logarithmic
-_JOB_TITLES = {"response_s": "Response (s)", "slowdown": "Slowdown"}
 _STATISTIC = re.compile(r"(?:(?P<name>mean|max|p(?P<percent>\d+))_)?(?P<column>.*)", re.DOTALL)
 
 
-def _scale_for(values: Iterable[float]) -> str:
-    found = list(values)
-    wide = found and min(found) > 0 and max(found) / min(found) > _WIDE_RANGE
-    return "log" if wide else "linear"
+class Room(NamedTuple):
+    """The size of a figure's text, and the widths beyond which it is wrapped."""
 
-
-def _title(metric: str) -> str:
-    title = _JOB_TITLES.get(metric) or metric_of(metric).title
-    if title != metric and not title[1].isdigit():
-        title = title[0].upper() + title[1:]
-    return wrapped(title, TITLE_IN)
+    small_pt: float = 10
+    title_pt: float = 10
+    title_in: float = 2.6  # fits any panel's plotting area
+    upright_in: float = 2.6  # for the title of a vertical axis
+    name_in: float = 4.0  # of a policy
+    ticks_in: float = np.inf  # for all the ticks of an axis together
 
 
 class Panel(ABC):
     """Draws the runs of one point. Runs that are not comparable are left out."""
 
-    size_in = (3.6, 2.8)
     about_seeds = "Means of {} seeds, with 95% intervals."
+    has_legend = True
 
-    def __init__(self, summary: pd.DataFrame, metric: str) -> None:
-        self._metric = metric
+    def __init__(self, summary: pd.DataFrame, metric: str, display: Display, room: Room) -> None:
+        self._metric, self._display, self._room = metric, display, room
         self._policies = list(summary["policy"].unique())
-        self._names = {policy: wrapped(policy, _NAME_IN) for policy in self._policies}
+        self._names = {
+            policy: wrapped(name, room.name_in, room.small_pt)
+            for policy, name in display.policies(self._policies).items()
+        }
         self._left_out = not_comparable(summary, metric)
 
+    def screen_size_in(self) -> tuple[float, float]:
+        return 3.6, 2.8
+
+    def printed_height_in(self, usual_in: float) -> float:
+        return usual_in
+
     def _comparable(self, runs: pd.DataFrame) -> "pd.Series[float]":
-        return runs[self._metric].mask(self._left_out[runs.index]).astype(float)
+        """Return the metric in the units shown."""
+        values = runs[self._metric].mask(self._left_out[runs.index]).astype(float)
+        return values * metric_of(self._metric).scale
+
+    def _interval(self, values: "pd.Series[float]") -> Interval:
+        scale = metric_of(self._metric).scale
+        least, most = self._display.limits_of(self._metric)
+        return interval(values.dropna()).within(least * scale, most * scale)
+
+    def _title(self, text: str, upright: bool = False) -> str:
+        room = self._room
+        return wrapped(text, room.upright_in if upright else room.title_in, room.title_pt)
 
     def about_unfinished(self, runs: pd.DataFrame) -> str:
         """Return a sentence on what the figure does with unfinished jobs, or "" if nothing."""
-        short = ", ".join(runs["policy"][self._left_out[runs.index]].unique())
+        policies = runs["policy"][self._left_out[runs.index]].unique()
+        short = ", ".join(map(self._display.name, policies))
         return short and f"Not comparable, and not drawn, where jobs were left unfinished: {short}."
 
     @abstractmethod
     def draw(self, axes: Axes, runs: pd.DataFrame) -> None: ...
 
+    @abstractmethod
+    def set_scales(self, all_axes: Sequence[Axes], runs: pd.DataFrame) -> None:
+        """Choose the scales and ticks that the panels share, once all are drawn."""
+
 
 class Cdf(Panel):
     """Over jobs if the metric is a column of theirs or a statistic of one, and else over runs."""
 
-    def __init__(self, summary: pd.DataFrame, metric: str, results: ResultTables) -> None:
+    def __init__(
+        self,
+        summary: pd.DataFrame,
+        metric: str,
+        display: Display,
+        room: Room,
+        results: ResultTables,
+    ) -> None:
         require_metric(summary, "jobs")
         jobs = as_frame(next(results.runs[summary.index[0]].jobs.batches()))
         columns, named = list(jobs.select_dtypes("number")), _STATISTIC.fullmatch(metric)
@@ -81,7 +110,7 @@ class Cdf(Panel):
         if not self._of_jobs and metric not in (known := metric_names(summary)):
             hint = suggest(metric, {*known, *map(str, columns)})
             raise InputError(f"metric: these runs have no {metric!r}; {hint}")
-        super().__init__(summary, metric)
+        super().__init__(summary, metric, display, room)
         self.about_seeds = "The jobs of {} seeds." if self._of_jobs else "The runs of {} seeds."
 
     def about_unfinished(self, runs: pd.DataFrame) -> str:
@@ -93,110 +122,139 @@ class Cdf(Panel):
         if self._of_jobs:
             measured = (self._results.runs[row] for row in runs.index)
             return job_cdf(measured, self._statistic["column"])
-        values = np.sort(self._comparable(runs).dropna() * metric_of(self._metric).scale)
+        values = np.sort(self._comparable(runs).dropna())
         return values, np.linspace(0, 1, len(values) + 1)[1:]
 
     def draw(self, axes: Axes, runs: pd.DataFrame) -> None:
-        ends: list[float] = []
         for policy, own in runs.groupby("policy", sort=False):
-            place = self._policies.index(policy)
+            place = self._display.place(str(policy))
             values, share = self._curve(own)
             axes.step(
                 np.append(values[:1], values),
                 np.append(share[:1] * 0, share),
                 where="post",
-                label=self._names[policy],
+                label=self._names[str(policy)],
                 color=figures.colour(place),
                 linestyle=_DASHES[place % len(_DASHES)],
-                linewidth=1.4,
+                linewidth=1.2,
             )
-            ends += [*values[:1], *values[-1:]]
         shown, unit = self._metric, "runs"
         if self._of_jobs:
             name, percent, shown = self._statistic.groups()
             unit = "jobs"
             if name not in (None, "mean"):
-                level = int(percent or 100) / 100
-                axes.axhline(level, color=figures.FAINT, linewidth=0.7, label=name)
-        axes.set(xlabel=_title(shown), ylabel=f"Share of {unit}", ylim=(0, 1.02))
-        axes.set_xscale(_scale_for(ends))
-        if not ends:
-            axes.set_xticks([])
-        elif not self._of_jobs and axes.get_xscale() == "linear":
-            axes.locator_params("x", nbins=4)  # close values have long labels
-        if ends and np.ptp(ends) < 1e-9 * ends[0]:  # or the axis would show rounding errors
-            axes.set_xlim(0, 2 * ends[0])
+                axes.axhline(int(percent or 100) / 100, color=FAINT, linewidth=0.7, label=name)
+        title = self._title(self._display.title(shown))
+        axes.set(xlabel=title, ylabel=f"Share of {unit}", ylim=(0, 1.02))
+
+    def set_scales(self, all_axes: Sequence[Axes], runs: pd.DataFrame) -> None:
+        steps = (
+            line for axes in all_axes for line in axes.lines if line.get_drawstyle() != "default"
+        )
+        values = np.concatenate([line.get_xdata() for line in steps])
+        for axes in all_axes:
+            if not len(values):
+                axes.set_xticks([])
+            elif spans_decades(values):
+                log_axis(axes, "x")
+            elif np.ptp(values) < 1e-9 * values[0]:  # or the axis would show rounding errors
+                axes.set_xlim(0, 2 * values[0])
+            else:
+                whole_ticks(axes, "x", values)
+                axes.locator_params("x", nbins=4)  # close values have long labels
 
 
 class Bars(Panel):
-    def __init__(self, summary: pd.DataFrame, metric: str) -> None:
+    has_legend = False
+
+    def __init__(self, summary: pd.DataFrame, metric: str, display: Display, room: Room) -> None:
         require_metric(summary, metric)
-        super().__init__(summary, metric)
-        names = self._names.values()
-        row_in = 0.09 + max(map(height_in, names))
-        self.size_in = (3.0 + max(map(width_in, names)), 1.1 + row_in * len(names))
+        super().__init__(summary, metric, display, room)
+        tallest_in = max(height_in(name, room.small_pt) for name in self._names.values())
+        self._rows_in = len(self._names) * (tallest_in + 0.007 * room.small_pt)
+
+    def screen_size_in(self) -> tuple[float, float]:
+        return 3.0 + max(map(width_in, self._names.values())), 1.1 + self._rows_in
+
+    def printed_height_in(self, usual_in: float) -> float:
+        return 0.45 + self._rows_in
 
     def draw(self, axes: Axes, runs: pd.DataFrame) -> None:
-        values = self._comparable(runs) * metric_of(self._metric).scale
-        groups = values.groupby(runs["policy"], sort=False)
-        policies = [policy for policy, _ in groups]
-        mean, _, high = np.array([interval(own.dropna()) for _, own in groups]).T
+        values, policies = self._comparable(runs), self._policies
+        found = [self._interval(values[runs["policy"] == policy]) for policy in policies]
         axes.barh(
             range(len(policies)),
-            mean,
+            [one.mean for one in found],
             0.7,
-            xerr=high - mean if np.isfinite(high).any() else None,
-            color=[figures.colour(self._policies.index(policy)) for policy in policies],
-            error_kw={"ecolor": figures.FAINT, "linewidth": 0.8, "capsize": 2},
+            xerr=figures.error_bars(found),
+            color=[figures.colour(self._display.place(policy)) for policy in policies],
+            error_kw={"ecolor": "#333333", "linewidth": 0.8, "capsize": 2},
         )
-        beside_name = axes.get_yaxis_transform()
-        for row, (_, own) in enumerate(groups):
-            if self._left_out[own.index].any():
-                style = {"va": "center", "color": figures.FAINT, "fontsize": 8}
-                axes.text(0.02, row, "not comparable", style, transform=beside_name)
-        if np.isnan(mean).all():
-            axes.set_xticks([])
-        axes.set_yticks(range(len(policies)), [self._names[policy] for policy in policies])
+        style = {"va": "center", "color": FAINT, "fontsize": min(8, self._room.small_pt)}
+        for policy in runs["policy"][self._left_out[runs.index]].unique():
+            beside_name = axes.get_yaxis_transform()
+            axes.text(0.02, policies.index(policy), "not comparable", style, transform=beside_name)
+        axes.set_yticks(range(len(policies)), self._names.values())
         axes.set_ylim(len(policies) - 0.5, -0.5)
         axes.yaxis.grid(False)
-        axes.xaxis.grid(color=figures.GRID, linewidth=0.6)
-        axes.set_xlabel(_title(self._metric))
+        axes.xaxis.grid(color=GRID, linewidth=0.6)
+        axes.set_xlabel(self._title(self._display.title(self._metric)))
+
+    def set_scales(self, all_axes: Sequence[Axes], runs: pd.DataFrame) -> None:
+        for axes in all_axes:
+            whole_ticks(axes, "x", self._comparable(runs))
+            if self._comparable(runs).isna().all():
+                axes.set_xticks([])
 
 
 class Lines(Panel):
-    def __init__(self, summary: pd.DataFrame, metric: str, key: str) -> None:
+    def __init__(
+        self, summary: pd.DataFrame, metric: str, display: Display, room: Room, key: str
+    ) -> None:
         require_metric(summary, metric)
-        super().__init__(summary, metric)
+        super().__init__(summary, metric, display, room)
         self._key = key
         self._ticks: dict[str, str] = {}  # for a key whose values are not numbers
+        self._along_in = self._across_in = 0.0
         if pd.api.types.is_any_real_numeric_dtype(summary[key]):
             return
-        values = summary[key].map(label).unique()
-        self._ticks = {value: wrapped(value, _TICK_IN, 9) for value in values}
-        along = max(width_in(tick, 9) for tick in self._ticks.values())
-        across = max(map(height_in, self._ticks.values()))
-        if len(values) > _MOST_LEVEL_TICKS:
-            along, across = across, along
-        self.size_in = (max(3.6, 0.8 + len(values) * (along + 0.15)), 2.6 + across)
+        values, points = summary[key].map(label).unique(), min(9, room.small_pt)
+        self._is_turned = len(values) > _MOST_LEVEL_TICKS
+        most_in = 1.5 if self._is_turned else min(1.5, room.ticks_in / len(values) - 0.08)
+        self._ticks = {value: wrapped(display.name(value), most_in, points) for value in values}
+        self._along_in = max(width_in(tick, points) for tick in self._ticks.values())
+        self._across_in = max(height_in(tick, points) for tick in self._ticks.values())
+        if self._is_turned:
+            self._along_in, self._across_in = self._across_in, self._along_in
+
+    def screen_size_in(self) -> tuple[float, float]:
+        wide_in = 0.8 + len(self._ticks) * (self._along_in + 0.15)
+        return max(3.6, wide_in), 2.6 + max(0.2, self._across_in)
+
+    def printed_height_in(self, usual_in: float) -> float:
+        return usual_in + max(0, self._across_in - 0.12)
 
     def draw(self, axes: Axes, runs: pd.DataFrame) -> None:
-        key, metric = self._key, self._metric
-        runs = runs.assign(**{metric: self._comparable(runs)})
+        xs, values = runs[self._key], self._comparable(runs)
         if self._ticks:
-            places = {value: place for place, value in enumerate(self._ticks)}
-            runs = runs.assign(**{key: runs[key].map(label).map(places)})
-            turn = 90 if len(places) > _MOST_LEVEL_TICKS else 0
-            axes.set_xticks(range(len(places)), self._ticks.values(), fontsize=9, rotation=turn)
-            axes.set_xlim(-0.5, len(places) - 0.5)
-        else:
-            axes.set_xscale(_scale_for(runs[key]))
-        runs = runs.sort_values(key, kind="stable")
-        scale = metric_of(metric).scale
-        figures.lines(
-            axes, runs[["policy", "seed", key, metric]], key, metric, scale, self._policies
-        )
-        for line, name in zip(axes.containers, self._names.values(), strict=True):
-            line.set_label(name)
-        for at in runs[key][self._left_out[runs.index]].unique():
-            axes.axvline(at, color=figures.FAINT, linestyle=":", label="gap: not comparable")
-        axes.set(xlabel=wrapped(key, TITLE_IN), ylabel=_title(metric))
+            xs = xs.map(label).map({value: place for place, value in enumerate(self._ticks)})
+            axes.set_xticks(range(len(self._ticks)), self._ticks.values())
+            points = min(9, self._room.small_pt)
+            axes.tick_params("x", labelsize=points, labelrotation=90 * self._is_turned)
+            axes.set_xlim(-0.5, len(self._ticks) - 0.5)
+        for policy, name in self._names.items():
+            own = values[runs["policy"] == policy].groupby(xs)
+            found = {at: self._interval(sample) for at, sample in own}
+            figures.line(axes, found, name, self._display.place(policy))
+        for at in xs[self._left_out[runs.index]].unique():
+            axes.axvline(at, color=FAINT, linestyle=":", label="gap: not comparable")
+        axes.set_xlabel(self._title(self._display.name(self._key)))
+        axes.set_ylabel(self._title(self._display.title(self._metric), upright=True))
+
+    def set_scales(self, all_axes: Sequence[Axes], runs: pd.DataFrame) -> None:
+        for axes in all_axes:
+            whole_ticks(axes, "y", self._comparable(runs))
+            if not self._ticks and spans_decades(runs[self._key]):
+                log_axis(axes, "x")
+            elif not self._ticks:
+                whole_ticks(axes, "x", runs[self._key])

@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import NullLocator
 
 from mrsched.report import figures
+from mrsched.report.canvas import FAINT
 from mrsched.report.units import described
 
 NEAR_FASTEST = 0.1
@@ -55,7 +56,7 @@ def sizing_chart(sizing: Sizing) -> Figure:
     cost, cost_title = sizing.cost
     titles = {"duration_s": "duration (s)", "executor_h": "executor-hours", "use": "use (%)"}
     titles[cost] = cost_title
-    figure, axes = figures.panels(2, 2, size=(3.6, 2.5), sharex=True)
+    figure, axes = figures.panels(2, 2, "two-column", height_in=1.8, sharex=True)
     for place, curve in enumerate(curves[:_MOST_CURVES]):
         rows, colour = curve.rows, figures.colour(place)
         style: dict[str, Any] = {"color": colour, "marker": figures.MARKERS[place], "markersize": 4}
@@ -64,10 +65,10 @@ def sizing_chart(sizing: Sizing) -> Figure:
             one.plot(rows["executors"], values, label=figures.plain(curve.name), **style)
         axes[0].axhline(rows["floor_s"].min(), color=colour, linestyle="--", linewidth=0.8)
         enough = curve.enough()
-        axes[0].scatter(enough["executors"], enough["duration_s"], 110, "none", edgecolors=colour)
-    axes[0].plot([], [], "--", color=figures.FAINT, linewidth=0.8, label="floor")
+        axes[0].scatter(enough["executors"], enough["duration_s"], 80, "none", edgecolors=colour)
+    axes[0].plot([], [], "--", color=FAINT, linewidth=0.8, label="floor")
     near = f"fewest within {NEAR_FASTEST:.0%} of the fastest"
-    axes[0].scatter([], [], 110, "none", edgecolors=figures.FAINT, label=near)
+    axes[0].scatter([], [], 80, "none", edgecolors=FAINT, label=near)
     for one, title in zip(axes, titles.values(), strict=True):
         one.set(
             xscale="log", ylabel=title, ylim=(0, 100 if "%" in title else 1.1 * one.dataLim.y1 or 1)

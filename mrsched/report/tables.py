@@ -49,6 +49,15 @@ def _spread(found: Interval, like: float) -> str:
     return f" ± {text if text.strip('0.') else number(half, like=half * 100)}"  # never ± 0.0
 
 
+def mean_text(found: Interval, like: float) -> str:
+    """Format a mean and its interval, which is given by its ends if it was cut to a range."""
+    text, width = number(found.mean, like), found.high - found.low
+    is_cut = abs(found.high + found.low - 2 * found.mean) > 1e-6 * width + 1e-9 * abs(found.mean)
+    if is_cut:
+        return f"{text} ({number(found.low, like)} to {number(found.high, like)})"
+    return text + _spread(found, like)
+
+
 def _change_text(found: Interval, unit: str) -> str:
     if not math.isfinite(found.mean):
         return "-"
@@ -70,8 +79,7 @@ def _metric_result(row: Any, metric: Metric) -> MetricResult:
     else:
         text = _change_text(gap, "")
     gain = {"lower": -1, "higher": 1}.get(row.verdict, 0) * metric.better
-    mean_text = number(mean.mean) + _spread(mean, mean.mean)
-    return MetricResult(mean, change, mean_text, text, row.verdict, gain)
+    return MetricResult(mean, change, mean_text(mean, mean.mean), text, row.verdict, gain)
 
 
 def _in_words(result: MetricResult) -> str:

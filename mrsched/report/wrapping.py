@@ -5,11 +5,14 @@ import re
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from mrsched.report.figures import plain
-
-LINE_IN = 0.17  # the height of a line of text
-
+_LINE_IN = 0.017  # the height of a line of text, for each point of its size
 _PIECE = re.compile(r"\d[\d.]{0,11}[\W_]?|[^\W_]{1,12}[\W_]?|.")  # a line may end after each
+
+
+def plain(name: object) -> str:
+    """Escape a name for use as a label. Matplotlib would read `$x$` as a formula, and hide `_x`."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
 
 
 def width_in(text: str, points: float | None = None) -> float:
@@ -28,8 +31,8 @@ def wrapped(text: str, most_in: float, points: float | None = None) -> str:
         if lines[-1] and width_in(lines[-1] + piece, points) > most_in:
             lines.append("")
         lines[-1] += piece
-    return plain("\n".join(lines))
+    return plain("\n".join(map(str.rstrip, lines)))
 
 
-def height_in(text: str) -> float:
-    return LINE_IN * len(text.splitlines())
+def height_in(text: str, points: float) -> float:
+    return _LINE_IN * points * len(text.splitlines())

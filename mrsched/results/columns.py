@@ -1,4 +1,6 @@
-"""Tells the summary's own columns from those that users add."""
+"""The summary's own columns, as against those that users add, and the values that they can take."""
+
+import math
 
 COUNTER = "count_"  # begins the column of a policy's counter
 
@@ -16,6 +18,14 @@ BUILT_IN = frozenset(
     """.split()  # noqa: SIM905, as a list would take a line for each
 )
 OF_ALL_JOBS = ("unfinished", "rejected", "deadline_miss")
+_AT_MOST_ONE = (
+    "deadline_miss", "utilisation", "node_local", "rack_local", "fragmentation", "jain_slowdown",
+)  # fmt: skip
+
+
+def range_of(metric: str) -> tuple[float, float]:
+    """Return the least and the greatest value of a metric. Those of a user's own are not known."""
+    return 0 if metric in BUILT_IN else -math.inf, 1 if metric in _AT_MOST_ONE else math.inf
 
 
 def counts_unfinished(metric: str) -> bool:

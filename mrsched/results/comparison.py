@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from mrsched.errors import InputError, suggest
 from mrsched.inputs.scenario.scenario import Tables
-from mrsched.results.columns import counts_unfinished
+from mrsched.results.columns import counts_unfinished, range_of
 from mrsched.results.intervals import Paired, interval, paired
 
 _Verdict = Literal[
@@ -117,7 +117,13 @@ def _point_rows(
             metrics, over_seeds(values, policy), reference, strict=True
         ):
             known = sample[np.isfinite(sample)]
-            head = (policy, metric, len(known), *interval(known), baseline)
+            head = (
+                policy,
+                metric,
+                len(known),
+                *interval(known).within(*range_of(metric)),
+                baseline,
+            )
             if policy == baseline:
                 yield (*head, len(known), *_NOTHING, *_NOTHING, "baseline")
                 continue

@@ -23,6 +23,14 @@ class Interval(NamedTuple):
         ends = (self.low * factor, self.high * factor)
         return Interval(self.mean * factor, *(ends if factor >= 0 else ends[::-1]))
 
+    def within(self, least: float, most: float) -> "Interval":
+        """Return the interval cut to a range that the true mean cannot leave.
+
+        It covers that mean as often as before. An end is never moved past the sample's own mean.
+        """
+        low, high = np.clip([self.low, self.high], min(least, self.mean), max(most, self.mean))
+        return Interval(self.mean, float(low), float(high))
+
 
 class Paired(NamedTuple):
     pairs: int

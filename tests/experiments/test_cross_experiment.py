@@ -3,6 +3,7 @@
 import pytest
 from pytest import approx
 
+from experiments._names import NAMES
 from tests.experiments.quick import check_outputs, finite, per_seed, run_quick
 
 WORKLOADS = ["mapreduce", "dag", "gpu", "mixed"]
@@ -41,7 +42,8 @@ def test_the_comparisons_and_the_heat_map_agree_with_the_summary(done):
         assert row.mean == approx(means.loc[(row.workload, row.policy), row.metric])
 
     axes = done.figures["heat-map"].axes[0]
-    policies = [label.get_text() for label in axes.get_yticklabels()]
+    by_name = {name: policy for policy, name in NAMES.items()}
+    policies = [by_name.get(tick.get_text(), tick.get_text()) for tick in axes.get_yticklabels()]
     shown = {
         (WORKLOADS[column], policies[row]): float(text.get_text().replace(",", ""))
         for text in axes.texts

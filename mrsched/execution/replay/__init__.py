@@ -11,7 +11,7 @@ from mrsched.execution.replay.applications import application_table
 from mrsched.execution.replay.plan import SCATTERED, UNCHANGED, ReplayPlan
 from mrsched.execution.replay.tables import by_queue, job_errors, job_times
 from mrsched.execution.runner import Runner
-from mrsched.report import figures
+from mrsched.report import canvas
 from mrsched.report.sizing import sizing_chart
 from mrsched.results.spreadsheet import write_csv
 
@@ -60,7 +60,7 @@ def save(
             for name, table in zip(_TABLES, tables, strict=True):
                 write_csv(table, folder.claim(name))
             for name in charts:
-                figures.save(sizing_chart(plan.sizing(found.applications)), folder.claim(name))
+                canvas.save(sizing_chart(plan.sizing(found.applications)), folder.claim(name))
     return found
 
 

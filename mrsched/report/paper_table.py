@@ -1,0 +1,148 @@
+"""One metric as a compact LaTeX table, with a row for each policy and a column for each point."""
+
+import math
+import re
+from collections.abc import Iterator, Sequence
+from itertools import groupby, pairwise
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from mrsched.errors import InputError
+from mrsched.report.caveats import not_comparable, provenance
+from mrsched.report.display import Display
+from mrsched.report.markup import latex_text
+from mrsched.report.metrics import best_of, metric_of
+from mrsched.report.tables import mean_text
+from mrsched.results.comparison import point_keys, points, require_metric
+from mrsched.results.intervals import interval, paired
+
+# What fits at \footnotesize, which is 8 pt in a paper set in 10 pt.
+_COLUMN_LETTERS, _PAGE_LETTERS, _GAP_LETTERS = 58, 120, 2
+_BEST, _AS_GOOD = r"\textbf{%s}", r"\underline{%s}"
+
+
+class _Cell(NamedTuple):
+    text: str
+    mark: str = "%s"
+
+    def latex(self) -> str:
+        mean, space, rest = self.text.partition(" ")
+        return self.mark % latex_text(mean) + latex_text(space + rest).replace(
+            r" $\pm$ ", r"\,$\pm$\,"
+        )
+
+
+class _Column(NamedTuple):
+    heads: list[str]  # a value for each key
+    cells: list[_Cell]
+
+    @property
+    def letters(self) -> int:
+        texts = (*self.heads, *(cell.text.replace(" ± ", " ±") for cell in self.cells))
+        return max(map(len, texts)) + _GAP_LETTERS
+
+
+class PaperTable:
+    """`summary` is some rows of the results' summary. `best` is None if neither way is better."""
+
+    def __init__(
+        self, summary: pd.DataFrame, metric: str, display: Display, best: str | None = None
+    ) -> None:
+        require_metric(summary, metric)
+        self._summary, self._metric, self._display = summary, metric, display
+        self.best = best_of(metric, best)
+        self._names = display.policies(summary["policy"].unique())
+        self._left_out = not_comparable(summary, metric)
+        keys = point_keys(summary)
+        self._keys = [key for key in keys if summary[key].nunique(dropna=False) > 1]
+        self._fixed = {key: summary[key].iloc[0] for key in keys if key not in self._keys}
+        self._columns = [self._column(summary.iloc[rows]) for rows in points(summary, self._keys)]
+
+    def _column(self, runs: pd.DataFrame) -> _Column:
+        values = runs[self._metric].mask(self._left_out[runs.index]).astype(float)
+        table = runs.assign(value=values).pivot(index="seed", columns="policy", values="value")
+        table = table.reindex(columns=list(self._names))
+        means, scale = table.mean(), metric_of(self._metric).scale
+        sizes = means.abs()[means.abs() > 0]
+        like = scale * sizes.median() if len(sizes) else 0.0  # so that the decimal points line up
+        top = means.min() if self.best == "lowest" else means.max()
+        leaders = [
+            policy for policy in self._names if math.isclose(means[policy], top, rel_tol=1e-9)
+        ]
+        least, most = (scale * end for end in self._display.limits_of(self._metric))
+        cells = []
+        for policy in self._names:
+            found = interval(table[policy].dropna()).scaled(scale).within(least, most)
+            cell = _Cell(mean_text(found, like))
+            if self.best and policy in leaders:
+                cell = cell._replace(mark=_BEST)
+            elif self.best and leaders:
+                gap = paired(table[policy], table[leaders[0]]).difference
+                cell = cell._replace(mark=_AS_GOOD) if gap.low <= 0 <= gap.high else cell
+            cells.append(cell)
+        return _Column([self._display.name(runs[key].iloc[0]) for key in self._keys], cells)
+
+    def _caption(self, opening: str | None) -> str:
+        seeds = self._summary["seed"].nunique()
+        marks = {cell.mark for column in self._columns for cell in column.cells}
+        subject = ", ".join([self._display.title(self._metric), *self._display.point(self._fixed)])
+        sentences = {
+            opening or f"{subject}.": True,
+            provenance(self._summary): True,
+            "One seed.": seeds == 1,
+            f"Means of {seeds} seeds, with 95% intervals.": seeds > 1,
+            f"The {self.best} is in bold.": _BEST in marks,
+            "Underlined means do not differ detectably from it, paired by seed.": _AS_GOOD in marks,
+            "Where a policy left jobs unfinished, it has no value.": self._left_out.any(),
+        }
+        return latex_text(" ".join(text for text, holds in sentences.items() if holds))
+
+    def _heads(self, columns: Sequence[_Column]) -> Iterator[str]:
+        """Yield a line for each key. Neighbours with the same value share a heading."""
+        if not self._keys:
+            yield rf"Policy & {latex_text(self._display.title(self._metric))} \\"
+        for depth, key in enumerate(self._keys, 1):
+            spans = groupby(column.heads[:depth] for column in columns)
+            counts = [(heads[-1], len(list(alike))) for heads, alike in spans]
+            cells = (rf"\multicolumn{{{n}}}{{c}}{{{latex_text(text)}}}" for text, n in counts)
+            yield " & ".join([latex_text(self._display.name(key)), *cells]) + r" \\"
+            if depth < len(self._keys):
+                ends = np.cumsum([1, *(count for _, count in counts)])
+                yield "".join(rf"\cmidrule(lr){{{a + 1}-{b}}}" for a, b in pairwise(ends))
+
+    def _tabular(self, columns: Sequence[_Column]) -> Iterator[str]:
+        yield rf"\begin{{tabular}}{{@{{}}l{'r' * len(columns)}@{{}}}}"
+        yield from (r"\toprule", *self._heads(columns), r"\midrule")
+        for row, name in enumerate(self._names.values()):
+            cells = (column.cells[row].latex() for column in columns)
+            yield " & ".join([latex_text(name), *cells]) + r" \\"
+        yield from (r"\bottomrule", r"\end{tabular}\par\smallskip")
+
+    def latex(self, label: str | None = None, caption: str | None = None) -> str:
+        """Return the float. It spans two columns, and then wraps, only if it has to."""
+        label = label or "tab:" + re.sub(r"[^A-Za-z0-9]+", "-", self._metric)
+        if not re.fullmatch(r"[\w:.+/-]+", label, re.ASCII):
+            raise InputError(f"label: {label!r} may have only letters, digits and _ : . + / -")
+        first = max(map(len, [*self._names.values(), *map(self._display.name, self._keys)]))
+        pieces: list[list[_Column]] = []
+        for column in self._columns:
+            if not pieces or first + _letters([*pieces[-1], column]) > _PAGE_LETTERS:
+                pieces.append([])
+            pieces[-1].append(column)
+        kind = "table" if first + _letters(self._columns) <= _COLUMN_LETTERS else "table*"
+        lines = [
+            r"% Needs \usepackage{booktabs}",
+            rf"\begin{{{kind}}}",
+            rf"\caption{{{self._caption(caption)}}}",
+            rf"\label{{{label}}}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            *(line for piece in pieces for line in self._tabular(piece)),
+            rf"\end{{{kind}}}",
+        ]
+        return "\n".join(lines) + "\n"
+
+
+def _letters(columns: Sequence[_Column]) -> int:
+    return sum(column.letters for column in columns)
