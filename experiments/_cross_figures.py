@@ -67,7 +67,7 @@ def heat_map(table: pd.DataFrame, rules_after: list[int]) -> Figure:
     bar = figure.colorbar(
         image, ax=panels, location="bottom", shrink=0.7, aspect=50, pad=0.015, extend="max"
     )
-    ticks = np.array([1, 1.1, 1.25, 1.5, 2, _DARKEST])
+    ticks = np.array([1, 1.25, 1.5, 2, _DARKEST])
     labels = [f"{tick:g} ({tick**_TIME_POWER:.2g})" for tick in ticks]
     bar.set_ticks(list(np.log(ticks) / np.log(_DARKEST)), labels=labels, fontsize=7)
     bar.set_label("Times worse than the column's best, in bold (for decision time)", fontsize=8)
@@ -86,7 +86,9 @@ def front(response: "pd.Series[float]", other: "pd.Series[float]") -> list[str]:
 def _bars(rows: pd.DataFrame) -> "tuple[pd.Series[float], pd.Series[float]]":
     best = rows["mean"][rows["best_baseline"].iloc[0]]
     margin = best * (rows["change_high"] - rows["change_percent"]) / 100
-    return (rows["mean"] - margin).clip(lower=rows["mean"] / 10), rows["mean"] + margin
+    most = 1 if rows["metric"].iloc[0] in HIGHER_IS_BETTER else np.inf  # both are shares
+    low, high = rows["mean"] - margin, rows["mean"] + margin
+    return low.clip(lower=rows["mean"] / 10), high.clip(upper=most)
 
 
 def _scatter(axes: Axes, xs: pd.DataFrame, ys: pd.DataFrame, metric: str) -> None:

@@ -78,7 +78,7 @@ def curves(
     rules_s: Mapping[str, float],
 ) -> None:
     """Draw a panel of learning curves for each group of models, beside some rules' results."""
-    figure, panels = figures.panels(1, len(groups), "two-column", height_in=2.9, sharey=True)
+    figure, panels = figures.panels(1, len(groups), "two-column", height_in=2.9)
     for axes, (title, models) in zip(panels, groups.items(), strict=True):
         shown = points[points["model"].isin(models) & (points["phase"] != "untrained")]
         for place, model in enumerate(models):
@@ -88,8 +88,7 @@ def curves(
         for (rule, mean_s), dashes in zip(rules_s.items(), ("--", ":"), strict=True):
             axes.axhline(mean_s, color="black", linestyle=dashes, linewidth=1, label=name_of(rule))
         axes.set(title=title, xlabel="Episodes", ylabel="Mean completion time,\nvalidation (s)")
-        axes.label_outer()
         axes.legend(loc="upper center", bbox_to_anchor=(0.5, -0.2), ncols=2)
-    panels[0].set_ylim(0.9 * min(rules_s.values()), min(panels[0].get_ylim()[1], 280))
+        axes.set_ylim(0.9 * min(rules_s.values()), min(axes.get_ylim()[1], 280))
     caption = "Simulated. DDPG from random weights, whose own results lie far above these panels."
     study.figure("curves", figure, caption)

@@ -33,7 +33,7 @@ def _local_offer() -> dict[str, list[bool]]:
 
 
 def draw_decisions(study: Study) -> None:
-    holders, disks = "The holders' slots", "Disk load: its own / others'"
+    holders, disks = "The holders' slots", "Disk load: own / others'"
     tables = [
         ("A remote node, 125 MB/s", holders, _remote_offer(1 / 16)),
         ("A remote node, 17 MB/s", holders, _remote_offer(1 / 2)),
@@ -45,10 +45,11 @@ def draw_decisions(study: Study) -> None:
         cells = pd.DataFrame(rows).T.astype(float)
         one.grid(False)
         one.pcolormesh(cells, cmap=colours, vmin=0, vmax=1, edgecolors="white")
-        steps = range(0, cells.shape[1], 2)
+        steps = range(cells.shape[1])
         one.set_xticks([step + 0.5 for step in steps], [f"{step / 4:g}" for step in steps])
         one.set_yticks([row + 0.5 for row in range(len(rows))], list(rows))
         one.set(title=title, xlabel="Time waited (task times)", ylabel=label)
+    axes[1].set(ylabel="", yticklabels=[])
     figures.colour_legend(figure, {"wait": WAIT_COLOUR, "launch": LAUNCH_COLOUR})
     caption = (
         "The solved model's answer to each kind of offer, at the default settings. Left and "

@@ -101,7 +101,8 @@ def draw(
 ) -> None:
     columns = min(2, len(tables))
     size = "two-column" if columns > 1 else "one-column"
-    figure, axes = figures.panels(len(tables) // columns, columns, size, height_in=1.9, sharey=True)
+    rows = len(tables) // columns  # one for each cluster
+    figure, axes = figures.panels(rows, columns, size, height_in=1.9, sharey="row")
     for one, (title, table) in zip(axes, tables.items(), strict=True):
         figures.bars(one, table, "size", metric, 100 if metric == "node_local" else 1)
         one.set(title=title, xlabel="Sample size (MiB)", ylabel=label)

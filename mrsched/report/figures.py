@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import matplotlib as mpl
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
@@ -52,6 +53,7 @@ def _series(
     return [one.within(*range_of(metric)).scaled(scale) for one in found]
 
 
+@mpl.rc_context({"hatch.linewidth": 0.5})  # the usual lines would swamp a narrow bar
 def bars(axes: Axes, summary: pd.DataFrame, x: str, metric: str, scale: float = 1.0) -> None:
     """Draw a bar for each policy at each value of column `x`, with its interval over seeds."""
     xs, policies = list(summary[x].unique()), list(summary["policy"].unique())

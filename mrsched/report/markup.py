@@ -29,6 +29,7 @@ _LATEX = str.maketrans(
         "|": r"\textbar{}",
         '"': r'\texttt{"}',
         "±": r"$\pm$",
+        "\N{EN DASH}": r"\textendash{}",
     }
 )
 

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
@@ -18,9 +18,25 @@ from mrsched.report.tables import mean_text
 from mrsched.results.comparison import point_keys, points, require_metric
 from mrsched.results.intervals import interval, paired
 
-# What fits at \footnotesize, which is 8 pt in a paper set in 10 pt.
-_COLUMN_LETTERS, _PAGE_LETTERS, _GAP_LETTERS = 58, 120, 2
+# Widths at \footnotesize, which is 8 pt in a paper set in 10 pt. Few typefaces are wider than this.
+_LETTER_PT, _NARROW_PT, _CAPITAL_PT, _GAP_PT = 4.3, 2.6, 6.2, 7
+_COLUMN_PT, _PAGE_PT = 240, 504
+_DASH = "\N{EN DASH}"
 _BEST, _AS_GOOD = r"\textbf{%s}", r"\underline{%s}"
+
+
+def _width_pt(texts: Iterable[str]) -> float:
+    def of(letter: str) -> float:
+        if letter in " .,:()fijlrt":
+            return _NARROW_PT
+        return _CAPITAL_PT if letter.isupper() or letter in "±%mw" else _LETTER_PT
+
+    return max(sum(map(of, text)) for text in texts)
+
+
+def _compact(text: str) -> str:
+    """Shorten `(93.7 to 100.0)` with a dash, unless that would stand beside a minus sign."""
+    return re.sub(r"\(([\d.,]+?)(?:\.0+)? to ([\d.,]+?)(?:\.0+)?\)", rf"(\1{_DASH}\2)", text)
 
 
 class _Cell(NamedTuple):
@@ -28,10 +44,8 @@ class _Cell(NamedTuple):
     mark: str = "%s"
 
     def latex(self) -> str:
-        mean, space, rest = self.text.partition(" ")
-        return self.mark % latex_text(mean) + latex_text(space + rest).replace(
-            r" $\pm$ ", r"\,$\pm$\,"
-        )
+        mean, space, spread = self.text.partition(" ")
+        return self.mark % latex_text(mean) + latex_text(space + spread).replace(" ", r"\,")
 
 
 class _Column(NamedTuple):
@@ -39,9 +53,8 @@ class _Column(NamedTuple):
     cells: list[_Cell]
 
     @property
-    def letters(self) -> int:
-        texts = (*self.heads, *(cell.text.replace(" ± ", " ±") for cell in self.cells))
-        return max(map(len, texts)) + _GAP_LETTERS
+    def width_pt(self) -> float:
+        return _GAP_PT + _width_pt([*self.heads, *(cell.text for cell in self.cells)])
 
 
 class PaperTable:
@@ -75,7 +88,7 @@ class PaperTable:
         cells = []
         for policy in self._names:
             found = interval(table[policy].dropna()).scaled(scale).within(least, most)
-            cell = _Cell(mean_text(found, like))
+            cell = _Cell(_compact(mean_text(found, like)))
             if self.best and policy in leaders:
                 cell = cell._replace(mark=_BEST)
             elif self.best and leaders:
@@ -125,24 +138,24 @@ class PaperTable:
         label = label or "tab:" + re.sub(r"[^A-Za-z0-9]+", "-", self._metric)
         if not re.fullmatch(r"[\w:.+/-]+", label, re.ASCII):
             raise InputError(f"label: {label!r} may have only letters, digits and _ : . + / -")
-        first = max(map(len, [*self._names.values(), *map(self._display.name, self._keys)]))
+        first_pt = _width_pt([*self._names.values(), *map(self._display.name, self._keys)])
+
+        def fits(columns: Sequence[_Column], room_pt: float) -> bool:
+            return first_pt + sum(column.width_pt for column in columns) <= room_pt
+
         pieces: list[list[_Column]] = []
         for column in self._columns:
-            if not pieces or first + _letters([*pieces[-1], column]) > _PAGE_LETTERS:
+            if not pieces or not fits([*pieces[-1], column], _PAGE_PT):
                 pieces.append([])
             pieces[-1].append(column)
-        kind = "table" if first + _letters(self._columns) <= _COLUMN_LETTERS else "table*"
+        kind = "table" if fits(self._columns, _COLUMN_PT) else "table*"
         lines = [
             r"% Needs \usepackage{booktabs}",
             rf"\begin{{{kind}}}",
             rf"\caption{{{self._caption(caption)}}}",
             rf"\label{{{label}}}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{4pt}",
+            r"\centering\footnotesize\setlength{\tabcolsep}{3.5pt}",
             *(line for piece in pieces for line in self._tabular(piece)),
             rf"\end{{{kind}}}",
         ]
         return "\n".join(lines) + "\n"
-
-
-def _letters(columns: Sequence[_Column]) -> int:
-    return sum(column.letters for column in columns)

@@ -129,6 +129,8 @@ class Plot:
 
     def figure(self, size: str | float | None = None, row_in: float | None = None) -> Figure:
         """Draw a new figure. Without a size it grows to suit its panels and its names."""
+        if row_in is not None and not 0.5 <= row_in < math.inf:
+            raise InputError(f"height_in: a panel needs half an inch or more, not {row_in!r}")
         shown = self._points[:_MOST_PANELS]
         layout = self._for_a_screen(shown) if size is None else self._for_print(shown, size, row_in)
         panel, room, columns = layout.panel, layout.room, layout.columns

@@ -14,6 +14,7 @@ from scipy import stats
 import mrsched
 from mrsched.cli.app import main
 from mrsched.study import Study
+from tests.report.printed import printed
 
 VERDICTS = {"reproduced", "far beyond", "direction only", "not reproduced", "met", "missed"}
 BLOCK_BYTES = 64 * 2**20
@@ -83,7 +84,9 @@ def check_outputs(done):
     assert done.figures
     for name in done.figures:
         assert imread(done.folder / f"figures/{name}.png")[..., :3].std() > 0.05, name
-        assert (done.folder / f"figures/{name}.pdf").read_bytes().startswith(b"%PDF")
+        assert printed(done.folder / f"figures/{name}.pdf") in [(3.33, 7), (7, 7)], name
+        caption = (done.folder / f"figures/{name}.txt").read_text()
+        assert caption.startswith("Quick run. ") and not done.figures[name].get_supxlabel()
     if (done.folder / "claims.csv").exists():
         claims = done.table("claims")
         assert claims["claim"].is_unique

@@ -6,7 +6,6 @@ import io
 import json
 import re
 import shutil
-import subprocess
 from html import unescape
 from itertools import pairwise
 
@@ -23,6 +22,7 @@ from mrsched.report.markup import latex
 from mrsched.report.tables import TextTable
 from mrsched.results.spreadsheet import csv_text, unescaped
 from tests.helpers import job, scenario_of, stage
+from tests.report.printed import needs_latex, typeset
 
 
 def cells_of(html):
@@ -73,19 +73,10 @@ def test_a_large_table_is_cut_into_floats_and_loses_no_cell():
     assert all(text.count(f"& {cell} ") == 1 for row in rows for cell in row[1:])
 
 
-@pytest.mark.skipif(
-    not (shutil.which("pdflatex") and shutil.which("pdftotext")),
-    reason="pdflatex and pdftotext are not both installed",
-)
+@needs_latex
 def test_the_latex_compiles(awkward, tmp_path):
     shutil.copy(awkward[0] / "report/comparison.tex", tmp_path)
-    (tmp_path / "paper.tex").write_text(
-        r"\documentclass{article}\usepackage{booktabs,graphicx}"
-        r"\begin{document}\input{comparison}\end{document}"
-    )
-    for words in (["pdflatex", "-halt-on-error", "paper"], ["pdftotext", "paper.pdf"]):
-        subprocess.run(words, cwd=tmp_path, check=True, stdin=subprocess.DEVNULL)
-    text = (tmp_path / "paper.txt").read_text()
+    text, _ = typeset(tmp_path, r"\input{comparison}")
     assert "<script>.py:P" in text and "=1+1.py:P" in text and "b&c%.py:P" in text
 
 

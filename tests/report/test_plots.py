@@ -7,6 +7,7 @@ import pytest
 from pytest import approx
 
 import mrsched
+from mrsched.report import canvas
 from mrsched.study import figures
 from tests.helpers import job, scenario_of, stage
 
@@ -51,13 +52,14 @@ def test_a_metric_without_numbers_is_refused(queue, kind, metric):
 def test_the_command_plots_its_metric_and_tells_of_an_empty_trace(command, tmp_path, monkeypatch):
     mrsched.run(scenario_of(job("j", stage("s", 10))), tmp_path)
     saved = {}
-    monkeypatch.setattr(figures, "save", lambda figure, path: saved.update({path.stem: figure}))
+    monkeypatch.setattr(canvas, "save", lambda figure, path, _: saved.update({path.stem: figure}))
     _, _, notes = command("report", tmp_path, "--metric", "mean_slowdown", "--from-s", 11)
     titles = {kind: figure.axes[0].get_xlabel() for kind, figure in saved.items()}
     assert titles == {"cdf": "Slowdown", "bars": "Mean slowdown"}
     assert "the trace of fifo is empty: no attempt ran from 11.0 s on" in notes
 
 
+@pytest.mark.filterwarnings("ignore:Not comparable")
 def test_means_that_are_not_comparable_are_not_drawn(cut_short):
     results = mrsched.load(cut_short)
     figure = results.plot("bars")
@@ -67,7 +69,7 @@ def test_means_that_are_not_comparable_are_not_drawn(cut_short):
     assert [[text.get_text() for text in axes.texts] for axes in figure.axes] == [
         [], ["not comparable"], []
     ]  # fmt: skip
-    assert "left unfinished: fifo" in figure.get_supxlabel()
+    assert "left unfinished: fifo" in figure.caption
     _, fifo = results.plot("lines", metric="makespan_s").axes[0].containers
     assert list(fifo.lines[0].get_ydata()) == approx([30, np.nan, 30], nan_ok=True)
     over_runs = results.plot("cdf", metric="makespan_s").axes[1]
@@ -77,7 +79,8 @@ def test_means_that_are_not_comparable_are_not_drawn(cut_short):
 
 
 def test_unfinished_jobs_keep_a_cdf_below_one(cut_short):
-    curves = mrsched.load(cut_short).plot("cdf").axes[1].lines
+    with pytest.warns(UserWarning, match="ends below 1"):
+        curves = mrsched.load(cut_short).plot("cdf").axes[1].lines
     assert [curve.get_ydata()[-1] for curve in curves] == approx([1, 2 / 3])
 
 
@@ -88,10 +91,11 @@ def test_an_experiments_own_figure_warns_of_unfinished_jobs(cut_short, draw):
         draw(axes, mrsched.load(cut_short).summary, "faults.outages", "makespan_s")
 
 
+@pytest.mark.parametrize("size", [None, "one-column"])
 @pytest.mark.parametrize("kind", ["cdf", "bars", "lines"])
-def test_long_names_are_whole_inside_the_figure_and_apart(long_names, kind):
+def test_long_names_are_whole_inside_the_figure_and_apart(long_names, kind, size):
     results = mrsched.load(long_names)
-    figure = results.plot(kind)
+    figure = results.plot(kind, size=size)
     figure.draw_without_rendering()
     texts = [text for legend in figure.legends for text in legend.texts]
     for axes in figure.axes:
