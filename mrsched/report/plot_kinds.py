@@ -16,7 +16,7 @@ from mrsched.report.canvas import FAINT, GRID
 from mrsched.report.caveats import not_comparable
 from mrsched.report.display import Display
 from mrsched.report.metrics import metric_of
-from mrsched.report.ticks import log_axis, spans_decades, whole_ticks
+from mrsched.report.ticks import log_axis, spans_decades, sweep_ticks, whole_ticks
 from mrsched.report.units import label
 from mrsched.report.wrapping import height_in, width_in, wrapped
 from mrsched.results.comparison import metric_names, require_metric
@@ -161,7 +161,8 @@ class Cdf(Panel):
                 axes.set_xlim(0, 2 * values[0])
             else:
                 whole_ticks(axes, "x", values)
-                axes.locator_params("x", nbins=4)  # close values have long labels
+                if not self._of_jobs:
+                    axes.locator_params("x", nbins=4)  # close values have long labels
 
 
 class Bars(Panel):
@@ -257,4 +258,4 @@ class Lines(Panel):
             if not self._ticks and spans_decades(runs[self._key]):
                 log_axis(axes, "x")
             elif not self._ticks:
-                whole_ticks(axes, "x", runs[self._key])
+                sweep_ticks(axes, runs[self._key])

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 
 AxisName = Literal["x", "y"]
 
+_LETTER_SHARE = 0.05  # the share of the narrowest panel that a digit takes
 _WIDE_RANGE = 50  # an axis whose values span a greater ratio is logarithmic
 
 
@@ -34,6 +35,17 @@ def whole_ticks(axes: Axes, name: AxisName, values: ArrayLike) -> None:
         ends = (ends[0], max(ends[1], ends[0] + 1))
         axes.update_datalim([(end, end) for end in ends], name == "x", name == "y")
         axes.autoscale_view()
+
+
+def sweep_ticks(axes: Axes, values: ArrayLike) -> None:
+    """Put the x ticks at the swept values if those are short and far apart, and else evenly."""
+    found = np.unique(_known(values))
+    labels = [f"{value:g}" for value in found]
+    room = np.diff(found).min() / np.ptp(found) if len(found) > 1 else 0
+    if room >= _LETTER_SHARE * (1 + max(map(len, labels), default=0)):
+        axes.set_xticks(found, labels)
+    else:
+        whole_ticks(axes, "x", values)
 
 
 def _plain_number(value: float, _: int | None) -> str:

@@ -1,5 +1,6 @@
 """Result folders that the release's code wrote open whole with today's code."""
 
+import copy
 import json
 import shutil
 import subprocess
@@ -7,11 +8,13 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pandas as pd
 import pytest
 from pytest import approx
 
 import mrsched
+from mrsched.results.columns import range_of
 from tests.experiments.quick import command
 from tests.helpers import cli
 from tests.inputs.readers import logs
@@ -76,8 +79,17 @@ def own_files(folder):
     return {path.relative_to(folder): path.read_bytes() for path in paths}
 
 
+def cut_intervals(compared):
+    """Correct the release's intervals, which could go below 0 and take a share past 100%."""
+    for row, metric in enumerate(compared["metric"][1:], 1):  # after the column's type
+        for end in ("low", "high"):
+            cut = np.clip(float(compared[end][row]), *range_of(metric.strip("'")))
+            compared[end][row] = repr(float(cut))
+
+
 def test_load_gives_what_the_releases_load_gave(written, folder):
-    then, now = written.contents, contents.contents(folder)
+    then, now = copy.deepcopy(written.contents), contents.contents(folder)
+    cut_intervals(then["tables"]["compare"])
     for name, columns in then["tables"].items():
         assert all(len(values) > 1 for values in columns.values()), f"{name} has no rows"
         # Today's tables may have further columns.
