@@ -40,12 +40,14 @@ def _compact(text: str) -> str:
 
 
 class _Cell(NamedTuple):
-    text: str
+    mean: str
+    spread: str
     mark: str = "%s"
 
     def latex(self) -> str:
-        mean, space, spread = self.text.partition(" ")
-        return self.mark % latex_text(mean) + latex_text(space + spread).replace(" ", r"\,")
+        """Return the mean and its interval as two columns, so that the means line up."""
+        spread = latex_text(self.spread).replace(" ", r"\,")
+        return f"{self.mark % latex_text(self.mean)} & {spread}"
 
 
 class _Column(NamedTuple):
@@ -54,7 +56,9 @@ class _Column(NamedTuple):
 
     @property
     def width_pt(self) -> float:
-        return _GAP_PT + _width_pt([*self.heads, *(cell.text for cell in self.cells)])
+        means, spreads, _ = zip(*self.cells, strict=True)
+        cells_pt = _width_pt(means) + _NARROW_PT + _width_pt(spreads)
+        return _GAP_PT + max(cells_pt, _width_pt(["", *self.heads]))
 
 
 class PaperTable:
@@ -88,7 +92,7 @@ class PaperTable:
         cells = []
         for policy in self._names:
             found = interval(table[policy].dropna()).scaled(scale).within(least, most)
-            cell = _Cell(_compact(mean_text(found, like)))
+            cell = _Cell(*_compact(mean_text(found, like)).partition(" ")[::2])
             if self.best and policy in leaders:
                 cell = cell._replace(mark=_BEST)
             elif self.best and leaders:
@@ -115,10 +119,11 @@ class PaperTable:
     def _heads(self, columns: Sequence[_Column]) -> Iterator[str]:
         """Yield a line for each key. Neighbours with the same value share a heading."""
         if not self._keys:
-            yield rf"Policy & {latex_text(self._display.title(self._metric))} \\"
+            title = latex_text(self._display.title(self._metric))
+            yield rf"Policy & \multicolumn{{2}}{{c}}{{{title}}} \\"
         for depth, key in enumerate(self._keys, 1):
             spans = groupby(column.heads[:depth] for column in columns)
-            counts = [(heads[-1], len(list(alike))) for heads, alike in spans]
+            counts = [(heads[-1], 2 * len(list(alike))) for heads, alike in spans]
             cells = (rf"\multicolumn{{{n}}}{{c}}{{{latex_text(text)}}}" for text, n in counts)
             yield " & ".join([latex_text(self._display.name(key)), *cells]) + r" \\"
             if depth < len(self._keys):
@@ -126,7 +131,7 @@ class PaperTable:
                 yield "".join(rf"\cmidrule(lr){{{a + 1}-{b}}}" for a, b in pairwise(ends))
 
     def _tabular(self, columns: Sequence[_Column]) -> Iterator[str]:
-        yield rf"\begin{{tabular}}{{@{{}}l{'r' * len(columns)}@{{}}}}"
+        yield r"\begin{tabular}{@{}l" + r" r@{\,}l" * len(columns) + "@{}}"
         yield from (r"\toprule", *self._heads(columns), r"\midrule")
         for row, name in enumerate(self._names.values()):
             cells = (column.cells[row].latex() for column in columns)
@@ -154,7 +159,7 @@ class PaperTable:
             rf"\begin{{{kind}}}",
             rf"\caption{{{self._caption(caption)}}}",
             rf"\label{{{label}}}",
-            r"\centering\footnotesize\setlength{\tabcolsep}{3.5pt}",
+            r"\smallskip\centering\footnotesize\setlength{\tabcolsep}{3.5pt}",
             *(line for piece in pieces for line in self._tabular(piece)),
             rf"\end{{{kind}}}",
         ]

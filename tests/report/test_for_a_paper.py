@@ -188,8 +188,10 @@ def test_a_bad_option_is_refused(results, options, cause):
 
 
 def rows_of(table):
+    """Return each policy's name and its means, without their intervals."""
     body = table.partition(r"\midrule")[2].partition(r"\bottomrule")[0]
-    return [line.removesuffix(r" \\").split(" & ") for line in body.strip().splitlines()]
+    rows = [line.split(" & ") for line in body.strip().splitlines()]
+    return [[name, *cells[::2]] for name, *cells in rows]
 
 
 def test_the_table_has_a_row_for_each_policy_and_marks_the_best_and_its_ties(fixed):
