@@ -59,7 +59,7 @@ def locality_claims(table: pd.DataFrame) -> Iterator[Claim]:
     lowest, others = min(cells[["delay", "mdps"]], key=LOW), min(cells[["fifo", "fair"]], key=HIGH)
     rule = "their lowest at any size is 90 or more; direction only if above the others' lowest"
     text = "3. Delay and MDPS keep locality high (%)"
-    yield judge(text, lowest, lowest.low >= LEAST_LOCAL, lowest.low > others.high, rule)
+    yield judge(text, lowest.within(0, 100), lowest.low >= LEAST_LOCAL, lowest.low > others.high, rule)
 
 
 def spread_s(times_s: pd.DataFrame) -> "pd.Series[float]":
@@ -106,6 +106,7 @@ def load_claim(runs: pd.DataFrame) -> Claim:
 def targets(table: pd.DataFrame) -> Iterator[Claim]:
     sizes = [part for _, part in table.groupby("size")]
     local = min((interval(100 * by_seed(part, "node_local", "mdps")) for part in sizes), key=LOW)
+    local = local.within(0, 100)
     yield bound_claim("MDPS's node locality (%)", local, "at its worst size", at_least=LEAST_LOCAL)
     slower = max((change(part, "mean_response_s", "mdps", "delay") for part in sizes), key=HIGH)
     text, what = "MDPS's response above Delay's (%)", "paired, at its worst size"
