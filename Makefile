@@ -9,12 +9,12 @@ PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 # Without cached bytecode, each process that a test starts would compile mrsched again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test mypy pytest test-spark install
+.PHONY: demo test mypy pytest compile test-spark install
 
 demo: install
 	$(BIN)/mrsched demo
 
-test: install $(VENV)/.dev
+test: install compile
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
@@ -25,6 +25,11 @@ mypy: $(VENV)/.dev
 
 pytest: $(VENV)/.dev
 	$(PYTEST)
+	MRSCHED_INTERPRETED=1 $(PYTEST) tests/scheduler tests/backends/simulator
+
+# Installing compiles the core. This does it again after an edit, for the modules that need it.
+compile: $(VENV)/.dev
+	$(BIN)/python setup.py --quiet build_ext --inplace
 
 # The tests that start Spark, under an older PySpark, in an environment of their own.
 test-spark: VENV := .venv-spark-$(SPARK)
@@ -37,7 +42,7 @@ test-spark:
 install: $(VENV)/.installed
 	@$(BIN)/mrsched install-java
 
-$(VENV)/.installed: setup.cfg constraints.txt
+$(VENV)/.installed: setup.cfg setup.py constraints.txt
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("mrsched needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
 	$(INSTALL) --editable .

@@ -11,9 +11,8 @@ import time
 from pathlib import Path
 from typing import NamedTuple
 
-from benchmarks.harness import Harness
+from benchmarks.harness import ROOT, Harness
 
-_ROOT = Path(__file__).parent.parent
 _TRACE = "FB-2010_samples_24_times_1hr_0.tsv"
 _BIG_DAY = """
 policies = ["fifo"]
@@ -30,7 +29,7 @@ class _Cost(NamedTuple):
 def _python(*words: str) -> _Cost:
     began_s = time.perf_counter()
     command = [sys.executable, *words]
-    with subprocess.Popen(command, cwd=_ROOT, stdout=subprocess.DEVNULL) as child:
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.DEVNULL) as child:
         _, status, usage = os.wait4(child.pid, 0)
     if status:
         raise subprocess.CalledProcessError(os.waitstatus_to_exitcode(status), command)
@@ -61,6 +60,6 @@ def big_day(harness: Harness) -> None:
     tasks = int(row["tasks"])
     rate = tasks / cost.wall_s
     harness.show(f"{tasks:,} tasks", f"{rate:,.0f} tasks/s, {rate / simpy_rate:.2f} x SimPy")
-    harness.show_at_most("wall time", cost.wall_s / 60, 15, "min")
-    harness.show_at_most("peak memory", cost.peak_bytes / 1e9, 4, "GB")
+    harness.show_at_most("wall time", cost.wall_s, 90, "s")
+    harness.show_at_most("peak memory", cost.peak_bytes / 1e9, 1, "GB")
     harness.show("result folder", f"{written / 1e6:,.0f} MB")

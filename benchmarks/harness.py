@@ -2,6 +2,8 @@
 
 import gc
 import importlib
+import math
+import signal
 import time
 from collections.abc import Callable
 from functools import cached_property
@@ -14,6 +16,7 @@ from mrsched.inputs.scenario.scenario import Scenario, ScenarioSource, Trial
 from mrsched.model.garbage import rare_collections
 from mrsched.policies.catalog import find_policy
 
+ROOT = Path(__file__).resolve().parent.parent
 POLICIES = ("fifo", "fair", "delay", "mdps")
 
 
@@ -30,12 +33,28 @@ class Timing(NamedTuple):
         return 1e6 * self.cpu_s / self.tasks
 
 
-def least_cpu_s(work: Callable[[], object], repeats: int = 1) -> float:
+class _OutOfTime(BaseException):
+    """Not an Exception, which a run would report as its policy's."""
+
+
+def _give_up(*_: object) -> None:
+    raise _OutOfTime
+
+
+def least_cpu_s(work: Callable[[], object], repeats: int = 1, limit_s: float = 0) -> float:
+    """Return the least CPU time of some tries, or infinity if one is stopped at `limit_s`."""
     times_s = []
+    signal.signal(signal.SIGPROF, _give_up)
     for _ in range(repeats):
         gc.collect()
         began_s = time.process_time()
-        work()
+        try:
+            signal.setitimer(signal.ITIMER_PROF, limit_s)
+            work()
+        except _OutOfTime:
+            return math.inf
+        finally:
+            signal.setitimer(signal.ITIMER_PROF, 0)
         times_s.append(time.process_time() - began_s)
     return min(times_s)
 
@@ -44,11 +63,11 @@ def load(scenario: ScenarioSource) -> Trial:
     return Scenario(scenario).trial({}, 0)
 
 
-def simulate(trial: Trial, policy: str, repeats: int = 1) -> Timing:
+def simulate(trial: Trial, policy: str, repeats: int = 1, limit_s: float = 0) -> Timing:
     """Time one whole run, from making the policy to the last record. Imports are left out."""
     importlib.import_module("mdptoolbox.mdp")
     maker = find_policy(policy)
-    cpu_s = least_cpu_s(lambda: run_once(trial, maker), repeats)
+    cpu_s = least_cpu_s(lambda: run_once(trial, maker), repeats, limit_s)
     tasks = sum(stage.tasks for job in trial.setup.workload.jobs for stage in job.stages)
     return Timing(cpu_s, tasks)
 
@@ -71,6 +90,14 @@ class Harness:
 
     def show_at_most(self, what: str, value: float, limit: float, unit: str) -> None:
         self.show(what, f"{value:.3g} {unit}", f"{limit:g} {unit}", value <= limit)
+
+    def show_time(
+        self, what: str, work: Callable[[], object], target_s: float, limit_s: float
+    ) -> None:
+        """Show the work's CPU time, unless that is beyond `limit_s`."""
+        cpu_s = least_cpu_s(work, limit_s=limit_s)
+        figure = f"{cpu_s:.3g} s" if cpu_s < math.inf else f"stopped after {limit_s:g} s"
+        self.show(what, figure, f"{target_s:g} s", cpu_s <= target_s)
 
     @cached_property
     def simpy_rate(self) -> float:

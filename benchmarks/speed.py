@@ -13,25 +13,28 @@ PARTS = {
     "fb2009": "facebook:day",
     "heartbeats": "facebook:day_with_heartbeats",
     "queueing": "facebook:day_on_few_nodes",
+    "whole-run": "facebook:whole_run",
     "scaling": "scaling:ten_times",
     "idle": "scaling:idle_heartbeats",
     "help": "commands:help_page",
     "mdps": "mdps:model",
     "dag": "dag:workflows",
     "gpu": "gpu:traces",
+    "growth": "growth:policies",
+    "alibaba": "dag:alibaba",
     "fb2010": "commands:big_day",
     "replay": "replay:many_applications",
     "search": "search:big_file",
     "submit": "submit:short_tasks",
 }
-_ONLY_IF_ASKED = {"fb2010", "replay", "search", "submit"}
+_ONLY_IF_ASKED = {"growth", "alibaba", "fb2010", "replay", "search", "submit"}
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, metavar="DATA")
     parser.add_argument(
-        "--only", action="append", choices=PARTS, help="the last four run only if named"
+        "--only", action="append", choices=PARTS, help="the last six run only if named"
     )
     parser.add_argument("--quick", action="store_true", help="small sizes, and so no verdicts")
     given = parser.parse_args()
@@ -40,8 +43,9 @@ def main() -> int:
 
     sys.path[0] = str(Path(__file__).resolve().parent.parent)  # measure this checkout
     from benchmarks.harness import Harness, MissingTraceError
+    from mrsched.compiled import CORE
 
-    print(f"Python {platform.python_version()} on {platform.machine()}")
+    print(f"Python {platform.python_version()} on {platform.machine()}; the core is {CORE}")
     harness, status = Harness(given.data, given.quick), 0
     for part in given.only or [part for part in PARTS if part not in _ONLY_IF_ASKED]:
         module, function = PARTS[part].split(":")

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from mrsched import compiled  # noqa: F401 (it must come before the core's modules)
 from mrsched.errors import InputError, MrschedError, PolicyError
 
 if TYPE_CHECKING:

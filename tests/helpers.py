@@ -3,18 +3,17 @@
 import os
 import subprocess
 import sys
-from contextlib import contextmanager
 from pathlib import Path
 from unittest import mock
 
 import pytest
 
+from mrsched.execution import run as one_run
 from mrsched.execution.run import run_once
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.results.checker import violations
 from mrsched.results.tables import results_of
-from mrsched.scheduler.engine import Engine
 from tests.invariants import check_invariants
 
 ROOT = Path(__file__).parent.parent
@@ -28,24 +27,26 @@ def public_file(name):
     return _PUBLIC / name
 
 
-@contextmanager
-def _checking_invariants():
-    """Check the tracker after each run, and around the first decisions of a small one."""
-    advance = Engine.advance
+def _checking(engine_class):
+    class Checking(engine_class):
+        """Checks the tracker after each run, and around the first decisions of a small one."""
 
-    def checked_advance(engine):
-        tracker = engine._tracker
-        tasks = sum(stage.spec.tasks for job in tracker.jobs for stage in job.stages)
-        watched = engine.records.decisions < 150 and tasks + len(tracker.cluster.nodes) < 100
-        if watched:
-            check_invariants(tracker)
-        goes_on = advance(engine)
-        if watched or not goes_on:
-            check_invariants(tracker)
-        return goes_on
+        def advance(self):
+            tracker = self._tracker
+            tasks = sum(stage.tasks for job in tracker.jobs for stage in job.stages)
+            watched = self.records.decisions < 150 and tasks + len(tracker.cluster.nodes) < 100
+            if watched:
+                check_invariants(tracker)
+            goes_on = super().advance()
+            if watched or not goes_on:
+                check_invariants(tracker)
+            return goes_on
 
-    with mock.patch.object(Engine, "advance", checked_advance):
-        yield
+    return Checking
+
+
+_ENGINES = ("Engine", "ApplicationEngine", "SharedClusterEngine")
+_CHECKING = {name: _checking(getattr(one_run, name)) for name in _ENGINES}
 
 
 def checked_runs(scenario, policy=None):
@@ -54,7 +55,7 @@ def checked_runs(scenario, policy=None):
     makers = [find_policy(name, scenario.context.folder) for name in scenario.tables.policies]
     if policy is not None:
         makers = [PolicyMaker(policy.__name__, (), policy)]
-    with _checking_invariants():
+    with mock.patch.multiple(one_run, **_CHECKING):
         runs = [run_once(trial, maker) for trial in scenario.trials() for maker in makers]
     for run in runs:
         assert violations(run) == [], run.policy

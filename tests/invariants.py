@@ -2,8 +2,7 @@
 
 from collections import Counter
 
-from mrsched.scheduler.costs import data_ready_s
-from mrsched.scheduler.state import ASSIGNED, DONE, RUNNING, WAITING
+from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING, WAITING
 
 
 def check_invariants(tracker):
@@ -32,13 +31,16 @@ def _check_devices(tracker, attempts):
     free_of = Counter()
     for node, spec in enumerate(tracker.cluster.nodes):
         free = {k: devices.up[node] * count - held[node, k] for k, count in spec.devices.items()}
-        assert devices.free[node] == free and min(free.values()) >= 0
+        assert {one.kind: one.free for one in devices.groups[node]} == free and min(
+            free.values()
+        ) >= 0
         assert devices.free_on[node] == sum(free.values())
         assert _same(devices.memory_mb[node], spec.memory_mb - held_mb[node])
         assert devices.memory_mb[node] > -1e-6
         free_of.update(free)
-    assert Counter(devices.free_of) == free_of
-    assert list(devices.free_nodes) == _positions(devices, range(len(devices.up)))
+    assert Counter({kind: total.free for kind, total in devices.totals.items()}) == free_of
+    assert devices.free_in_all == free_of.total()
+    assert devices.free_nodes.positions == _positions(devices, range(len(devices.up)))
     assert not any(devices.up[node] for node in tracker.gone)
 
 
@@ -62,7 +64,7 @@ def _check_device_queues(tracker, attempts):
 
 
 def _check_job(tracker, job, attempts, queued):
-    assert job.live and list(job.attempts) == attempts
+    assert job.live and job.attempts() == attempts
     assert job.devices == sum(one.width for one in attempts)
     assert _same(job.memory_mb, sum(one.width * one.stage.spec.memory_mb for one in attempts))
     driver = job.spec.application is not None
@@ -88,7 +90,7 @@ def _check_job(tracker, job, attempts, queued):
             assert all(
                 stage.pending.count_on(n) == counts[n] for n in tracker.devices.heartbeat_order
             )
-            assert list(stage.pending.free_nodes()) == _positions(tracker.devices, counts)
+            assert stage.pending.free_nodes().positions == _positions(tracker.devices, counts)
     assert driver or _same(job.remaining_s, remaining_s)
     assert job.demand == sum(
         s.waiting * s.spec.width for s in job.ready if not s.unfinished_parents
@@ -113,7 +115,7 @@ def _check_data_arrivals(tracker):
             continue
         for index in [index for index, state in enumerate(stage.status) if state == WAITING]:
             for node in range(len(cluster.nodes)):
-                at_s = data_ready_s(cluster, stage, index, node)
+                at_s = tracker.costs.data_ready_s(stage, index, node)
                 assert at_s <= tracker.clock.now + 1e-6 or (stage, at_s) in timers
 
 

@@ -44,12 +44,16 @@ def tables():
     return found
 
 
+def _is_function(value):
+    return hasattr(value, "__code__") and not inspect.ismethod(value)  # compiled or not
+
+
 def _signature(function, skip=0):
     """Names, order and defaults. Annotations may change."""
     given = list(inspect.signature(function).parameters.values())[skip:]
     plain = [
         one.replace(annotation=one.empty, default=...)
-        if inspect.isfunction(one.default)
+        if _is_function(one.default)
         else one.replace(annotation=one.empty)
         for one in given
     ]
@@ -67,7 +71,7 @@ def _members(name, kind):
         names |= {field.name for field in dataclasses.fields(kind)}
     for key in sorted(key for key in names if not key.startswith("_")):
         member = getattr(kind, key, None)
-        yield f"{name}.{key}" + (_signature(member, 1) if inspect.isfunction(member) else "")
+        yield f"{name}.{key}" + (_signature(member, 1) if _is_function(member) else "")
 
 
 def _names(module, prefix):
@@ -75,7 +79,7 @@ def _names(module, prefix):
         name, value = f"{prefix}.{key}", getattr(module, key)
         if inspect.ismodule(value):
             yield from _names(value, name)
-        elif inspect.isfunction(value):
+        elif _is_function(value):
             yield name + _signature(value)
         elif inspect.isclass(value):
             hidden = key in _MADE_BY_MRSCHED or issubclass(value, BaseException | enum.Enum)

@@ -1,7 +1,7 @@
 """The interface through which the runner uses a backend, and the simulator's side of it."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import ClassVar, Protocol
 
 from mrsched.backends.simulator.drivers import simulator_for
 from mrsched.inputs.scenario.scenario import Scenario, Trial
-from mrsched.model.records import AttemptRow
+from mrsched.model.attempt_log import AttemptRow
 from mrsched.model.setup import Setup
 from mrsched.scheduler.messages import Backend
 
@@ -28,7 +28,7 @@ class OpenBackend:
     """The backend of one run, and what it adds to the run's results."""
 
     backend: Backend
-    executors_of: Callable[[Sequence[AttemptRow]], list[str]] | None = None  # an extra column
+    executors_of: Callable[[Iterable[AttemptRow]], list[str]] | None = None  # an extra column
     notes: list[str] = field(default_factory=list)  # read once the backend is closed
 
 

@@ -22,6 +22,7 @@ from mrsched.cli import (
     training,
     tuning,
 )
+from mrsched.compiled import CORE, WHY_INTERPRETED
 from mrsched.errors import OUT_OF_MEMORY, InputError, MrschedError
 
 # Plain help: importing Rich's Markdown and syntax colouring would double the time of --help.
@@ -47,7 +48,7 @@ _register(studies.reproduce, allow_extra_args=True, ignore_unknown_options=True)
 
 def _show_version(asked: bool) -> None:
     if asked:
-        print(f"mrsched {__version__}")
+        print(f"mrsched {__version__} ({': '.join(filter(None, (CORE, WHY_INTERPRETED)))})")
         raise typer.Exit
 
 

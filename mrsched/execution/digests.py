@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import mrsched
+from mrsched import compiled
 from mrsched.inputs.loading import shipped
 from mrsched.results.manifest import versions
 
@@ -98,6 +99,8 @@ def _contents(files: tuple[tuple[str, int], ...]) -> str:
 def environment() -> dict[str, str]:
     """Return the versions of the code that every run depends on."""
     found = {"mrsched": _as_imported("mrsched", _contents(tuple(_own_files())))}
+    if compiled.is_outdated():  # the edit may have come before this module first saw the source
+        found["mrsched"] = uuid.uuid4().hex
     found["Python"] = "{}.{}".format(*sys.version_info)
     return found | {name: versions().get(name, "none") for name in _NUMERIC}
 

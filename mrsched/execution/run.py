@@ -15,6 +15,8 @@ from mrsched.scheduler.containers import SharedClusterEngine
 from mrsched.scheduler.engine import Engine
 from mrsched.scheduler.messages import Backend
 
+_REPORTS, _MOST_UNTOLD = 1000, 4096  # of a run's progress, and the tasks between two
+
 
 def build_engine(
     setup: Setup, policy_name: str, backend: Backend | None = None, clairvoyant: bool = True
@@ -36,8 +38,8 @@ def run_once(
 ) -> FinishedRun:
     """Run a new instance of the policy on the trial, by default on the simulator.
 
-    `on_finish` is told how many tasks ended at each instant. With a `writer`, attempts are moved
-    there from the records as the run goes, which bounds its memory.
+    `on_finish` is told from time to time how many more tasks have ended. With a `writer`,
+    attempts are moved there from the records as the run goes, which bounds its memory.
     """
     maker.require_support(trial.setup, trial.speculates)
     policy = own = maker.make()
@@ -51,13 +53,14 @@ def run_once(
             writer.add_records(attempts)
             attempts.clear()
 
-    def after_instant(finished: int) -> None:
+    def after_tasks(finished: int) -> None:
         if len(attempts) >= BATCH_ROWS:
             drain()
         if on_finish:
             on_finish(finished)
 
-    records = engine.run(policy, after_instant)
+    tasks = sum(stage.tasks for job in trial.setup.workload.jobs for stage in job.stages)
+    records = engine.run(policy, after_tasks, min(1 + tasks // _REPORTS, _MOST_UNTOLD))
     drain()
     return FinishedRun(
         maker.name,

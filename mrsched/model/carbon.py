@@ -42,6 +42,12 @@ class Intensity:
             time_s = self.end_s - self._period_s + (time_s - self.end_s) % self._period_s
         return self.g_per_kwh[bisect_right(self.times_s, time_s) - 1]
 
+    def integral_at(self, until_s: float) -> float:
+        """Return `integral` for one time, which is quicker within the series."""
+        if until_s > self.end_s:
+            return float(self.integral(until_s))
+        return float(np.interp(until_s, *self._knots))
+
     def integral(self, until_s: ArrayLike) -> NDArray[np.float64]:
         """Return the exact area under the curve from its first time, in seconds times g/kWh."""
         times_s, areas = self._knots
@@ -62,7 +68,7 @@ class Grid:
 
     def __init__(self, intensity: Intensity, clock: Callable[[], float]) -> None:
         self._intensity, self._clock = intensity, clock
-        self._origin = float(intensity.integral(0.0))
+        self._origin = intensity.integral_at(0.0)
         self._exposure_s, self._exposure = 0.0, 0.0
         self._day_hour = -1
         self._day: list[float] = []
@@ -76,7 +82,7 @@ class Grid:
         """The grams that a steady kilowatt would have emitted since time 0."""
         if (now := self._clock()) != self._exposure_s:
             self._exposure_s = now
-            self._exposure = (float(self._intensity.integral(now)) - self._origin) / HOUR_S
+            self._exposure = (self._intensity.integral_at(now) - self._origin) / HOUR_S
         return self._exposure
 
     def history(self, hours: int) -> list[float]:

@@ -13,6 +13,7 @@ from typing import Literal, NamedTuple
 
 MB = 1e6
 SAME_INSTANT_S = 1e-9  # times this close differ by rounding alone
+NEVER_S = math.inf  # by this name, the compiled core has it as a C constant
 
 Allocation = tuple[tuple[int, str, int], ...]
 """Devices held at once: (node, device kind, count) for each part."""
@@ -28,6 +29,7 @@ class Locality(IntEnum):
 
 
 NONE, NODE, RACK, REMOTE = Locality  # for hot loops: an enum's members are slow to look up
+LOCALITIES = tuple(Locality)  # by their number plus one
 
 
 class Device(NamedTuple):

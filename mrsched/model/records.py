@@ -2,16 +2,10 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
+from mrsched.model.attempt_log import AttemptLog
 from mrsched.model.setup import Outage
-
-Outcome = Literal["done", "continued", "preempted", "failed", "killed"]
-
-ATTEMPT_COLUMNS = (
-    "job", "stage", "task", "attempt", "node", "device", "width",
-    "start_s", "finish_s", "overhead_s", "power_w", "locality", "outcome",
-)  # fmt: skip
 
 # The jobs table's own columns and labels, which an attribute may not be named as.
 JOB_COLUMNS = (
@@ -21,9 +15,6 @@ JOB_COLUMNS = (
     "job_energy_kwh", "job_carbon_kg", "job_cost",
 )  # fmt: skip
 REJECTED = "rejected"  # how the failure of a job begins that its policy rejected
-
-# A plain tuple, because a run makes millions. Nodes and localities are still numbers here.
-AttemptRow = tuple[str, str, int, int, int, str, int, float, float, float, float, int, Outcome]
 
 
 class JobRow(NamedTuple):
@@ -47,7 +38,7 @@ class ExecutorRow(NamedTuple):
 @dataclass
 class Records:
     jobs: list[JobRow] = field(default_factory=list)
-    attempts: list[AttemptRow] = field(default_factory=list)
+    attempts: AttemptLog = field(default_factory=AttemptLog)
     # When a finished attempt's output was lost, by job, stage, task and attempt.
     lost: dict[tuple[str, str, int, int], float] = field(default_factory=dict)
     outages: list[Outage] = field(default_factory=list)  # endless if the run ended first

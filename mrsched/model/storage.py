@@ -1,5 +1,6 @@
 """Places blocks by HDFS's rule, with optional hot spots."""
 
+from array import array
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
@@ -8,10 +9,8 @@ from numpy.typing import NDArray
 
 from mrsched.model.cluster import Cluster
 from mrsched.model.randomness import stream
+from mrsched.model.replicas import Replicas, replicas_of
 from mrsched.model.workload import StageSpec
-
-Replicas = list[tuple[int, ...]]
-"""For each task of a stage, the nodes that hold its input."""
 
 _BLOCKS_AT_ONCE = 4096  # most jobs are tiny, and NumPy is slow on small arrays
 
@@ -66,7 +65,6 @@ class BlockMap:
         hot = max(storage.replicas, round(storage.hot_nodes * count))
         self._all = _Racks(np.arange(count), rack_of)
         self._hot = _Racks(stream(seed, "hot nodes").permutation(count)[:hot], rack_of)
-        self._numbers = np.array(range(count), dtype=object)  # all blocks share these ints
 
     def replicas(self, stages: Iterable[tuple[str, StageSpec]]) -> Iterator[Replicas | None]:
         """Yield the replica locations of each (job id, stage), or None if it reads nothing."""
@@ -86,24 +84,26 @@ class BlockMap:
         shape = (stage.tasks, self._storage.replicas + 1)
         return stream(self._seed, "blocks", *labels).random(shape)
 
-    def _place(self, draws: NDArray[np.float64]) -> Iterator[tuple[int, ...]]:
+    def _place(self, draws: NDArray[np.float64]) -> NDArray[np.intc]:
         placed = self._all.place(draws[:, 1:])
         if self._storage.hot_blocks:
             hot = draws[:, 0] < self._storage.hot_blocks
             placed[hot] = self._hot.place(draws[hot, 1:])
-        return zip(*self._numbers[placed.T].tolist(), strict=True)
+        return placed.astype(np.intc)
 
     def _of_batch(
         self, batch: list[tuple[StageSpec, NDArray[np.float64] | None]]
     ) -> Iterator[Replicas | None]:
         drawn = [draws for _, draws in batch if draws is not None]
-        placed = self._place(np.concatenate(drawn)) if drawn else iter(())
+        placed = self._place(np.concatenate(drawn)) if drawn else np.empty((0, 0), np.intc)
         for stage, draws in batch:
             if stage.replicas is not None:
                 number = self._cluster.index_of.__getitem__
-                yield [tuple(map(number, dict.fromkeys(names))) for names in stage.replicas]
+                yield replicas_of([[*map(number, dict.fromkeys(one))] for one in stage.replicas])
             elif draws is None:
                 yield None
             else:
-                blocks = zip(stage.task_bytes(), placed, strict=False)  # takes only its own
-                yield [nodes if size else () for size, nodes in blocks]
+                own, placed = placed[: stage.tasks], placed[stage.tasks :]
+                if not isinstance(stage.input_bytes, int) and 0 in (sizes := stage.task_bytes()):
+                    own[np.equal(sizes, 0)] = -1
+                yield Replicas(array("i", own.tobytes()), own.shape[1])

@@ -7,21 +7,17 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from mrsched.model.attempt_log import ATTEMPT_COLUMNS, TEXT_COLUMNS, AttemptLog
 from mrsched.model.cluster import Cluster
-from mrsched.model.records import ATTEMPT_COLUMNS, AttemptRow
 from mrsched.results.batches import BatchedTable, BatchWriter
 
 BATCH_ROWS = 65_536
 
-_TYPES = {
-    **dict.fromkeys(("job", "stage", "device", "outcome"), pa.string()),
-    **dict.fromkeys(("task", "attempt", "node", "width", "locality"), pa.int64()),
-}
-_RECORD = pa.struct([(name, _TYPES.get(name, pa.float64())) for name in ATTEMPT_COLUMNS])
+_TEXTS = pa.struct([(name, pa.string()) for name in TEXT_COLUMNS])
 _LOCALITIES = pa.array(["none", "node", "rack", "remote"])  # by Locality + 1
 _ATTEMPT_KEY = ["job", "stage", "task", "attempt"]
 
-ExecutorsOf = Callable[[list[AttemptRow]], list[str]]
+ExecutorsOf = Callable[[AttemptLog], list[str]]
 _Lost = Mapping[tuple[str, str, int, int], float]
 
 
@@ -34,13 +30,16 @@ class AttemptWriter(BatchWriter):
         self._nodes = pa.array([node.name for node in cluster.nodes])
         self._begun = False
 
-    def add_records(self, records: list[AttemptRow]) -> None:
+    def add_records(self, records: AttemptLog) -> None:
         if self._begun and not records:
             return
         self._begun = True
-        columns = dict(zip(ATTEMPT_COLUMNS, pa.array(records, _RECORD).flatten(), strict=True))
+        numbers = records.numbers()
+        texts = pa.array(records.texts, _TEXTS).take(numbers["texts"]).flatten()
+        found = numbers | dict(zip(TEXT_COLUMNS, texts, strict=True))
+        columns = {name: found[name] for name in ATTEMPT_COLUMNS}
         columns["node"] = self._nodes.take(columns["node"])
-        columns["locality"] = _LOCALITIES.take(columns["locality"].to_numpy() + 1)
+        columns["locality"] = _LOCALITIES.take(columns["locality"] + 1)
         columns["output_lost_s"] = np.full(len(records), np.nan)
         if self._executors_of:
             columns["executor"] = pa.array(self._executors_of(records), pa.string())

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from mrsched import __version__
+from mrsched.compiled import CORE
 from mrsched.errors import InputError
 
 FORMAT = "mrsched-results/1"
@@ -42,7 +43,7 @@ class RunFailure(NamedTuple):
 
 @cache
 def versions() -> dict[str, str]:
-    found = {"mrsched": __version__, "python": platform.python_version()}
+    found = {"mrsched": __version__, "core": CORE, "python": platform.python_version()}
     for package in _PACKAGES:
         with suppress(metadata.PackageNotFoundError):
             found[package] = metadata.version(package)

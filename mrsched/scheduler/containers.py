@@ -8,7 +8,8 @@ from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec
 from mrsched.scheduler.engine import Engine
 from mrsched.scheduler.messages import ApplicationEnded, DriverBackend, Event, ExecutorsWanted
-from mrsched.scheduler.state import DONE, WAITING, JobState, StageState
+from mrsched.scheduler.state import JobState, StageState
+from mrsched.scheduler.status import DONE, WAITING
 from mrsched.scheduler.tracker import Tracker
 
 
@@ -37,7 +38,7 @@ class ContainerTracker(Tracker):
             self._set_wanted(next(s for s in job.stages if s.spec.id == event.stage), event.count)
         else:
             del self._applications[event.job]
-            for attempt in list(job.attempts):
+            for attempt in job.attempts():
                 self._end(attempt, "done")
                 self.finished.append(attempt)
             self._unassign(lambda _, stage: stage.job is job)
@@ -59,9 +60,11 @@ class ContainerTracker(Tracker):
 class SharedClusterEngine(Engine):
     """Starts an application's driver as soon as its queue's limits admit it."""
 
-    _tracker_class = ContainerTracker
     _tracker: ContainerTracker
     _backend: DriverBackend
+
+    def _new_tracker(self, setup: Setup, clairvoyant: bool) -> Tracker:
+        return ContainerTracker(setup, clairvoyant)
 
     def _plan(self) -> float | None:
         tracker = self._tracker

@@ -1,152 +1,179 @@
 """The cost model: how long data takes to arrive, and how fast and hot a task then runs."""
 
+import math
 from collections.abc import Sequence
 
-from mrsched.model.cluster import MB, NODE, NONE, RACK, REMOTE, Cluster, Locality
+from mrsched.model.cluster import MB, NODE, NONE, RACK, REMOTE, Cluster
+from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.messages import Fetch
-from mrsched.scheduler.state import Attempt, StageState
+from mrsched.scheduler.state import Attempt, Outputs, StageState
 
 
-def locality(cluster: Cluster, stage: StageState, index: int, node: int) -> Locality:
-    replicas = stage.replicas[index] if stage.replicas else None
-    if not replicas:
-        return NONE
-    if node in replicas:
-        return NODE
-    rack_of = cluster.rack_of
-    rack = rack_of[node]
-    for replica in replicas:
-        if rack_of[replica] == rack:
-            return RACK
-    return REMOTE
+class CostModel:
+    """A `level` is a task's locality."""
 
+    is_overlapped: bool  # whether data travels before a task starts, and not while it holds devices
+    launch_s: float
+    _cluster: Cluster
+    _devices: Devices
+    _has_disks: bool
+    _in_rack_mb_s: float
+    _cross_rack_mb_s: float
 
-def _block_read_s(cluster: Cluster, stage: StageState, index: int, level: Locality) -> float:
-    if level <= NODE:
-        return 0.0
-    rate = cluster.bandwidth_mb_s if level is RACK else cluster.cross_rack_mb_s
-    return stage.sizes[index] / (rate * MB)
+    def __init__(self, cluster: Cluster, devices: Devices) -> None:
+        self._cluster, self._devices, self._has_disks = cluster, devices, cluster.has_disks
+        self.is_overlapped, self.launch_s = cluster.network == "overlapped", cluster.launch_s
+        self._in_rack_mb_s, self._cross_rack_mb_s = cluster.bandwidth_mb_s, cluster.cross_rack_mb_s
 
+    def locality(self, stage: StageState, index: int, node: int) -> int:
+        replicas, rack_of = stage.replicas, self._devices.rack_of
+        if replicas is None or replicas.nodes[index * replicas.copies] < 0:
+            return NONE
+        level: int = REMOTE
+        rack: int = rack_of[node]
+        for place in range(index * replicas.copies, (index + 1) * replicas.copies):
+            replica: int = replicas.nodes[place]
+            if replica < 0:
+                break
+            if replica == node:
+                return NODE
+            replicas_rack: int = rack_of[replica]
+            if replicas_rack == rack:
+                level = RACK
+        return level
 
-def fetch_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Locality) -> float:
-    """Return how long a task holds its device to read before it works, over idle links.
+    def _block_read_s(self, stage: StageState, index: int, level: int) -> float:
+        if level <= NODE:
+            return 0.0
+        size: float = stage.sizes[index]
+        return size / ((self._in_rack_mb_s if level == RACK else self._cross_rack_mb_s) * MB)
 
-    A block on a shared disk is not part of that, since it streams while the task works.
-    """
-    return read_s(cluster, stage, index, node, NONE if cluster.has_disks else level)
+    def fetch_s(self, stage: StageState, index: int, node: int, level: int) -> float:
+        """Return how long a task holds its device to read before it works, over idle links.
 
+        A block on a shared disk is not part of that, since it streams while the task works.
+        """
+        return self.read_s(stage, index, node, NONE if self._has_disks else level)
 
-def read_s(cluster: Cluster, stage: StageState, index: int, node: int, level: Locality) -> float:
-    """Return how long a task's block and its parents' output take over idle links."""
-    if cluster.network == "overlapped":
-        return 0.0
-    total_s = _block_read_s(cluster, stage, index, level)
-    for parent, size in stage.parents:
-        if size:
-            piece_mb = size / (parent.spec.tasks * stage.spec.tasks * MB)
-            here = parent.done_by_node.get(node, 0)
-            in_rack = parent.done_by_rack.get(cluster.rack_of[node], 0)
-            total_s += piece_mb * (in_rack - here) / cluster.bandwidth_mb_s
-            total_s += piece_mb * (parent.done - in_rack) / cluster.cross_rack_mb_s
-    return total_s
+    def read_s(self, stage: StageState, index: int, node: int, level: int) -> float:
+        """Return how long a task's block and its parents' output take over idle links."""
+        if self.is_overlapped:
+            return 0.0
+        total_s = self._block_read_s(stage, index, level)
+        parent: StageState
+        size: float
+        for parent, size in stage.parents:
+            if size:
+                piece_mb = size / (parent.tasks * stage.tasks * MB)
+                on_node: Outputs | None = parent.outputs_by_node.get(node)
+                on_rack: Outputs | None = parent.outputs_by_rack.get(self._devices.rack_of[node])
+                here: int = 0 if on_node is None else on_node.tasks
+                in_rack: int = 0 if on_rack is None else on_rack.tasks
+                total_s += piece_mb * (in_rack - here) / self._in_rack_mb_s
+                total_s += piece_mb * (parent.done - in_rack) / self._cross_rack_mb_s
+        return total_s
 
+    def fetch(self, attempt: Attempt) -> Fetch:
+        """Return what an attempt reads from other nodes before it works."""
+        stage, outputs_mb = attempt.stage, []
+        for parent, size in stage.parents:
+            piece_mb = size / (parent.tasks * stage.tasks * MB)
+            for node, outputs in parent.outputs_by_node.items():
+                if node != attempt.node:
+                    outputs_mb.append((node, piece_mb * outputs.tasks))
+        fetches_block = attempt.locality > NODE and not attempt.stream
+        replicas = stage.replicas_of(attempt.index) if fetches_block else ()
+        return Fetch(replicas, stage.sizes[attempt.index] / MB, tuple(outputs_mb))
 
-def fetch(attempt: Attempt) -> Fetch:
-    """Return what an attempt reads from other nodes before it works."""
-    stage, node = attempt.stage, attempt.allocation[0][0]
-    outputs_mb = []
-    for parent, size in stage.parents:
-        piece_mb = size / (parent.spec.tasks * stage.spec.tasks * MB)
-        outputs_mb += [(on, piece_mb * n) for on, n in parent.done_by_node.items() if on != node]
-    fetches_block = attempt.locality > NODE and not attempt.stream
-    replicas = stage.replicas[attempt.index] if stage.replicas and fetches_block else ()
-    return Fetch(replicas, stage.sizes[attempt.index] / MB, tuple(outputs_mb))
+    def data_ready_s(self, stage: StageState, index: int, node: int) -> float:
+        """Return when a task may start on a node. Only the `overlapped` network makes it wait."""
+        if not self.is_overlapped:
+            return 0.0
+        ready_s: float = stage.job.spec.submit_s
+        if stage.replicas is not None and not self._has_disks:
+            ready_s += self._block_read_s(stage, index, self.locality(stage, index, node))
+        return self._outputs_ready_s(stage, node, ready_s)
 
+    def _outputs_ready_s(self, stage: StageState, node: int, ready_s: float) -> float:
+        """Return when the parents' output has reached a node, or `ready_s` if that is later."""
+        rack_of = self._devices.rack_of
+        parent: StageState
+        size: float
+        source: int
+        outputs: Outputs
+        for parent, size in stage.parents:
+            piece = size / (parent.tasks * stage.tasks)
+            for source, outputs in parent.outputs_by_node.items():
+                arrives_s = outputs.last_s
+                if source != node:
+                    is_near: bool = rack_of[source] == rack_of[node]
+                    link_mb_s = self._in_rack_mb_s if is_near else self._cross_rack_mb_s
+                    arrives_s += piece * outputs.tasks / (MB * link_mb_s)
+                if arrives_s > ready_s:
+                    ready_s = arrives_s
+        return ready_s
 
-def data_ready_s(cluster: Cluster, stage: StageState, index: int, node: int) -> float:
-    """Return when a task may start on a node. Only the `overlapped` network makes it wait."""
-    if cluster.network != "overlapped":
-        return 0.0
-    ready_s = stage.job.spec.submit_s
-    if stage.replicas and not cluster.has_disks:
-        ready_s += _block_read_s(cluster, stage, index, locality(cluster, stage, index, node))
-    return _outputs_ready_s(cluster, stage, node, ready_s)
+    def data_arrivals_s(self, stage: StageState) -> set[float]:
+        """Return every later time that `data_ready_s` can give for a task of the stage."""
+        now, submit_s, racks = stage.job.clock.now, stage.job.spec.submit_s, self._cluster.racks
+        # The other nodes of a rack all get the parents' output at the same time.
+        sources = {node for parent, _ in stage.parents for node in parent.outputs_by_node}
+        others = [next((n for n in rack if n not in sources), rack[0]) for rack in racks if rack]
+        times_s = {self._outputs_ready_s(stage, node, now) for node in (*sources, *others)}
+        if stage.replicas is not None and not self._has_disks:
+            for index in range(stage.tasks):
+                for level in (RACK, REMOTE)[: len(racks)]:
+                    times_s.add(submit_s + self._block_read_s(stage, index, level))
+        return {at_s for at_s in times_s if at_s > now}
 
+    def device_rate(self, stage: StageState, node: int, kind: str) -> float:
+        """Return the seconds of work done each second on such a device, at the stated width."""
+        group = self._devices.group(node, kind)
+        if stage.work_by_kind is None:
+            return group.speed
+        work_s: float = stage.work_by_kind[kind]
+        return group.speed * stage.mean_work_s / work_s if work_s else math.inf
 
-def _outputs_ready_s(cluster: Cluster, stage: StageState, node: int, ready_s: float) -> float:
-    """Return when the parents' output has reached a node, or `ready_s` if that is later."""
-    for parent, size in stage.parents:
-        piece = size / (parent.spec.tasks * stage.spec.tasks)
-        for source, done_s in parent.last_done_s.items():
-            arrives_s = done_s + cluster.transfer_s(
-                piece * parent.done_by_node[source], source, node
-            )
-            if arrives_s > ready_s:
-                ready_s = arrives_s
-    return ready_s
+    def fastest_rate(self, stage: StageState, node: int) -> float:
+        """Return the rate of the node's best device for the stage, or 1 if none can run it."""
+        kinds = self._cluster.nodes[node].devices
+        usable = [kind for kind in kinds if kind in (stage.work_by_kind or kinds)]
+        return max([self.device_rate(stage, node, kind) for kind in usable], default=1.0)
 
+    def scattering_costs(self, stage: StageState) -> tuple[float, float | None]:
+        """Return the stage's slowdowns across nodes and across racks."""
+        cluster = self._cluster
+        return stage.profile.slowdowns(cluster.cross_node_slowdown, cluster.cross_rack_slowdown)
 
-def data_arrivals_s(cluster: Cluster, stage: StageState) -> set[float]:
-    """Return every later time that `data_ready_s` can give for a task of the stage."""
-    now, submit_s = stage.job.clock.now, stage.job.spec.submit_s
-    # The other nodes of a rack all get the parents' output at the same time.
-    sources = {node for parent, _ in stage.parents for node in parent.last_done_s}
-    others = [
-        next((n for n in rack if n not in sources), rack[0]) for rack in cluster.racks if rack
-    ]
-    times_s = {_outputs_ready_s(cluster, stage, node, now) for node in (*sources, *others)}
-    for index in range(stage.spec.tasks) if stage.replicas and not cluster.has_disks else ():
-        for level in (RACK, REMOTE)[: len(cluster.racks)]:
-            times_s.add(submit_s + _block_read_s(cluster, stage, index, level))
-    return {at_s for at_s in times_s if at_s > now}
+    def slowdown(self, stage: StageState, parts: Sequence[tuple[int, str, int]]) -> float:
+        """Return how many times as long a task takes on these devices as it does packed."""
+        if len(parts) == 1:
+            return 1.0
+        across_nodes, across_racks = self.scattering_costs(stage)
+        if across_nodes == 1 and across_racks is None:
+            return 1.0
+        nodes, kinds, counts = zip(*parts, strict=True)
+        least_nodes, least_racks = self._cluster.least_span(kinds, sum(counts), stage.memory_mb)
+        if across_racks and len({self._devices.rack_of[node] for node in nodes}) > least_racks:
+            return across_racks
+        return across_nodes if len(set(nodes)) > least_nodes else 1.0
 
-
-def device_rate(cluster: Cluster, stage: StageState, node: int, kind: str) -> float:
-    """Return the seconds of work done each second on such a device, at the stated width."""
-    speed = cluster.nodes[node].speed[kind]
-    table = stage.work_by_kind
-    if table is None:
-        return speed
-    return speed * stage.mean_work_s / table[kind] if table[kind] else float("inf")
-
-
-def fastest_rate(cluster: Cluster, stage: StageState, node: int) -> float:
-    """Return the rate of the node's best device for the stage, or 1 if none can run it."""
-    kinds = (
-        kind for kind in cluster.nodes[node].devices if kind in (stage.work_by_kind or (kind,))
-    )
-    return max((device_rate(cluster, stage, node, kind) for kind in kinds), default=1.0)
-
-
-def scattering_costs(cluster: Cluster, stage: StageState) -> tuple[float, float | None]:
-    """Return the stage's slowdowns across nodes and across racks."""
-    return stage.profile.slowdowns(cluster.cross_node_slowdown, cluster.cross_rack_slowdown)
-
-
-def slowdown(cluster: Cluster, stage: StageState, parts: Sequence[tuple[int, str, int]]) -> float:
-    """Return how many times as long a task takes on these devices as it does packed."""
-    across_nodes, across_racks = scattering_costs(cluster, stage)
-    if len(parts) == 1 or (across_nodes == 1 and across_racks is None):
-        return 1.0
-    nodes, kinds, counts = zip(*parts, strict=True)
-    least_nodes, least_racks = cluster.least_span(kinds, sum(counts), stage.spec.memory_mb)
-    if across_racks and len({cluster.rack_of[node] for node in nodes}) > least_racks:
-        return across_racks
-    return across_nodes if len(set(nodes)) > least_nodes else 1.0
-
-
-def rate_and_power(cluster: Cluster, attempt: Attempt) -> tuple[float, Sequence[float]]:
-    """Return an attempt's rate, which is that of its slowest part, and each part's watts."""
-    stage, profile = attempt.stage, attempt.stage.profile
-    if stage.simple and attempt.cap_w is None:
-        node, kind, _ = attempt.allocation[0]
-        return cluster.nodes[node].speed[kind], (cluster.kinds[kind].busy_w,)
-    rate = float("inf")
-    watts = []
-    for node, kind, count in attempt.allocation:
-        share, each_w = profile.draw(kind, attempt.width, attempt.cap_w, cluster.kinds[kind].busy_w)
-        rate = min(rate, share * device_rate(cluster, stage, node, kind))
-        watts.append(each_w * count)
-    if attempt.width != stage.spec.width:
-        rate *= profile.speedup(attempt.width, stage.spec.width)
-    return rate / slowdown(cluster, stage, attempt.allocation), watts
+    def set_rate_and_power(self, attempt: Attempt) -> None:
+        """Set an attempt's rate, which is that of its slowest part, and each part's watts."""
+        stage = attempt.stage
+        if stage.simple and attempt.cap_w is None:
+            group = attempt.group
+            attempt.rate, attempt.watts = group.speed, group.single_watts
+            attempt.power_w = group.busy_w
+            return
+        rate: float = math.inf
+        profile, watts = stage.profile, []
+        for node, kind, count in attempt.allocation:
+            busy_w = self._cluster.kinds[kind].busy_w
+            share, each_w = profile.draw(kind, attempt.width, attempt.cap_w, busy_w)
+            rate = min(rate, share * self.device_rate(stage, node, kind))
+            watts.append(each_w * count)
+        if attempt.width != stage.width:
+            rate *= profile.speedup(attempt.width, stage.width)
+        attempt.rate = rate / self.slowdown(stage, attempt.allocation)
+        attempt.watts, attempt.power_w = watts, sum(watts)

@@ -14,11 +14,22 @@ from mrsched.scheduler.validator import ActionValidator
 from mrsched.scheduler.view import View
 from mrsched.scheduler.watchdog import Watchdog
 
-_SCHEDULER = Path(__file__).parent
+_HERE = ("mrsched", "scheduler")
+_TURNS_UNATTENDED: int = 256  # decisions and actions
 
 
 class Decider:
     """Joins a policy to a tracker. A subclass moves the tracker from one instant to the next."""
+
+    view: View
+    _tracker: Tracker
+    _name: str
+    _validator: ActionValidator
+    _watchdog: Watchdog
+    _action_limit: int
+    _actions: int  # since the watchdog's last check, or since a task last ended
+    _repeats: int  # of a Wake, at this instant
+    _turns: int
 
     def __init__(self, tracker: Tracker, name: str, idle_limit_s: float) -> None:
         self._tracker, self._name = tracker, name
@@ -27,8 +38,7 @@ class Decider:
         self.view = View(tracker, matcher)
         self._watchdog = Watchdog(tracker, name, idle_limit_s)
         self._action_limit = self._watchdog.action_limit
-        self._actions = 0  # since the watchdog's last check, or since a task last ended
-        self._repeats = 0  # of a Wake, at this instant
+        self._actions = self._repeats = self._turns = 0
 
     @property
     def records(self) -> Records:
@@ -36,7 +46,8 @@ class Decider:
 
     def decide(self, policy: Policy) -> None:
         """Let the policy act at this instant."""
-        records, began_s = self._tracker.records, perf_counter()
+        self._take_turn()
+        began_s: float = perf_counter()
         try:
             for action in policy.decide(self.view) or ():
                 self.apply(action)
@@ -46,10 +57,18 @@ class Decider:
             raise InputError(f"policy {self._name!r}: {error}") from None
         except Exception as error:
             raise self._watchdog.error(f"raised {_describe(error)}") from error
-        records.decision_s += perf_counter() - began_s
-        records.decisions += 1
+        ended_s: float = perf_counter()
+        self._tracker.records.decision_s += ended_s - began_s
+        self._tracker.records.decisions += 1
+
+    def _take_turn(self) -> None:
+        self._turns += 1
+        if self._turns == _TURNS_UNATTENDED:
+            self._turns = 0
+            self._watchdog.attend()
 
     def apply(self, action: Action) -> None:
+        self._take_turn()
         try:
             if self._validator.apply(action):
                 self._actions += 1
@@ -67,6 +86,6 @@ class Decider:
 def _describe(error: Exception) -> str:
     """Describe an exception, with its innermost line outside this package."""
     frames = traceback.extract_tb(error.__traceback__)
-    outside = [frame for frame in frames if Path(frame.filename).parent != _SCHEDULER]
+    outside = [frame for frame in frames if Path(frame.filename).parts[-3:-1] != _HERE]
     place = f" ({outside[-1].filename}, line {outside[-1].lineno})" if outside else ""
     return f"{type(error).__name__}: {error}{place}"

@@ -14,9 +14,9 @@ class QueuedTask(NamedTuple):
 
 
 class DeviceQueue:
-    __slots__ = ("attempt", "device", "tasks")
+    device: Device
+    attempt: Attempt | None  # the one that holds the device
+    tasks: deque[QueuedTask]
 
     def __init__(self, device: Device) -> None:
-        self.device = device
-        self.attempt: Attempt | None = None  # the one that holds the device
-        self.tasks: deque[QueuedTask] = deque()
+        self.device, self.attempt, self.tasks = device, None, deque()

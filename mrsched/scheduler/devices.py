@@ -1,38 +1,98 @@
 """Keeps count of the free devices and memory of each node."""
 
-from array import array
-from bisect import bisect_left, insort
-from collections import deque
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 
 from mrsched.model.cluster import Allocation, Cluster
 
-LOAD_LEVELS = 3
-FULL = LOAD_LEVELS - 1
-_CHANGES_KEPT = 512
+_FULL: int = 2  # the highest load level
+_CHANGES_KEPT: int = 512
+
+
+class NodeSet:
+    """Some nodes, as the sorted list of their positions in the order of heartbeats."""
+
+    positions: list[int]
+
+    def __init__(self) -> None:
+        self.positions = []
+
+    def place_of(self, position: int) -> int:
+        """Return the place of the first position that is not below this one."""
+        low: int = 0
+        high = len(self.positions)
+        while low < high:
+            middle = (low + high) >> 1
+            found: int = self.positions[middle]
+            if found < position:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def set_member(self, position: int, is_member: bool) -> None:
+        place = self.place_of(position)
+        found: int = self.positions[place] if place < len(self.positions) else -1
+        if is_member and found != position:
+            self.positions.insert(place, position)
+        elif not is_member and found == position:
+            del self.positions[place]
 
 
 class Loads:
     """Each node's load level, and how many nodes are at each, in the cluster and in each rack."""
 
+    of_node: list[int]
+    in_cluster: list[int]
+    in_rack: list[list[int]]
+    _slots: list[int]
+    _rack_of: list[int]
+
     def __init__(self, cluster: Cluster, free_on: list[int]) -> None:
-        self._slots, self._rack_of = cluster.slots, cluster.rack_of
-        self.of_node = [FULL] * len(free_on)
-        self.in_cluster = [0] * FULL + [len(free_on)]
-        self.in_rack = [[0] * FULL + [len(members)] for members in cluster.racks]
+        self._slots, self._rack_of = list(cluster.slots), list(cluster.rack_of)
+        self.of_node = [_FULL] * len(free_on)
+        self.in_cluster = [0] * _FULL + [len(free_on)]
+        self.in_rack = [[0] * _FULL + [len(members)] for members in cluster.racks]
         for node, free in enumerate(free_on):
             self.update(node, free)
 
     def update(self, node: int, free: int) -> None:
-        slots = self._slots[node]
-        old, new = self.of_node[node], FULL * (slots - free) // slots
+        slots: int = self._slots[node]
+        old: int = self.of_node[node]
+        new = _FULL * (slots - free) // slots
         if old != new:
             self.of_node[node] = new
-            in_rack = self.in_rack[self._rack_of[node]]
+            in_rack: list[int] = self.in_rack[self._rack_of[node]]
             self.in_cluster[old] -= 1
             self.in_cluster[new] += 1
             in_rack[old] -= 1
             in_rack[new] += 1
+
+
+class KindTotal:
+    """The free devices of one kind, in the whole cluster."""
+
+    free: int
+
+    def __init__(self) -> None:
+        self.free = 0
+
+
+class DeviceGroup:
+    """The devices of one kind on one node."""
+
+    node: int
+    kind: str
+    free: int
+    speed: float
+    busy_w: float
+    single: Allocation  # one of them
+    single_watts: Sequence[float]
+    total: KindTotal
+
+    def __init__(self, cluster: Cluster, node: int, kind: str, total: KindTotal) -> None:
+        self.node, self.kind, self.free, self.total = node, kind, 0, total
+        self.speed, self.busy_w = cluster.nodes[node].speed[kind], cluster.kinds[kind].busy_w
+        self.single, self.single_watts = ((node, kind, 1),), (cluster.kinds[kind].busy_w,)
 
 
 class Devices:
@@ -41,27 +101,40 @@ class Devices:
     `heartbeat_order` is a seeded shuffle of the nodes, and a node's position is its place in it.
     """
 
+    heartbeat_order: list[int]
+    position_of: list[int]
+    rack_of: list[int]
+    racks: int
+    slots: list[int]
+    up: list[bool]
+    groups: list[list[DeviceGroup]]  # by node
+    fastest_first: list[list[DeviceGroup]]
+    totals: dict[str, KindTotal]
+    free_on: list[int]
+    free_in_all: int
+    memory_mb: list[float]
+    free_nodes: NodeSet  # those with a free device
+    changes: int  # how often a node has entered or left that set
+    _changed: list[int]  # a ring of the latest such nodes
+    _cluster: Cluster
+    _loads: Loads | None
+
     def __init__(self, cluster: Cluster, heartbeat_order: list[int]) -> None:
-        self._cluster, self.rack_of, self.racks = cluster, cluster.rack_of, len(cluster.racks)
         count = len(cluster.nodes)
-        self.heartbeat_order = heartbeat_order
+        self._cluster, self.heartbeat_order = cluster, heartbeat_order
         self.position_of = sorted(range(count), key=heartbeat_order.__getitem__)
-        self.up = [False] * count
-        self.free = [dict.fromkeys(node.devices, 0) for node in cluster.nodes]
-        self.free_on = [0] * count
-        self.free_of = dict.fromkeys(cluster.kinds, 0)
-        self.memory_mb = [node.memory_mb for node in cluster.nodes]
-        # The sorted positions of the nodes with a free device. An array is quick to copy.
-        self.free_nodes = array("i")
-        # How often a node has entered or left that list, and the latest such nodes, newest first.
-        self.changes = 0
-        self.changed: deque[int] = deque(maxlen=_CHANGES_KEPT)
-        # One device of each kind on each node, fastest first.
-        self.singles: list[list[Allocation]] = [
-            [((node, kind, 1),) for kind in sorted(spec.devices, key=lambda k: -spec.speed[k])]
+        self.rack_of, self.racks = list(cluster.rack_of), len(cluster.racks)
+        self.slots, self.up = list(cluster.slots), [False] * count
+        self.totals = {kind: KindTotal() for kind in cluster.kinds}
+        self.groups = [
+            [DeviceGroup(cluster, node, kind, self.totals[kind]) for kind in spec.devices]
             for node, spec in enumerate(cluster.nodes)
         ]
-        self._loads: Loads | None = None
+        self.fastest_first = [sorted(own, key=lambda group: -group.speed) for own in self.groups]
+        self.free_on, self.free_in_all = [0] * count, 0
+        self.memory_mb = [node.memory_mb for node in cluster.nodes]
+        self.free_nodes, self.changes, self._changed = NodeSet(), 0, [0] * _CHANGES_KEPT
+        self._loads = None
 
     def loads(self) -> Loads:
         """Return the load levels. Few policies ask, so they are kept only from the first call."""
@@ -69,21 +142,49 @@ class Devices:
             self._loads = Loads(self._cluster, self.free_on)
         return self._loads
 
-    def change(self, node: int, kind: str, count: int, memory_mb: float) -> None:
+    def _find(self, node: int, kind: str) -> DeviceGroup | None:
+        groups: list[DeviceGroup] = self.groups[node]
+        group: DeviceGroup
+        for group in groups:
+            if group.kind is kind or group.kind == kind:
+                return group
+        return None
+
+    def group(self, node: int, kind: str) -> DeviceGroup:
+        group = self._find(node, kind)
+        if group is None:
+            raise KeyError(kind)
+        return group
+
+    def free(self, node: int, kind: str) -> int:
+        group = self._find(node, kind)
+        return 0 if group is None else group.free
+
+    def free_of(self, kind: str) -> int:
+        total: KindTotal | None = self.totals.get(kind)
+        return 0 if total is None else total.free
+
+    def changed_node(self, change: int) -> int:
+        """Return the node of that change to `free_nodes`, or -1 if it is too long ago."""
+        if self.changes - change > _CHANGES_KEPT:
+            return -1
+        return self._changed[change % _CHANGES_KEPT]
+
+    def change(self, group: DeviceGroup, count: int, memory_mb: float) -> None:
         """Free `count` devices with `memory_mb` each, or take them if it is negative."""
-        self.free[node][kind] += count
-        self.free_of[kind] += count
-        before = self.free_on[node]
-        self.free_on[node] = after = before + count
+        node = group.node
+        group.free += count
+        group.total.free += count
+        self.free_in_all += count
+        before: int = self.free_on[node]
+        after = before + count
+        self.free_on[node] = after
         if memory_mb:
             self.memory_mb[node] += count * memory_mb
         if not before or not after:
-            if after:
-                insort(self.free_nodes, self.position_of[node])
-            else:
-                del self.free_nodes[bisect_left(self.free_nodes, self.position_of[node])]
+            self.free_nodes.set_member(self.position_of[node], after > 0)
+            self._changed[self.changes % _CHANGES_KEPT] = node
             self.changes += 1
-            self.changed.appendleft(node)
         if self._loads is not None:
             self._loads.update(node, after)
 
@@ -91,13 +192,14 @@ class Devices:
         """Add an idle node's devices, or remove them."""
         self.up[node] = up
         for kind, count in self._cluster.nodes[node].devices.items():
-            self.change(node, kind, count if up else -count, 0.0)
+            self.change(self.group(node, kind), count if up else -count, 0.0)
 
     def room(self, node: int, kind: str, memory_mb: float) -> int:
         """Return how many free devices of a kind can each have `memory_mb`."""
-        free = self.free[node].get(kind, 0)
+        free = self.free(node, kind)
         if memory_mb and free:
-            return int(min(free, self.memory_mb[node] / memory_mb + 1e-9))
+            fitting: float = self.memory_mb[node] / memory_mb + 1e-9
+            return int(fitting) if fitting < free else free
         return free
 
     def pack(
@@ -105,7 +207,7 @@ class Devices:
     ) -> Allocation | None:
         """Find `width` devices on few nodes, beginning with `first`. `held` counts as free."""
         own = {node: count for node, held_kind, count in held if held_kind == kind}
-        if self.free_of[kind] + sum(own.values()) < width:
+        if self.totals[kind].free + sum(own.values()) < width:
             return None
         parts = []
         for node in self._packing_order(kind, first, own):
@@ -117,12 +219,11 @@ class Devices:
                     return tuple(parts)
         return None
 
-    def _packing_order(self, kind: str, first: int, own: dict[int, int]) -> Iterable[int]:
+    def _packing_order(self, kind: str, first: int, own: dict[int, int]) -> Iterator[int]:
         yield first
-        yield from (node for node in own if node != first)
-        free = self.free
-        others = (self.heartbeat_order[position] for position in self.free_nodes)
+        yield from [node for node in own if node != first]
+        others = [self.heartbeat_order[position] for position in self.free_nodes.positions]
         yield from sorted(
-            (node for node in others if node != first and node not in own),
-            key=lambda node: -free[node].get(kind, 0),
+            [node for node in others if node != first and node not in own],
+            key=lambda node: -self.free(node, kind),
         )

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from mrsched.model.channels import Channels
 from mrsched.model.cluster import MB, Cluster
-from mrsched.scheduler import costs
+from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.messages import Stream
 from mrsched.scheduler.state import Attempt, StageState
 
@@ -60,13 +60,14 @@ def _speed_lost(rate_mb_s: float, wants_mb_s: Collection[float], more_mb_s: floa
 class DiskLoads:
     """Knows who streams through each channel, and how fast each wants to by the estimates."""
 
-    def __init__(self, cluster: Cluster, up: list[bool]) -> None:
+    def __init__(self, cluster: Cluster, costs: CostModel, up: list[bool]) -> None:
+        self._costs = costs
         self._cluster, self._up, self._channels = cluster, up, Channels(cluster)
         self.wants_mb_s: list[dict[Attempt, float]] = [{} for _ in self._channels.rates_mb_s]
 
     def _stream(self, stage: StageState, index: int, node: int) -> Stream | None:
         """Return how the task's block would reach the node, or None if it has no block."""
-        replicas, size_mb = stage.replicas and stage.replicas[index], stage.sizes[index] / MB
+        replicas, size_mb = stage.replicas_of(index), stage.sizes[index] / MB
         if not replicas or not size_mb:
             return None
         if node in replicas:
@@ -85,7 +86,7 @@ class DiskLoads:
 
     def add(self, attempt: Attempt) -> None:
         """Choose the replica that an attempt reads, and count it."""
-        stage, node = attempt.stage, attempt.allocation[0][0]
+        stage, node = attempt.stage, attempt.node
         attempt.stream = stream = self._stream(stage, attempt.index, node)
         if stream:
             want_mb_s = self._want_mb_s(stream, stage.work_s[attempt.index] / attempt.rate)
@@ -94,7 +95,7 @@ class DiskLoads:
 
     def remove(self, attempt: Attempt) -> None:
         if attempt.stream:
-            for channel in self._channels.of_block(attempt.stream.source, attempt.allocation[0][0]):
+            for channel in self._channels.of_block(attempt.stream.source, attempt.node):
                 del self.wants_mb_s[channel][attempt]
 
     def load(self, node: int) -> float:
@@ -105,7 +106,7 @@ class DiskLoads:
         stream, work_s = self._stream(stage, index, node), stage.work_s[index]
         if stream is None:
             return ReadCost(0.0, 0.0, 0.0, None)
-        run_s = work_s / costs.fastest_rate(self._cluster, stage, node)
+        run_s = work_s / self._costs.fastest_rate(stage, node)
         got_mb_s = want_mb_s = self._want_mb_s(stream, run_s)
         shared = [
             (self._channels.rates_mb_s[channel], self.wants_mb_s[channel].values())

@@ -125,7 +125,7 @@ class ExecutorManager:
                 if leaves := attempt.stage.spec.leaves:
                     kept_s = rules.cached_idle_s if leaves == "cache" else rules.shuffle_idle_s
                     self._timeout_s[node] = max(self._timeout_s[node], kept_s)
-        for position in devices.free_nodes:
+        for position in devices.free_nodes.positions:
             node = devices.heartbeat_order[position]
             if any(queue.tasks for queue in tracker.device_queues.get(node, {}).values()):
                 self._release_s.pop(node, None)
@@ -153,7 +153,7 @@ class ExecutorManager:
         for job in self._tracker.jobs:
             backlogged = backlogged or bool(job.ready)
             for stage in job.stages:
-                if tasks := len(stage.running) + stage.waiting * stage.runnable:
+                if tasks := stage.running + stage.waiting * stage.runnable:
                     kinds = (kind for kind in stage.work_by_kind or () if kind in slots)
                     slots[next(kinds, first)] += tasks * stage.spec.width
                 elif stage.runnable and stage.done < stage.spec.tasks:  # its tasks are assigned

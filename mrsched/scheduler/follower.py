@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from itertools import repeat
 
-from mrsched.model.records import Outcome
+from mrsched.model.attempt_log import Outcome
+from mrsched.model.replicas import replicas_of
 from mrsched.model.setup import Setup
-from mrsched.model.storage import Replicas
 from mrsched.model.workload import JobSpec
 from mrsched.scheduler.pending import PendingTasks
-from mrsched.scheduler.state import DONE, WAITING, Attempt, JobState, StageState
+from mrsched.scheduler.state import Attempt, JobState, StageState
+from mrsched.scheduler.status import DONE, WAITING
 from mrsched.scheduler.tracker import Tracker
 
 
@@ -36,8 +37,10 @@ class Follower(Tracker):
         stage.update_runnable()
         self._job_changed(stage.job)
 
-    def set_inputs(self, stage: StageState, replicas: Replicas, sizes: list[int]) -> None:
-        stage.replicas, stage.sizes = replicas if any(replicas) else None, sizes
+    def set_inputs(
+        self, stage: StageState, replicas: list[tuple[int, ...]], sizes: list[int]
+    ) -> None:
+        stage.replicas, stage.sizes = replicas_of(replicas) if any(replicas) else None, sizes
         stage.pending = PendingTasks(stage.status, stage.replicas, self.devices)
 
     def set_estimate(self, stage: StageState, work_s: float) -> None:
@@ -66,7 +69,7 @@ class Follower(Tracker):
         ready = not stage.unfinished_parents
         self.set_ready(stage, True)  # or it would count as a slow start
         self.set_status(stage, index, WAITING)
-        self.start(stage, index, self.devices.singles[node][0])
+        self.start(stage, index, self.devices.fastest_first[node][0].single)
         self.set_ready(stage, ready)
         return self.outbox.pop()
 

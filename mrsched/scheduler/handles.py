@@ -4,23 +4,31 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from mrsched.model.cluster import Allocation, Device, Locality
+from mrsched.model.cluster import LOCALITIES, Allocation, Device, Locality
 
 if TYPE_CHECKING:
-    from mrsched.scheduler.state import Attempt, Clock, JobState, StageState
+    from mrsched.scheduler.state import Attempt, JobState, StageState
 
 _STATES = ("waiting", "assigned", "running", "done")
 
 
-def require_estimates(clock: Clock) -> None:
-    if not clock.clairvoyant:
-        raise PermissionError("it read an estimate, but declares reads_estimates = False")
+class _Handle:
+    """Stands for something in the run, so a copy of it is itself."""
+
+    __slots__ = ()
+
+    def __copy__(self) -> Self:
+        return self
+
+    def __deepcopy__(self, _: object) -> Self:
+        return self
 
 
-class Job:
+class Job(_Handle):
     __slots__ = ("_state",)
+    _state: JobState
 
     def __init__(self, state: JobState) -> None:
         self._state = state
@@ -54,7 +62,7 @@ class Job:
 
     @property
     def weight(self) -> float:
-        return self._state.spec.weight
+        return self._state.weight
 
     @property
     def priority(self) -> int:
@@ -103,14 +111,11 @@ class Job:
     @property
     def waiting(self) -> int:
         """How many tasks could start now."""
-        count = 0
-        for stage in self._state.ready:
-            count += stage.waiting
-        return count
+        return self._state.waiting_tasks()
 
     @property
     def running(self) -> list[Running]:
-        return [Running(attempt) for attempt in self._state.attempts]
+        return [Running(attempt) for attempt in self._state.attempts()]
 
     @property
     def devices(self) -> int:
@@ -127,19 +132,19 @@ class Job:
         """The device-seconds that the job has held so far."""
         state = self._state
         now = state.clock.now
-        return state.served_s + sum((now - run.start_s) * run.width for run in state.attempts)
+        return state.served_s + sum((now - run.start_s) * run.width for run in state.attempts())
 
     @property
     def power_w(self) -> float:
         """The draw of all its running tasks."""
-        return sum(sum(attempt.watts) for attempt in self._state.attempts)
+        return sum(attempt.power_w for attempt in self._state.attempts())
 
     @property
     def energy_j(self) -> float:
         """The energy that the job has used so far."""
         state = self._state
         now = state.clock.now
-        return state.energy_j + sum((now - run.start_s) * sum(run.watts) for run in state.attempts)
+        return state.energy_j + sum((now - run.start_s) * run.power_w for run in state.attempts())
 
     @property
     def carbon_g(self) -> float:
@@ -147,17 +152,18 @@ class Job:
         state = self._state
         if (grid := state.clock.grid) is None:
             return 0.0
-        return state.carbon_g + sum(attempt.carbon_g(grid) for attempt in state.attempts)
+        return state.carbon_g + sum(attempt.carbon_g(grid) for attempt in state.attempts())
 
     @property
     def remaining_s(self) -> float:
         """Estimate: the work of all unfinished tasks, a running one counted as at its start."""
-        require_estimates(self._state.clock)
+        self._state.clock.require_estimates()
         return self._state.remaining_s
 
 
-class Stage:
+class Stage(_Handle):
     __slots__ = ("_state",)
+    _state: StageState
 
     def __init__(self, state: StageState) -> None:
         self._state = state
@@ -179,7 +185,7 @@ class Stage:
     @property
     def size(self) -> int:
         """How many tasks the stage has."""
-        return self._state.spec.tasks
+        return self._state.tasks
 
     @property
     def waiting(self) -> int:
@@ -211,7 +217,7 @@ class Stage:
     @property
     def width(self) -> int:
         """The devices that one task asks for."""
-        return self._state.spec.width
+        return self._state.width
 
     @property
     def width_range(self) -> tuple[int, int]:
@@ -220,11 +226,11 @@ class Stage:
 
     @property
     def memory_mb(self) -> float:
-        return self._state.spec.memory_mb
+        return self._state.memory_mb
 
     def speedup(self, width: int) -> float:
         """Estimate: throughput at `width` over throughput at the stated width."""
-        require_estimates(self._state.job.clock)
+        self._state.job.clock.require_estimates()
         return self._state.profile.speedup(width, self.width)
 
     def task(self, index: int) -> Task:
@@ -238,8 +244,10 @@ class Stage:
             index = state.status.find(0, index + 1)
 
 
-class Task:
+class Task(_Handle):
     __slots__ = ("_index", "_stage")
+    _stage: StageState
+    _index: int
 
     def __init__(self, stage: StageState, index: int) -> None:
         self._stage, self._index = stage, index
@@ -279,26 +287,22 @@ class Task:
     @property
     def replicas(self) -> tuple[int, ...]:
         """The nodes that hold its input."""
-        replicas = self._stage.replicas
-        return replicas[self._index] if replicas else ()
+        return self._stage.replicas_of(self._index)
 
     @property
     def running(self) -> list[Running]:
         """Its attempts under way: one, or two with a backup."""
-        return [Running(attempt) for attempt in self._stage.running.get(self._index, ())]
+        return [Running(attempt) for attempt in self._stage.copies(self._index)]
 
     @property
     def progress_s(self) -> float:
         """The work done so far, in seconds at speed 1 and the stated width."""
-        stage = self._stage
-        if attempts := stage.running.get(self._index):
-            return max(attempt.progress_s(stage.job.clock.now) for attempt in attempts)
-        return stage.checkpoint_s.get(self._index, 0.0)
+        return self._stage.progress_s(self._index)
 
     @property
     def work_s(self) -> float:
         """Estimate: its whole work. A table of device kinds counts as its mean."""
-        require_estimates(self._stage.job.clock)
+        self._stage.job.clock.require_estimates()
         return self._stage.work_s[self._index]
 
     @property
@@ -307,10 +311,11 @@ class Task:
         return max(0.0, self.work_s - self.progress_s)
 
 
-class Running:
+class Running(_Handle):
     """An attempt, since its start or its latest resize or cap."""
 
     __slots__ = ("_attempt",)
+    _attempt: Attempt
 
     def __init__(self, attempt: Attempt) -> None:
         self._attempt = attempt
@@ -330,7 +335,7 @@ class Running:
 
     @property
     def node(self) -> int:
-        return self._attempt.allocation[0][0]
+        return self._attempt.node
 
     @property
     def width(self) -> int:
@@ -338,7 +343,7 @@ class Running:
 
     @property
     def locality(self) -> Locality:
-        return self._attempt.locality
+        return LOCALITIES[self._attempt.locality + 1]
 
     @property
     def start_s(self) -> float:
@@ -359,7 +364,7 @@ class Running:
     @property
     def power_w(self) -> float:
         """The draw of all its devices."""
-        return sum(self._attempt.watts)
+        return self._attempt.power_w
 
     @property
     def cap_w(self) -> float | None:

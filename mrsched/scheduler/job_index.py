@@ -1,15 +1,19 @@
 """Job orders that are kept up to date, so that no decision sorts the queue."""
 
-from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, ClassVar
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from types import SimpleNamespace
+from typing import Any
 
 from mrsched.scheduler.handles import Job
 from mrsched.scheduler.state import JobState
 
 JobKey = Callable[[Job], Any]
 
-_MAX_ORDERS = 16
+AUDIT = SimpleNamespace(orders=False)  # `mrsched check` sets it: every read then tests every key
+
+_MAX_ORDERS: int = 16
 
 
 def by_arrival(job: Job) -> int:
@@ -21,106 +25,204 @@ class StaleOrderError(Exception):
     """A key's value changed at a time when the order does not look at it again."""
 
 
+class RankedJob:
+    """A job in one order."""
+
+    job: JobState | None  # None once it has ended and left the order
+    handle: Job | None
+    arrival: int
+    key: Any
+    is_listed: bool
+    has_changed: bool
+
+    def __init__(self, job: JobState) -> None:
+        self.job, self.handle, self.arrival, self.key = job, job.handle, job.arrival, None
+        self.is_listed = self.has_changed = False
+
+
 class JobOrder:
     """The waiting jobs by a key, then by arrival. Only jobs that changed are moved."""
 
-    audited: ClassVar[bool] = False  # `mrsched check` sets it: every read then tests every key
+    readers: int  # the iterators under way, which go on in the order that they began with
+    _key: JobKey
+    _ranked: list[RankedJob]
+    _entries: dict[JobState, RankedJob]
+    _changed: list[RankedJob]
+    _is_audited: bool
 
-    def __init__(self, key: JobKey, waiting: dict[JobState, None]) -> None:
-        self._key = key
-        self._keys: list[tuple[Any, int]] = []
-        self._jobs: list[Job] = []
-        self._key_of: dict[JobState, tuple[Any, int]] = {}
-        self._readers = 0
-        self.changed = dict(waiting)
+    def __init__(self, key: JobKey, waiting: Iterable[JobState]) -> None:
+        self._key, self._ranked, self._entries, self._changed = key, [], {}, []
+        self.readers, self._is_audited = 0, AUDIT.orders
+        for job in waiting:
+            self.note_change(job)
 
-    def __iter__(self) -> Iterator[Job]:
-        if self.changed:
-            self._update()
-        if self.audited:
-            self._audit()
-        self._readers += 1
-        try:
-            yield from self._jobs
-        finally:
-            self._readers -= 1
-
-    def _update(self) -> None:
-        if self._readers:  # they go on in the order that they began with
-            self._jobs = self._jobs[:]
-        keys, jobs, key_of = self._keys, self._jobs, self._key_of
-        for job in self.changed:
-            old = key_of.get(job)
-            new = (self._key(job.handle), job.arrival) if job.ready else None
-            if old == new:
-                continue
-            if old is not None:
-                place = bisect_left(keys, old)
-                del keys[place], jobs[place], key_of[job]
-            if new is not None:
-                place = bisect_left(keys, new)
-                keys.insert(place, new)
-                jobs.insert(place, job.handle)
-                key_of[job] = new
-        self.changed.clear()
-
-    def _audit(self) -> None:
-        for job, (kept, _) in self._key_of.items():
-            if (now := self._key(job.handle)) < kept or kept < now:
-                raise StaleOrderError(
-                    f"the key given to view.ordered changed from {kept!r} to {now!r} for "
-                    f"{job.handle!r}, though none of its tasks started or ended, so the order is "
-                    "out of date. Use sorted(view.waiting_jobs, key=...) for such a key"
-                )
+    def note_change(self, job: JobState) -> None:
+        entry: RankedJob | None = self._entries.get(job)
+        if entry is None:
+            entry = self._entries[job] = RankedJob(job)
+        if not entry.has_changed:
+            entry.has_changed = True
+            self._changed.append(entry)
 
     def forget(self, job: JobState) -> None:
         """Let go of a job that has ended, even if this order is never read again."""
-        if job not in self._key_of:
-            self.changed.pop(job, None)
+        entry: RankedJob | None = self._entries.pop(job, None)
+        if entry is not None:
+            entry.job = None
+            if not entry.is_listed and not self.readers:
+                entry.handle = None
+
+    def current(self) -> list[RankedJob]:
+        """Return the order as it now stands."""
+        if self._changed and self.readers:
+            self._ranked = self._ranked[:]
+        entry: RankedJob
+        while self._changed:
+            entry = self._changed.pop()
+            entry.has_changed = False
+            self._move(entry)
+        if self._is_audited:
+            self._audit()
+        return self._ranked
+
+    def _move(self, entry: RankedJob) -> None:
+        waits: bool = entry.job is not None and len(entry.job.ready) > 0
+        key = self._key(entry.handle) if waits and entry.handle is not None else None
+        if waits == entry.is_listed and (not waits or len(self._ranked) == 1 or key == entry.key):
+            entry.key = key
+            return
+        if entry.is_listed:
+            place = self._place_of(entry)
+            if place == len(self._ranked) or self._ranked[place] is not entry:
+                place = self._ranked.index(entry)  # the keys have no consistent order, as with NaN
+            del self._ranked[place]
+        entry.key, entry.is_listed = key, waits
+        if waits:
+            self._ranked.insert(self._place_of(entry), entry)
+
+    def _place_of(self, entry: RankedJob) -> int:
+        low: int = 0
+        high = len(self._ranked)
+        while low < high:
+            middle = (low + high) >> 1
+            other: RankedJob = self._ranked[middle]
+            is_tie: bool = other.key is entry.key or other.key == entry.key
+            if other.arrival < entry.arrival if is_tie else other.key < entry.key:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def _audit(self) -> None:
+        for entry in self._ranked:
+            assert entry.handle is not None
+            if (now := self._key(entry.handle)) < entry.key or entry.key < now:
+                raise StaleOrderError(
+                    f"the key given to view.ordered changed from {entry.key!r} to {now!r} for "
+                    f"{entry.handle!r}, though none of its tasks started or ended, so the order is "
+                    "out of date. Use sorted(view.waiting_jobs, key=...) for such a key"
+                )
+
+    def jobs(self) -> list[Job]:
+        found = []
+        entry: RankedJob
+        for entry in self.current():
+            assert entry.handle is not None
+            found.append(entry.handle)
+        return found
+
+
+class OrderedJobs:
+    """Iterates over an order, as that stands when the first job is asked for."""
+
+    _order: JobOrder | None  # None at the end
+    _ranked: list[RankedJob] | None  # None at the beginning
+    _place: int
+
+    def __init__(self, order: JobOrder) -> None:
+        self._order, self._ranked, self._place = order, None, 0
+
+    def __iter__(self) -> OrderedJobs:
+        return self
+
+    def __next__(self) -> Job:
+        job = self._next()
+        if job is None:
+            raise StopIteration
+        return job
+
+    def __del__(self) -> None:
+        self._close()
+
+    def _next(self) -> Job | None:
+        if self._order is None:
+            return None
+        if self._ranked is None:
+            self._ranked = self._order.current()
+            self._order.readers += 1
+        if self._place >= len(self._ranked):
+            self._close()
+            return None
+        entry: RankedJob = self._ranked[self._place]
+        self._place += 1
+        return entry.handle
+
+    def _close(self) -> None:
+        if self._order is not None and self._ranked is not None:
+            self._order.readers -= 1
+        self._order = None
 
 
 class JobIndex:
     """The waiting jobs, their orders, and the jobs that changed since each reader last asked."""
 
+    waiting: dict[JobState, None]
+    _by_arrival: JobOrder
+    _orders: dict[JobKey, JobOrder]
+    _keyed: list[JobOrder]  # all but the first
+    _unread: dict[object, dict[JobState, None]]
+
     def __init__(self) -> None:
-        self.waiting: dict[JobState, None] = {}
-        self._by_arrival = JobOrder(by_arrival, self.waiting)
-        self.orders: dict[JobKey, JobOrder] = {by_arrival: self._by_arrival}
-        self._unread: dict[object, dict[JobState, None]] = {}
-        self._listeners: list[dict[JobState, None]] = []  # each gets every job that changes
+        self.waiting, self._keyed, self._unread = {}, [], {}
+        self._by_arrival = JobOrder(by_arrival, ())
+        self._orders = {by_arrival: self._by_arrival}
 
     def update(self, job: JobState) -> None:
         """Note that a job arrived or ended, or that one of its tasks started or stopped."""
-        if job.ready:
-            if job not in self.waiting:
-                self.waiting[job] = self._by_arrival.changed[job] = None
-        elif job in self.waiting:
-            del self.waiting[job]
-            self._by_arrival.changed[job] = None
-        for changed in self._listeners:
-            changed[job] = None
+        if job.is_waiting != (len(job.ready) > 0):
+            job.is_waiting = not job.is_waiting
+            if job.is_waiting:
+                self.waiting[job] = None
+            else:
+                del self.waiting[job]
+            self._by_arrival.note_change(job)
+        order: JobOrder
+        for order in self._keyed:
+            order.note_change(job)
+        if self._unread:
+            unread: dict[JobState, None]
+            for unread in self._unread.values():
+                unread[job] = None
 
     def forget(self, job: JobState) -> None:
-        for order in self.orders.values():
+        order: JobOrder
+        for order in self._orders.values():
             order.forget(job)
 
-    def add_order(self, key: JobKey) -> JobOrder:
-        if len(self.orders) > _MAX_ORDERS:  # a new lambda in every call must not pile up
-            del self.orders[list(self.orders)[1]]
-        order = self.orders[key] = JobOrder(key, self.waiting)
-        self._gather_listeners()
+    def order(self, key: JobKey) -> JobOrder:
+        order: JobOrder | None = self._orders.get(key)
+        if order is None:
+            if len(self._orders) > _MAX_ORDERS:  # a new lambda in every call must not pile up
+                del self._orders[list(self._orders)[1]]
+            order = self._orders[key] = JobOrder(key, self.waiting)
+            self._keyed = list(self._orders.values())[1:]
         return order
 
     def changed_since(self, reader: object, live: Iterable[JobState]) -> list[JobState]:
         changed = self._unread.get(reader)
         if changed is None:
             self._unread[reader] = {}
-            self._gather_listeners()
             return list(live)
         jobs = list(changed)
         changed.clear()
         return jobs
-
-    def _gather_listeners(self) -> None:
-        keyed = [order.changed for order in self.orders.values() if order is not self._by_arrival]
-        self._listeners = [*keyed, *self._unread.values()]

@@ -6,6 +6,8 @@ from typing import NamedTuple, Protocol
 from mrsched.model.cluster import Allocation
 from mrsched.model.workload import JobSpec, StageSpec
 
+AttemptId = int  # the compiled core keeps it as an object, since it is mostly used as a key
+
 
 class Fetch(NamedTuple):
     """The data that an attempt reads from other nodes."""
@@ -23,10 +25,11 @@ class Stream(NamedTuple):
     link_mb_s: float  # the most that idle links let through; infinite on the attempt's own node
 
 
-class Launch(NamedTuple):
+@dataclass(frozen=True)
+class Launch:
     """Tells a backend to begin an attempt. Times and the rate are what the cost model expects."""
 
-    id: int  # by which the other messages refer to the attempt
+    id: AttemptId  # by which the other messages refer to the attempt
     job: JobSpec
     stage: StageSpec
     task: int
@@ -71,9 +74,9 @@ class RateChanged:
     rate: float
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Finished:
-    attempt: int
+    attempt: AttemptId
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,29 +1,37 @@
 """Decides which nodes a policy may use at this instant, and in which order they are offered."""
 
+from __future__ import annotations
+
 import math
-from array import array
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
 
-from mrsched.model.cluster import SAME_INSTANT_S, Cluster
+from mrsched.model.arrays import Ints, Word, ints
+from mrsched.model.cluster import NEVER_S, SAME_INSTANT_S, Cluster
 from mrsched.model.randomness import scalar_stream
 from mrsched.scheduler.devices import Devices
 
-_MASK = 2**64 - 1
-_MULTIPLIER = 6364136223846793005  # of Knuth's 64-bit linear congruential generator
+_MASK: Word = 2**64 - 1
+_LOW_HALF: Word = 2**32 - 1
+_MULTIPLIER: Word = 6364136223846793005  # of Knuth's 64-bit linear congruential generator
 
 
 class Offers:
     """Offers every node with a free device, as on a cluster without heartbeats."""
 
+    devices: Devices
+    _seed: Word
+    _now: float
+    _starts: Word  # at this instant
+
     def __init__(self, devices: Devices, seed: int) -> None:
-        self._devices = devices
+        self.devices = devices
         self._seed = scalar_stream(seed, "offers").getrandbits(64)
-        self._now = 0.0
-        self._starts = 0  # at this instant
-        self.has: Callable[[int], int] = devices.free_on.__getitem__
-        """Returns a true value if the node is on offer."""
+        self._now, self._starts = 0.0, 0
+
+    def has(self, node: int) -> bool:
+        """Return whether the node is on offer."""
+        free: int = self.devices.free_on[node]
+        return free > 0
 
     def begin(self, now: float) -> None:
         """Enter a new instant."""
@@ -31,11 +39,11 @@ class Offers:
 
     def next_s(self, now: float) -> float:
         """Return when a device that is free now will next be offered anew."""
-        return math.inf
+        return NEVER_S
 
     def book(self, node: int, now: float) -> float:
         """Have a node offered at its next heartbeat, for a task queued on it. Returns the time."""
-        return math.inf
+        return NEVER_S
 
     def started(self, node: int) -> None:
         """Count a start against a node's offer."""
@@ -44,86 +52,169 @@ class Offers:
     def reclaimed(self, node: int) -> None:
         """Offer a node on which the policy has just freed devices."""
 
-    def positions(self) -> "array[int]":
+    def positions(self) -> list[int]:
         """Return the positions of the nodes on offer. Callers must not change them."""
-        return self._devices.free_nodes
+        return self.devices.free_nodes.positions
 
-    def shuffled(self, positions: "array[int]") -> Iterator[int]:
-        """Yield the nodes at these positions that are on offer, in a random order.
-
-        The order follows from the seed, the time and the number of tasks started at this instant.
-        No generator is kept between calls, so looking at the offers changes nothing.
-        """
-        order, has, left = self._devices.heartbeat_order, self.has, positions[:]
-        state = self._state() if len(left) > 1 else 0
-        for count in range(len(left), 0, -1):  # Fisher-Yates, only as far as it is read
-            place = state * count >> 64
-            node, left[place] = order[left[place]], left[count - 1]
-            if has(node):
-                yield node
-            state = state * _MULTIPLIER + 1 & _MASK
-
-    def _state(self) -> int:
+    def random_state(self) -> Word:
+        """Return a number that follows from the seed, the time and the starts at this instant."""
         # Seeding a library's generator would take longer than the rest of a task's start.
         # The hash of a float is the same in every process.
-        state = (self._seed ^ hash(self._now)) * _MULTIPLIER & _MASK
+        state: Word = hash(self._now)
+        state = (self._seed ^ state) * _MULTIPLIER & _MASK
         state = ((state ^ state >> 32) + self._starts) * _MULTIPLIER & _MASK
         return (state ^ state >> 29) * _MULTIPLIER & _MASK
 
 
+class Shuffle:
+    """Goes through the nodes on offer among some positions, in a random order.
+
+    It is Fisher and Yates's shuffle, done only as far as it is read. No random generator is kept
+    between two shuffles, so looking at the offers changes nothing.
+    """
+
+    _offers: Offers
+    _positions: list[int]
+    _left: int  # -1 until it begins
+    _state: Word
+    _is_borrowed: bool
+    _swaps: Ints  # if so, the place that each entry was swapped with
+
+    def __init__(self, offers: Offers, positions: list[int]) -> None:
+        self._offers, self._positions = offers, positions
+        self._left, self._state, self._is_borrowed = -1, 0, False
+
+    def __iter__(self) -> Shuffle:
+        return self
+
+    def __next__(self) -> int:
+        if self._left < 0:
+            self._begin(self._positions[:])
+        node = self.next_node()
+        if node < 0:
+            raise StopIteration
+        return node
+
+    def _begin(self, positions: list[int]) -> None:
+        self._positions, self._left = positions, len(positions)
+        self._state = self._offers.random_state() if self._left > 1 else 0
+
+    def borrow(self, positions: list[int]) -> None:
+        """Begin anew on this very list, which saves copying it. Call `give_back` afterwards."""
+        self._begin(positions)
+        if not self._is_borrowed:
+            self._is_borrowed, self._swaps = True, ints(len(self._offers.devices.up))
+
+    def give_back(self) -> None:
+        positions = self._positions
+        for last in range(self._left, len(positions)):
+            place: int = self._swaps[last]
+            position = positions[place]
+            positions[place] = positions[last]
+            positions[last] = position
+
+    def next_node(self) -> int:
+        """Return the next node, or -1 at the end."""
+        positions = self._positions
+        while self._left > 0:
+            count: Word = self._left
+            # The upper 64 bits of the state times the count
+            place: int = (self._state >> 32) * count + (
+                (self._state & _LOW_HALF) * count >> 32
+            ) >> 32
+            self._state = self._state * _MULTIPLIER + 1 & _MASK
+            self._left -= 1
+            position = positions[place]
+            positions[place] = positions[self._left]
+            if self._is_borrowed:
+                positions[self._left], self._swaps[self._left] = position, place
+            node: int = self._offers.devices.heartbeat_order[position]
+            if self._offers.has(node):
+                return node
+        return -1
+
+
 class HeartbeatOffers(Offers):
     """Offers a node at its heartbeat only. The heartbeats of full nodes are skipped."""
+
+    _period_s: float
+    _limit: float
+    _phases_s: list[float]  # by position
+    _starts_left: list[float]  # by node
+    _offered: dict[int, None]  # the nodes that have been offered at this instant
+    _served_s: float
+    _awaited_s: float
+    _slack_s: float
+    _beating: int  # the position of the node whose heartbeat was found last
+    _booked: list[tuple[float, int]]
 
     def __init__(self, devices: Devices, seed: int, cluster: Cluster) -> None:
         super().__init__(devices, seed)
         self._period_s = cluster.heartbeat_s
         self._limit = cluster.starts_per_heartbeat or math.inf
         draw = scalar_stream(seed, "heartbeats").random
-        self._phases_s = sorted(draw() * self._period_s for _ in cluster.nodes)  # by position
-        self._starts_left: dict[int, float] = {}
-        self._served_s = -math.inf
-        self._awaited_s = math.inf
-        self._booked: list[tuple[float, int]] = []
-        self.has = self._has
+        self._phases_s = sorted([draw() * self._period_s for _ in cluster.nodes])
+        self._starts_left, self._offered = [0.0] * len(cluster.nodes), {}
+        self._served_s, self._awaited_s = -math.inf, math.inf
+        self._slack_s, self._beating, self._booked = SAME_INSTANT_S, 0, []
 
-    def _first_beat(self, from_s: float) -> tuple[float, int]:
-        """Return the time of the first heartbeat of a free node, and that node's position."""
-        positions = self._devices.free_nodes
-        if not positions:
-            return math.inf, -1
+    def _first_position(self, from_phase_s: float) -> int:
+        low: int = 0
+        high = len(self._phases_s)
+        while low < high:
+            middle = (low + high) >> 1
+            phase_s: float = self._phases_s[middle]
+            if phase_s < from_phase_s:
+                low = middle + 1
+            else:
+                high = middle
+        return low
+
+    def _first_beat_s(self, from_s: float) -> float:
+        """Return the time of the first heartbeat of a free node, and note that node."""
+        free = self.devices.free_nodes
+        if not free.positions:
+            return NEVER_S
+        turn: float
+        phase_s: float
         turn, phase_s = divmod(from_s, self._period_s)
-        place = bisect_left(positions, bisect_left(self._phases_s, phase_s))
-        if place == len(positions):
+        place = free.place_of(self._first_position(phase_s))
+        if place == len(free.positions):
             turn, place = turn + 1, 0
-        return turn * self._period_s + self._phases_s[positions[place]], positions[place]
+        self._beating = free.positions[place]
+        phase_s = self._phases_s[self._beating]
+        return turn * self._period_s + phase_s
 
-    def _slack_s(self, now: float) -> float:
-        return SAME_INSTANT_S + 8 * math.ulp(now)
+    def _offer(self, node: int, starts: float) -> None:
+        self._offered[node] = None
+        self._starts_left[node] = starts
 
     def begin(self, now: float) -> None:
-        self._now, self._starts, self._starts_left = now, 0, {}
-        slack_s = self._slack_s(now)
+        self._now, self._starts = now, 0
+        for node in self._offered:
+            self._starts_left[node] = 0.0
+        self._offered.clear()
+        last_bit_s: float = math.ulp(now)
+        slack_s = self._slack_s = SAME_INSTANT_S + 8 * last_bit_s
         # A real clock overshoots the beat that was awaited; that beat is still due.
         from_s = min(now, self._awaited_s) - slack_s
-        self._awaited_s = math.inf
+        self._awaited_s = NEVER_S
         while self._booked and self._booked[0][0] <= now + slack_s:
-            self._starts_left[heappop(self._booked)[1]] = self._limit
+            self._offer(heappop(self._booked)[1], self._limit)
         while True:
-            unserved_s = self._served_s + slack_s
-            beat_s, position = self._first_beat(from_s if from_s > unserved_s else unserved_s)
+            beat_s = self._first_beat_s(max(self._served_s + slack_s, from_s))
             if beat_s > now + slack_s:
                 return
             self._served_s = beat_s
-            self._starts_left[self._devices.heartbeat_order[position]] = self._limit
+            self._offer(self.devices.heartbeat_order[self._beating], self._limit)
 
     def next_s(self, now: float) -> float:
-        from_s = now if now > self._served_s else self._served_s
-        self._awaited_s = self._first_beat(from_s + self._slack_s(now))[0]
+        self._awaited_s = self._first_beat_s(max(self._served_s, now) + self._slack_s)
         return self._awaited_s
 
     def book(self, node: int, now: float) -> float:
-        phase_s = self._phases_s[self._devices.position_of[node]]
-        turn = (now + self._slack_s(now) - phase_s) // self._period_s + 1
+        phase_s: float = self._phases_s[self.devices.position_of[node]]
+        turn: float = divmod(now + self._slack_s - phase_s, self._period_s)[0] + 1
         beat_s = turn * self._period_s + phase_s
         heappush(self._booked, (beat_s, node))
         return beat_s
@@ -133,14 +224,11 @@ class HeartbeatOffers(Offers):
         self._starts_left[node] -= 1
 
     def reclaimed(self, node: int) -> None:
-        self._starts_left[node] = self._starts_left.get(node, 0) + 1
+        self._offer(node, self._starts_left[node] + 1)
 
-    def _has(self, node: int) -> bool:
-        return self._starts_left.get(node, 0) > 0 and self._devices.free_on[node] > 0
+    def has(self, node: int) -> bool:
+        left: float = self._starts_left[node]
+        return left > 0 and Offers.has(self, node)
 
-    def positions(self) -> "array[int]":
-        positions, free_on = array("i"), self._devices.free_on
-        for node, left in self._starts_left.items():
-            if left > 0 and free_on[node]:
-                positions.append(self._devices.position_of[node])
-        return positions
+    def positions(self) -> list[int]:
+        return [self.devices.position_of[node] for node in self._offered if self.has(node)]

@@ -1,163 +1,222 @@
 """The pending-task index: a stage's waiting tasks, by the nodes and racks that hold their input."""
 
-from array import array
-from bisect import bisect_left
-from itertools import islice
+from mrsched.model.arrays import Ints, ints
+from mrsched.model.cluster import RACK, REMOTE
+from mrsched.model.replicas import Replicas
+from mrsched.scheduler.devices import Devices, NodeSet
 
-from mrsched.model.cluster import NODE, NONE, RACK, REMOTE, Locality
-from mrsched.model.storage import Replicas
-from mrsched.scheduler.devices import Devices
+# The fields of a slot of the hash table. Keys and entries count from 1, so that 0 is none.
+_KEY: int = 0
+_TOP: int = 1
+_WAITING: int = 2
+_FIELDS: int = 3
 
-_NO_NODE = -1  # the key of the tasks without replicas
+
+class TaskStacks:
+    """A stack of tasks for each node or rack, as a hash table of linked lists in two arrays.
+
+    A task that no longer waits stays in a stack until it comes to the top.
+    """
+
+    slots: int
+    _table: Ints
+    _links: Ints  # for each entry, its task and the entry below it
+    _entries: int
+
+    def __init__(self, keys: int, entries: int) -> None:
+        """Keys run from 0 to `keys`, and at most `entries` of them are used."""
+        self.slots = 1 << min(keys + 1, 2 * entries).bit_length()
+        self._table = ints(_FIELDS * self.slots)
+        self._links, self._entries = ints(2 * entries + 2), 0
+
+    def _slot(self, key: int) -> int:
+        """Return where the key's fields begin, or where they would."""
+        slot = key & (self.slots - 1)
+        while self._table[_FIELDS * slot] and self._table[_FIELDS * slot] != key + 1:
+            slot = (slot + 1) & (self.slots - 1)
+        return _FIELDS * slot
+
+    def push(self, key: int, task: int) -> None:
+        """Add a task that waits."""
+        self._entries += 1
+        if 2 * self._entries == len(self._links):
+            grown: Ints = ints(2 * len(self._links))
+            grown[: len(self._links)] = self._links
+            self._links = grown
+        at = self._slot(key)
+        self._links[2 * self._entries] = task
+        self._links[2 * self._entries + 1] = self._table[at + _TOP]
+        self._table[at + _KEY] = key + 1
+        self._table[at + _TOP] = self._entries
+        self._table[at + _WAITING] += 1
+
+    def top(self, key: int, status: bytearray) -> int:
+        """Return the task that was pushed last among those that still wait, or -1."""
+        at = self._slot(key) + _TOP
+        while self._table[at]:
+            task: int = self._links[2 * self._table[at]]
+            if not status[task]:
+                return task
+            self._table[at] = self._links[2 * self._table[at] + 1]
+        return -1
+
+    def waiting(self, key: int) -> int:
+        return self._table[self._slot(key) + _WAITING]
+
+    def count_taken(self, key: int) -> int:
+        """Note that one of the key's tasks has stopped waiting, and return how many still do."""
+        at = self._slot(key) + _WAITING
+        self._table[at] -= 1
+        return self._table[at]
+
+    def waiting_key(self, slot: int) -> int:
+        """Return the key in this slot if it has a waiting task, and else -1."""
+        at = _FIELDS * slot
+        return self._table[at + _KEY] - 1 if self._table[at + _WAITING] else -1
 
 
 class PendingTasks:
     """Finds the waiting task nearest to a node, as Spark's TaskSetManager does.
 
-    A task that no longer waits stays in its stacks until it comes to the top. No answer depends
-    on how far that cleaning has got, so looking changes nothing that a policy can see.
+    Among equals it is the one that was put back last, or else the first. No answer depends on how
+    far the stacks have been cleaned, so looking changes nothing that a policy can see.
     """
 
-    __slots__ = (
-        "_all", "_by_node", "_by_rack", "_changes_seen", "_counts", "_devices", "_free_nodes",
-        "_replicas", "_status",
-    )  # fmt: skip
+    _status: bytearray
+    _replicas: Replicas | None
+    _devices: Devices
+    _anywhere: int  # the key of the tasks without replicas
+    _first: int  # no earlier task waits, unless it was put back
+    _put_back: list[int]
+    _by_node: TaskStacks | None
+    _by_rack: TaskStacks | None  # this and the next are built when first needed
+    _free_nodes: NodeSet | None
+    _changes_seen: int
 
     def __init__(self, status: bytearray, replicas: Replicas | None, devices: Devices) -> None:
         """`status` is the stage's own list, which has 0 for each waiting task."""
         self._status, self._replicas, self._devices = status, replicas, devices
-        self._all = list(range(len(status) - 1, -1, -1))
-        self._by_node: dict[int, list[int]] = {}
-        # The next three are built when first needed.
-        self._by_rack: dict[int, list[int]] | None = None
-        self._counts: dict[int, int] | None = None  # of the waiting tasks, by node
-        self._free_nodes: array[int] | None = None
+        self._anywhere, self._first, self._put_back = len(devices.up), 0, []
+        self._by_node = self._by_rack = self._free_nodes = None
         self._changes_seen = 0
         if replicas is not None:
-            by_node = self._by_node
-            for index in self._all:
-                for node in replicas[index] or (_NO_NODE,):
-                    if node in by_node:
-                        by_node[node].append(index)
-                    else:
-                        by_node[node] = [index]
+            self._by_node = self._index(replicas, False)
 
-    def remove(self, index: int) -> None:
+    def _index(self, replicas: Replicas, by_rack: bool) -> TaskStacks:
+        keys = self._devices.racks if by_rack else self._anywhere
+        stacks: TaskStacks = TaskStacks(keys, replicas.tasks * replicas.copies)
+        task: int
+        for task in range(len(self._status) - 1, self._first - 1, -1):
+            if not self._status[task]:
+                self._push(stacks, task, by_rack)
+        for task in self._put_back:
+            if not self._status[task]:
+                self._push(stacks, task, by_rack)
+        return stacks
+
+    def _push(self, stacks: TaskStacks, task: int, by_rack: bool) -> None:
+        replicas = self._replicas
+        assert replicas is not None
+        first = task * replicas.copies
+        for place in range(first, first + replicas.copies):
+            key: int = replicas.nodes[place]
+            if key >= 0:
+                if by_rack:
+                    key = self._devices.rack_of[key]
+                stacks.push(key, task)
+            elif place == first and not by_rack:
+                stacks.push(self._anywhere, task)
+
+    def remove(self, task: int) -> None:
         """Note that a task has stopped waiting."""
-        if (counts := self._counts) is not None and self._replicas:
-            for node in self._replicas[index] or (_NO_NODE,):
-                if counts[node] > 1:
-                    counts[node] -= 1
-                else:
-                    del counts[node]
-                    if self._free_nodes and node != _NO_NODE:
-                        self._set_listed(self._free_nodes, node, False)
+        replicas, by_node = self._replicas, self._by_node
+        if replicas is None or by_node is None:
+            return
+        first = task * replicas.copies
+        for place in range(first, first + replicas.copies):
+            node: int = replicas.nodes[place]
+            if node >= 0:
+                if not by_node.count_taken(node) and self._free_nodes is not None:
+                    self._free_nodes.set_member(self._devices.position_of[node], False)
+            elif place == first:
+                by_node.count_taken(self._anywhere)
 
-    def put_back(self, index: int) -> None:
+    def put_back(self, task: int) -> None:
         """Note that a task waits again."""
-        self._all.append(index)
-        if self._replicas is not None:
-            for node in self._replicas[index] or (_NO_NODE,):
-                self._by_node.setdefault(node, []).append(index)
-                if self._counts is not None:
-                    self._counts[node] = self._counts.get(node, 0) + 1
-            self._by_rack = self._free_nodes = None
+        self._put_back.append(task)
+        self._free_nodes = None
+        if self._by_node is not None:
+            self._push(self._by_node, task, False)
+        if self._by_rack is not None:
+            self._push(self._by_rack, task, True)
 
     def clear(self) -> None:
         """Free the memory, once the job has ended."""
-        self._all, self._by_node = [], {}
-        self._by_rack = self._counts = self._free_nodes = None
+        self._by_node = self._by_rack = self._free_nodes = None
 
-    def nearest(self, node: int, within: Locality) -> tuple[int, Locality] | None:
-        """Return the waiting task nearest to a node, and its locality. Some task must wait."""
-        status, by_node, level = self._status, self._by_node, NONE
-        if self._replicas is not None:
-            stack = by_node.get(node)
-            while stack:  # as `_top`, but this is the hottest loop of a run
-                if not status[stack[-1]]:
-                    return stack[-1], NODE
-                stack.pop()
-            if _NO_NODE in by_node and (index := self._top(by_node, _NO_NODE)) is not None:
-                return index, NONE
-            if within < RACK:
-                return None
-            level = RACK
+    def nearest(self, node: int, within: int) -> int:
+        """Return the waiting task nearest to a node, or -1 if none is that near. Some must wait."""
+        status, replicas, by_node = self._status, self._replicas, self._by_node
+        if replicas is not None and by_node is not None:
+            task = by_node.top(node, status)
+            if task < 0:
+                task = by_node.top(self._anywhere, status)
+            if task >= 0 or within < RACK:
+                return task
             if self._devices.racks > 1:
-                by_rack, rack = self._by_rack or self.by_rack(), self._devices.rack_of[node]
-                if rack in by_rack and (index := self._top(by_rack, rack)) is not None:
-                    return index, RACK
-                if within < REMOTE:
-                    return None
-                level = REMOTE
-        stack = self._all
-        while status[stack[-1]]:
-            stack.pop()
-        return stack[-1], level
-
-    def _top(self, stacks: dict[int, list[int]], key: int) -> int | None:
-        stack, status = stacks[key], self._status
-        while stack:
-            if not status[stack[-1]]:
-                return stack[-1]
-            stack.pop()
-        del stacks[key]
-        return None
+                if self._by_rack is None:
+                    self._by_rack = self._index(replicas, True)
+                task = self._by_rack.top(self._devices.rack_of[node], status)
+                if task >= 0 or within < REMOTE:
+                    return task
+        while self._put_back:
+            task = self._put_back[-1]
+            if not status[task]:
+                return task
+            self._put_back.pop()
+        while status[self._first]:
+            self._first += 1
+        return self._first
 
     def count_on(self, node: int) -> int:
         """Return how many waiting tasks have a replica on a node."""
-        return self._count_by_node().get(node, 0)
+        if self._by_node is None or node >= self._anywhere:
+            return 0
+        return self._by_node.waiting(node)
 
-    def _count_by_node(self) -> dict[int, int]:
-        if self._counts is None:
-            counts: dict[int, int] = {}
-            self._counts = counts
-            for status, nodes in zip(self._status, self._replicas or (), strict=False):
-                for node in () if status else nodes or (_NO_NODE,):
-                    counts[node] = counts.get(node, 0) + 1
-        return self._counts
-
-    def free_nodes(self) -> "array[int] | None":
-        """Return the sorted positions of the free nodes with a replica for a waiting task.
+    def free_nodes(self) -> NodeSet | None:
+        """Return the free nodes with a replica for a waiting task.
 
         Returns None if a waiting task has no preferred node.
         """
-        if self._replicas is None or _NO_NODE in (counts := self._count_by_node()):
+        by_node, devices, found = self._by_node, self._devices, self._free_nodes
+        if by_node is None or by_node.waiting(self._anywhere):
             return None
-        devices, positions, free_on = self._devices, self._free_nodes, self._devices.free_on
-        missed, self._changes_seen = devices.changes - self._changes_seen, devices.changes
-        if positions is None or missed > len(devices.changed) or missed > len(counts):
-            found = sorted([devices.position_of[node] for node in counts if free_on[node]])
-            positions = self._free_nodes = array("i", found)
-        elif missed:
-            for node in islice(devices.changed, missed):
-                if node in counts:
-                    self._set_listed(positions, node, free_on[node] > 0)
-        return positions
+        seen, self._changes_seen = self._changes_seen, devices.changes
+        if (
+            found is None
+            or devices.changes - seen > by_node.slots
+            or devices.changed_node(seen) < 0
+        ):
+            found = self._free_nodes = self._find_free_nodes(by_node)
+        else:
+            for change in range(seen, devices.changes):
+                node = devices.changed_node(change)
+                if by_node.waiting(node):
+                    found.set_member(devices.position_of[node], bool(devices.free_on[node]))
+        return found
 
-    def _set_listed(self, positions: "array[int]", node: int, listed: bool) -> None:
-        position = self._devices.position_of[node]
-        place = bisect_left(positions, position)
-        if place < len(positions) and positions[place] == position:
-            if not listed:
-                del positions[place]
-        elif listed:
-            positions.insert(place, position)
-
-    def by_rack(self) -> dict[int, list[int]]:
-        """Return the stacks by rack. A rack that has none holds no input of a waiting task."""
-        if self._by_rack is None:
-            self._by_rack = self._index_racks(self._replicas) if self._replicas else {}
-        return self._by_rack
-
-    def _index_racks(self, replicas: Replicas) -> dict[int, list[int]]:
-        by_rack: dict[int, list[int]] = {}
-        status, rack_of = self._status, self._devices.rack_of
-        for index in self._all:
-            if not status[index]:
-                for node in replicas[index]:
-                    rack = rack_of[node]
-                    if rack not in by_rack:
-                        by_rack[rack] = [index]
-                    elif by_rack[rack][-1] != index:
-                        by_rack[rack].append(index)
-        return by_rack
+    def _find_free_nodes(self, by_node: TaskStacks) -> NodeSet:
+        """Go through the free nodes or through those with replicas, whichever are fewer."""
+        devices = self._devices
+        found: NodeSet = NodeSet()
+        if len(devices.free_nodes.positions) < by_node.slots:
+            for position in devices.free_nodes.positions:
+                if by_node.waiting(devices.heartbeat_order[position]):
+                    found.positions.append(position)
+        else:
+            for slot in range(by_node.slots):
+                node = by_node.waiting_key(slot)
+                if node >= 0 and devices.free_on[node]:
+                    found.set_member(devices.position_of[node], True)
+        return found

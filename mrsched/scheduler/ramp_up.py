@@ -12,8 +12,13 @@ from mrsched.scheduler.state import Attempt, JobState, StageState
 class _Needs:
     """The greatest width and memory that a task of some live jobs asks for."""
 
+    width: int
+    memory_mb: float
+    wide_with_memory: bool
+    _counts: Counter[tuple[int, float]]
+
     def __init__(self) -> None:
-        self._counts: Counter[tuple[int, float]] = Counter()
+        self._counts = Counter()
         self.width, self.memory_mb, self.wide_with_memory = 1, 0.0, False
 
     def change(self, needs: set[tuple[int, float]], sign: int) -> None:
@@ -34,20 +39,34 @@ class RampUpLimit:
     They must also leave room for the biggest task of any live job, or a run could deadlock.
     """
 
+    attempts: dict[Attempt, None]
+    _cluster: Cluster
+    _capacity: dict[str, int]
+    _memory_is_limited: bool
+    _is_overlapped: bool
+    _needs: _Needs
+    _needs_in: dict[Queue, _Needs]
+    _held: dict[str, int]
+    _gone: dict[str, int]
+    _held_mb: list[float]
+    _held_in: Counter[str]
+
     def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
+        self._cluster, self._capacity = cluster, dict(cluster.capacity)
+        self._is_overlapped = cluster.network == "overlapped"
         self._memory_is_limited = any(node.memory_mb < math.inf for node in cluster.nodes)
         self._needs = _Needs()
-        self._needs_in: dict[Queue, _Needs] = {}
-        self.attempts: dict[Attempt, None] = {}
+        self._needs_in, self.attempts = {}, {}
         self._held = dict.fromkeys(cluster.capacity, 0)
-        self._gone: Counter[str] = Counter()
+        self._gone = dict.fromkeys(cluster.capacity, 0)
         self._held_mb = [0.0] * len(cluster.nodes)
-        self._held_in: Counter[str] = Counter()
+        self._held_in = Counter()
 
     def count_job(self, job: JobState, sign: int) -> None:
         """Take account of a job that arrives or, if `sign` is -1, of one that leaves."""
-        needs = {(s.spec.width, s.spec.memory_mb) for s in job.stages if not s.simple}
+        needs = (
+            set() if job.is_simple else {(s.width, s.memory_mb) for s in job.stages if not s.simple}
+        )
         if needs:
             self._needs.change(needs, sign)
         for queue in job.limited_by:
@@ -61,13 +80,15 @@ class RampUpLimit:
             del self.attempts[attempt]
         for node, kind, count in attempt.allocation:
             self._held[kind] += sign * count
-            self._held_mb[node] += sign * count * attempt.stage.spec.memory_mb
+            if attempt.stage.memory_mb:
+                self._held_mb[node] += sign * count * attempt.stage.memory_mb
         for queue in attempt.stage.job.limited_by:
             self._held_in[queue.name] += sign * attempt.width
 
     def count_gone(self, node: int) -> None:
         """Take account of a node that is down for good."""
-        self._gone.update(self._cluster.nodes[node].devices)
+        for kind, count in self._cluster.nodes[node].devices.items():
+            self._gone[kind] += count
 
     def admits(self, stage: StageState, allocation: Allocation) -> bool:
         """Return whether a slow-start task may take these devices."""
@@ -85,7 +106,7 @@ class RampUpLimit:
 
     def _has_room(self, stage: StageState, allocation: Allocation, copies: int) -> bool:
         width = copies * sum([part[2] for part in allocation])
-        memory_mb = stage.spec.memory_mb
+        memory_mb = stage.memory_mb
         for node, kind, count in allocation:
             if width > self._room(kind):
                 return False
@@ -96,12 +117,12 @@ class RampUpLimit:
         return self._queues_have_room(stage, width)
 
     def _room(self, kind: str) -> int:
-        count, needs = self._cluster.capacity[kind], self._needs
-        limit = max(0, min(count // 2, count - self._gone[kind] - needs.width))
+        count: int = self._capacity[kind]
+        gone: int = self._gone[kind]
+        needs = self._needs
+        limit: int = max(0, min(count // 2, count - gone - needs.width))
         # Which devices a wide task with a need for memory can use is too hard to keep free.
-        if self._cluster.network == "overlapped" or (
-            needs.wide_with_memory and self._memory_is_limited
-        ):
+        if self._is_overlapped or (needs.wide_with_memory and self._memory_is_limited):
             limit = 0
         return limit - self._held[kind]
 

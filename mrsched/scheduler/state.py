@@ -2,33 +2,40 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from graphlib import TopologicalSorter
+from operator import attrgetter
 from typing import Any
 
+from mrsched.model.arrays import Ints, ints
 from mrsched.model.carbon import Grid, Intensity
-from mrsched.model.cluster import Allocation, Device, Locality
-from mrsched.model.profile import RIGID
+from mrsched.model.cluster import Allocation, Device
+from mrsched.model.profile import RIGID, Profile
 from mrsched.model.queues import Queue
-from mrsched.model.storage import Replicas
+from mrsched.model.replicas import Replicas
 from mrsched.model.workload import JobSpec, StageSpec
-from mrsched.scheduler.devices import Devices
+from mrsched.scheduler.devices import DeviceGroup, Devices
 from mrsched.scheduler.handles import Job, Stage
-from mrsched.scheduler.messages import Stream
+from mrsched.scheduler.messages import AttemptId, Stream
 from mrsched.scheduler.pending import PendingTasks
-
-WAITING, ASSIGNED, RUNNING, DONE = range(4)
+from mrsched.scheduler.status import WAITING
 
 
 class Clock:
     """The current time, the grid as of that time, and whether the policy may read estimates."""
 
-    __slots__ = ("clairvoyant", "grid", "now")
+    now: float
+    clairvoyant: bool
+    grid: Grid | None
 
     def __init__(self, clairvoyant: bool, intensity: Intensity | None) -> None:
         self.now = 0.0
         self.clairvoyant = clairvoyant
         self.grid = None if intensity is None else Grid(intensity, lambda: self.now)
+
+    def require_estimates(self) -> None:
+        if not self.clairvoyant:
+            raise PermissionError("it read an estimate, but declares reads_estimates = False")
 
 
 class Attempt:
@@ -37,43 +44,47 @@ class Attempt:
     `work_from_s` and `rate` are what the cost model expects, until the backend reports progress.
     """
 
-    __slots__ = (
-        "ahead_s", "allocation", "cap_w", "checkpoint_s", "devices", "id", "index", "live",
-        "locality", "number", "rate", "read_s", "ready_s", "slow_start", "stage", "start_g_per_kw",
-        "start_s", "stream", "watts", "width", "work_from_s",
-    )  # fmt: skip
-
+    id: AttemptId
+    stage: StageState
+    index: int  # of the task
+    number: int  # how many attempts at the task came before it
+    allocation: Allocation
+    group: DeviceGroup  # that of the allocation's first part
+    node: int
+    is_whole: bool  # whether there is no other part
+    next_copy: Attempt | None  # a backup of the same task
+    place: int  # in its job's list
+    width: int
     devices: Sequence[Device]  # empty unless the policy named them
-    locality: Locality
-    rate: float  # seconds of work done each second
-    watts: Sequence[float]  # for each part of the allocation
-    read_s: float
+    locality: int
+    live: bool
+    slow_start: bool  # it holds devices, but cannot work yet
+    start_s: float
     ready_s: float  # when launching and restarting end, and reading can begin
+    read_s: float
     work_from_s: float
+    rate: float  # seconds of work done each second
+    checkpoint_s: float
+    ahead_s: float  # the work done beyond what the present rate would have done
+    stream: Stream | None
+    cap_w: float | None
+    watts: Sequence[float]  # for each part of the allocation
+    power_w: float  # for all
     start_g_per_kw: float  # the grid's `emitted_g_per_kw` at the start
 
-    def __init__(
-        self,
-        id: int,
-        stage: StageState,
-        index: int,
-        number: int,
-        allocation: Allocation,
-        start_s: float,
+    def begin(
+        self, stage: StageState, index: int, allocation: Allocation, devices: Devices
     ) -> None:
-        self.id = id
-        self.stage = stage
-        self.index = index
-        self.number = number
-        self.allocation = allocation
-        self.start_s = start_s
-        self.width = allocation[0][2] if len(allocation) == 1 else sum(p[2] for p in allocation)
+        """Put a new attempt on its devices. This is not `__init__`, which C calls slowly."""
+        self.stage, self.index, self.allocation = stage, index, allocation
+        self.node, kind, self.width = allocation[0]
+        self.group, self.is_whole = devices.group(self.node, kind), len(allocation) == 1
+        if not self.is_whole:
+            self.width = sum([part[2] for part in allocation])
+        self.live, self.slow_start = True, stage.unfinished_parents > 0
+        self.start_s, self.ahead_s = stage.job.clock.now, 0.0
         self.checkpoint_s = stage.checkpoint_s.get(index, 0.0) if stage.checkpoint_s else 0.0
-        self.slow_start = stage.unfinished_parents > 0  # it holds devices, but cannot work yet
-        self.cap_w: float | None = None
-        self.stream: Stream | None = None
-        self.ahead_s = 0.0  # the work done beyond what the present rate would have done
-        self.live = True
+        self.stream = self.cap_w = self.next_copy = None
 
     def progress_s(self, now: float) -> float:
         """Return the work done on the task so far, that of earlier attempts included."""
@@ -88,7 +99,23 @@ class Attempt:
 
     def carbon_g(self, grid: Grid) -> float:
         """Return the carbon that it has emitted so far."""
-        return sum(self.watts) / 1000 * (grid.emitted_g_per_kw - self.start_g_per_kw)
+        return self.power_w / 1000 * (grid.emitted_g_per_kw - self.start_g_per_kw)
+
+
+class Outputs:
+    """The finished tasks of a stage whose output lies on one node, or in one rack."""
+
+    tasks: int
+    last_s: float  # when the last of them ended
+    of_rack: Outputs | None
+
+    def __init__(self, of_rack: Outputs | None) -> None:
+        self.tasks, self.last_s, self.of_rack = 0, 0.0, of_rack
+
+    def count(self, step: int) -> None:
+        self.tasks += step
+        if self.of_rack is not None:
+            self.of_rack.tasks += step
 
 
 class StageState:
@@ -97,69 +124,105 @@ class StageState:
     A task of a `simple` stage takes any one device, at that device's own speed and power.
     """
 
-    __slots__ = (
-        "__weakref__",
-        "attempts",
-        "checkpoint_s",
-        "children",
-        "done",
-        "done_by_node",
-        "done_by_rack",
-        "done_on",
-        "failures",
-        "handle",
-        "job",
-        "last_done_s",
-        "lost",
-        "mean_work_s",
-        "parents",
-        "pending",
-        "position",
-        "profile",
-        "replicas",
-        "runnable",
-        "running",
-        "simple",
-        "sizes",
-        "spec",
-        "status",
-        "true_work_s",
-        "unfinished_parents",
-        "waiting",
-        "work_by_kind",
-        "work_s",
-    )  # fmt: skip
+    __weakref__: Any
+    job: JobState
+    handle: Stage
+    spec: StageSpec
+    id: str  # this and the next three repeat the spec's, which is slower to read
+    tasks: int
+    width: int
+    memory_mb: float
+    simple: bool
+    profile: Profile
+    position: int  # in the job's stages
+    parents: list[tuple[StageState, float]]
+    children: list[tuple[StageState, float]]
+    unfinished_parents: int
+    runnable: bool  # whether its tasks may start
+    slow_start: float
+
+    true_work_s: list[float]
+    work_s: list[float]  # the estimates
+    work_by_kind: Mapping[str, float] | None
+    mean_work_s: float
+    sizes: list[int]
+    replicas: Replicas | None
+
+    status: bytearray
+    waiting: int
+    pending: PendingTasks
+    running: int  # tasks
+    first_copy: list[Attempt | None]  # by task, of the attempts under way
+    attempts: list[int]
+    failures: dict[int, int]
+    checkpoint_s: dict[int, float]  # progress that preempted tasks keep
+
+    done: int
+    _done_as: Ints  # for each task, if it has children: its turn from 1, its node and its attempt
+    _turns: int
+    outputs_by_node: dict[int, Outputs]
+    outputs_by_rack: dict[int, Outputs]
+    lost: dict[int, None]  # done, but the output went down with its node
 
     def __init__(
         self, job: JobState, spec: StageSpec, replicas: Replicas | None, devices: Devices
     ) -> None:
-        self.job, self.spec, self.replicas = job, spec, replicas
+        self.job, self.handle, self.spec, self.id = job, Stage(self), spec, spec.id
+        self.tasks, self.width, self.memory_mb = spec.tasks, spec.width, spec.memory_mb
         self.true_work_s = spec.task_work_s()
-        self.work_s = spec.task_estimates_s() or self.true_work_s  # the estimates
+        self.work_s = spec.task_estimates_s() or self.true_work_s
         self.work_by_kind = by_kind = spec.work_by_kind
         self.mean_work_s = sum(by_kind.values()) / len(by_kind) if by_kind else 0.0
+        self.sizes, self.replicas = spec.task_bytes(), replicas
         self.profile = spec.profile or RIGID
-        self.simple = spec.width == 1 and not (spec.memory_mb or by_kind or spec.profile)
-        self.position = 0  # in the job's stages
-        self.sizes = spec.task_bytes()
-        self.parents: list[tuple[StageState, float]] = []
-        self.children: list[tuple[StageState, float]] = []
-        self.unfinished_parents = len(spec.after)
-        self.runnable = False  # whether its tasks may start
-        self.status = bytearray(spec.tasks)
-        self.waiting = spec.tasks
+        self.simple = self.width == 1 and not (self.memory_mb or by_kind or spec.profile)
+        self.position, self.parents, self.children = 0, [], []
+        self.unfinished_parents, self.slow_start = len(spec.after), spec.slow_start
+        self.runnable, self.status, self.waiting = False, bytearray(self.tasks), self.tasks
         self.pending = PendingTasks(self.status, replicas, devices)
-        self.running: dict[int, list[Attempt]] = {}
-        self.attempts = [0] * spec.tasks
-        self.failures: dict[int, int] = {}
-        self.checkpoint_s: dict[int, float] = {}  # progress that preempted tasks keep
-        self.done = 0
-        self.done_on: dict[int, tuple[int, int]] = {}  # each task's node and attempt
-        self.done_by_node: dict[int, int] = {}
-        self.done_by_rack: dict[int, int] = {}
-        self.last_done_s: dict[int, float] = {}  # by node
-        self.lost: dict[int, None] = {}  # done, but the output went down with its node
-        self.handle = Stage(self)
+        self.running, self.first_copy, self.attempts = 0, [None] * self.tasks, [0] * self.tasks
+        self.failures, self.checkpoint_s, self.lost = {}, {}, {}
+        self.done = self._turns = 0
+        self.outputs_by_node, self.outputs_by_rack = {}, {}
+
+    def replicas_of(self, index: int) -> tuple[int, ...]:
+        return () if self.replicas is None else self.replicas.of_task(index)
+
+    def progress_s(self, index: int) -> float:
+        """Return the work done on a task, by its furthest attempt."""
+        attempt: Attempt | None = self.first_copy[index]
+        if attempt is None:
+            return self.checkpoint_s.get(index, 0.0)
+        most_s: float = 0.0
+        while attempt is not None:
+            most_s = max(most_s, attempt.progress_s(self.job.clock.now))
+            attempt = attempt.next_copy
+        return most_s
+
+    def copies(self, index: int) -> list[Attempt]:
+        """Return a task's attempts that are under way, oldest first."""
+        found = []
+        attempt: Attempt | None = self.first_copy[index]
+        while attempt is not None:
+            found.append(attempt)
+            attempt = attempt.next_copy
+        return found
+
+    def add_copy(self, attempt: Attempt) -> None:
+        if self.first_copy[attempt.index] is None:
+            self.first_copy[attempt.index] = attempt
+            self.running += 1
+        else:
+            self.copies(attempt.index)[-1].next_copy = attempt
+
+    def remove_copy(self, attempt: Attempt) -> None:
+        if self.first_copy[attempt.index] is attempt:
+            self.first_copy[attempt.index] = attempt.next_copy
+            self.running -= attempt.next_copy is None
+        else:
+            copies = self.copies(attempt.index)
+            copies[copies.index(attempt) - 1].next_copy = attempt.next_copy
+        attempt.next_copy = None
 
     def take(self, index: int, status: int) -> None:
         """Mark a task as assigned or running."""
@@ -180,18 +243,18 @@ class StageState:
     def _add_waiting(self, step: int) -> None:
         self.waiting += step
         if not self.unfinished_parents:
-            self.job.add_demand(self.spec, step)
+            self.job.add_demand(self, step)
 
     def add_unfinished_parent(self, step: int) -> None:
         if not self.unfinished_parents:
-            self.job.add_demand(self.spec, -self.waiting)
+            self.job.add_demand(self, -self.waiting)
         self.unfinished_parents += step
         if not self.unfinished_parents:
-            self.job.add_demand(self.spec, self.waiting)
+            self.job.add_demand(self, self.waiting)
 
     def set_checkpoint(self, index: int, progress_s: float | None) -> None:
         """Set the progress that a task resumes from. With None, it begins again."""
-        work_s = self.work_s[index]
+        work_s: float = self.work_s[index]
         self.job.remaining_s += min(work_s, self.checkpoint_s.pop(index, 0.0))
         if progress_s is not None:
             self.checkpoint_s[index] = progress_s
@@ -200,10 +263,13 @@ class StageState:
     def update_runnable(self) -> None:
         """Decide from its parents' progress whether its tasks may start."""
         self.runnable = not self.unfinished_parents
-        share = self.spec.slow_start
-        if not self.runnable and share < 1:
-            done = sum(parent.done for parent, _ in self.parents)
-            self.runnable = done >= share * sum(parent.spec.tasks for parent, _ in self.parents)
+        if not self.runnable and self.slow_start < 1:
+            done: int = 0
+            tasks: int = 0
+            parent: StageState
+            for parent, _ in self.parents:
+                done, tasks = done + parent.done, tasks + parent.tasks
+            self.runnable = done >= self.slow_start * tasks
         if self.runnable and self.waiting:
             self.job.add_ready(self)
         else:
@@ -211,26 +277,42 @@ class StageState:
 
     def keep_output(self, attempt: Attempt, rack: int) -> None:
         """Note where a finished task's output lies, and let the children start that now can."""
+        if not self._turns:
+            self._done_as = ints(3 * self.tasks)
+        self._turns += 1
+        self._done_as[3 * attempt.index] = self._turns
+        self._done_as[3 * attempt.index + 1] = attempt.node
+        self._done_as[3 * attempt.index + 2] = attempt.number
         node = attempt.allocation[0][0]
-        self.done_on[attempt.index] = (node, attempt.number)
-        self.done_by_node[node] = self.done_by_node.get(node, 0) + 1
-        self.done_by_rack[rack] = self.done_by_rack.get(rack, 0) + 1
-        self.last_done_s[node] = self.job.clock.now
-        complete = self.done == self.spec.tasks
+        outputs: Outputs | None = self.outputs_by_node.get(node)
+        if outputs is None:
+            if rack not in self.outputs_by_rack:
+                self.outputs_by_rack[rack] = Outputs(None)
+            outputs = self.outputs_by_node[node] = Outputs(self.outputs_by_rack[rack])
+        outputs.count(1)
+        outputs.last_s = self.job.clock.now
+        child: StageState
         for child, _ in self.children:
-            if complete:
+            if self.done == self.tasks:
                 child.add_unfinished_parent(-1)
-            if not child.runnable and (not child.unfinished_parents or child.spec.slow_start < 1):
+            if not child.runnable and (not child.unfinished_parents or child.slow_start < 1):
                 child.update_runnable()
 
-    def undo(self, index: int, rack_of: Sequence[int]) -> int:
+    def done_on(self, node: int) -> list[int]:
+        """Return the tasks whose output lies on a node, in the order in which they ended."""
+        found = []
+        for index in range(self.tasks if node in self.outputs_by_node else 0):
+            if self._done_as[3 * index] and self._done_as[3 * index + 1] == node:
+                found.append((self._done_as[3 * index], index))
+        return [pair[1] for pair in sorted(found)]
+
+    def undo(self, index: int) -> int:
         """Make a finished task wait again, because its output is gone. Returns its attempt."""
-        node, number = self.done_on.pop(index)
-        self.done_by_node[node] -= 1
-        self.done_by_rack[rack_of[node]] -= 1
-        if not self.done_by_node[node]:
-            del self.done_by_node[node], self.last_done_s[node]
-        was_complete = self.done == self.spec.tasks
+        node, self._done_as[3 * index] = self._done_as[3 * index + 1], 0
+        self.outputs_by_node[node].count(-1)
+        if not self.outputs_by_node[node].tasks:
+            del self.outputs_by_node[node]
+        was_complete = self.done == self.tasks
         self.done -= 1
         self.job.unfinished += 1
         self.job.remaining_s += self.work_s[index]
@@ -239,48 +321,65 @@ class StageState:
             if was_complete:
                 child.add_unfinished_parent(1)
             child.update_runnable()
-        return number
+        return self._done_as[3 * index + 2]
 
 
 class JobState:
-    __slots__ = (
-        "admitted", "arrival", "assigned", "assigned_mb", "attempts", "carbon_g", "clock",
-        "demand", "demand_mb", "devices", "energy_j", "handle", "limited_by", "live", "memory_mb",
-        "policy_entries", "ready", "remaining_s", "served_s", "spec", "stages", "start_s",
-        "unfinished",
-    )  # fmt: skip
+    handle: Job
+    spec: JobSpec
+    id: str
+    weight: float
+    arrival: int
+    clock: Clock
+    live: bool
+    admitted: bool
+    limited_by: tuple[Queue, ...]  # its queue and those above, if they have limits
+    start_s: float | None
+    policy_entries: dict[tuple[int, Any], dict[Any, Any]]  # see JobDict
+
+    stages: list[StageState]
+    is_simple: bool  # whether they all are
+    ready: dict[StageState, None]  # runnable stages with waiting tasks
+    is_waiting: bool  # whether it had any when the index last looked
+    unfinished: int
+    remaining_s: float
+    demand: int  # what waiting tasks with finished parents ask for
+    demand_mb: float
+    assigned: int  # the tasks in devices' queues
+    assigned_mb: float
+
+    _attempts: list[Attempt | None]  # oldest first, with gaps where some have ended
+    _gaps: int
+    devices: int
+    memory_mb: float
+    served_s: float  # these three are of the attempts that have ended
+    energy_j: float
+    carbon_g: float
 
     def __init__(self, spec: JobSpec, arrival: int, clock: Clock) -> None:
-        self.spec, self.arrival, self.clock = spec, arrival, clock
-        self.stages: list[StageState] = []
-        self.ready: dict[StageState, None] = {}  # runnable stages with waiting tasks
-        self.attempts: dict[Attempt, None] = {}
-        self.devices = 0
-        self.memory_mb = 0.0
-        self.assigned, self.assigned_mb = 0, 0.0  # the tasks in devices' queues, and their memory
-        self.demand, self.demand_mb = 0, 0.0  # what waiting tasks with finished parents ask for
-        self.served_s = self.energy_j = self.carbon_g = 0.0  # of the attempts that have ended
-        self.admitted = True
-        self.limited_by: tuple[Queue, ...] = ()  # its queue and those above, if they have limits
-        self.policy_entries: dict[tuple[int, Any], dict[Any, Any]] = {}  # see JobDict
-        self.remaining_s = 0.0
-        self.unfinished = 0
-        self.start_s: float | None = None
-        self.live = True
-        self.handle = Job(self)
+        self.handle, self.spec, self.id, self.weight = Job(self), spec, spec.id, spec.weight
+        self.arrival, self.clock, self.live, self.admitted = arrival, clock, True, True
+        self.limited_by, self.start_s, self.policy_entries = (), None, {}
+        self.stages, self.ready, self.is_waiting, self._attempts = [], {}, False, []
+        self.is_simple = True
+        self.unfinished = self.demand = self.assigned = self.devices = self._gaps = 0
+        self.remaining_s = self.demand_mb = self.assigned_mb = self.memory_mb = 0.0
+        self.served_s = self.energy_j = self.carbon_g = 0.0
 
     def link(self, stages: list[StageState]) -> None:
         """Take the job's stages, and keep them with parents before children."""
         by_id = {stage.spec.id: stage for stage in stages}
         seen: set[str] = set()
         in_order = True
+        stage: StageState
         for stage in stages:
             for name, size in stage.spec.after.items():
                 stage.parents.append((by_id[name], size))
                 by_id[name].children.append((stage, size))
                 in_order = in_order and name in seen
             seen.add(stage.spec.id)
-            self.unfinished += stage.spec.tasks
+            self.is_simple = self.is_simple and stage.simple
+            self.unfinished += stage.tasks
             self.remaining_s += sum(stage.work_s)
         if not in_order:
             graph = TopologicalSorter({name: stage.spec.after for name, stage in by_id.items()})
@@ -290,59 +389,75 @@ class JobState:
             stage.position = position
             stage.update_runnable()
             if not stage.parents:
-                self.add_demand(stage.spec, stage.waiting)
+                self.add_demand(stage, stage.waiting)
+
+    def waiting_tasks(self) -> int:
+        count: int = 0
+        stage: StageState
+        for stage in self.ready:
+            count += stage.waiting
+        return count
 
     def add_ready(self, stage: StageState) -> None:
         self.ready[stage] = None
-        if self.spec.priority is not None and len(self.ready) > 1:
-            self.ready = dict.fromkeys(sorted(self.ready, key=lambda one: one.position))
+        if len(self.ready) > 1 and self.spec.priority is not None:
+            self.ready = dict.fromkeys(sorted(self.ready, key=attrgetter("position")))
 
-    def add_demand(self, stage: StageSpec, tasks: int) -> None:
+    def add_demand(self, stage: StageState, tasks: int) -> None:
         self.demand += tasks * stage.width
         if stage.memory_mb:
             self.demand_mb += tasks * stage.width * stage.memory_mb
 
     def count_assigned(self, stage: StageState, step: int) -> None:
         self.assigned += step
-        self.assigned_mb += step * stage.spec.memory_mb
+        self.assigned_mb += step * stage.memory_mb
+
+    def attempts(self) -> list[Attempt]:
+        """Return those under way, oldest first."""
+        return [attempt for attempt in self._attempts if attempt is not None]
+
+    def _close_gaps(self) -> None:
+        attempts = self.attempts()
+        attempt: Attempt
+        place: int
+        for place, attempt in enumerate(attempts):
+            attempt.place = place
+        self._attempts, self._gaps = list(attempts), 0
 
     def add_attempt(self, attempt: Attempt) -> None:
         stage = attempt.stage
-        if attempt.index in stage.running:
-            stage.running[attempt.index].append(attempt)
-        else:
-            stage.running[attempt.index] = [attempt]
-        self.attempts[attempt] = None
+        stage.add_copy(attempt)
+        attempt.place = len(self._attempts)
+        self._attempts.append(attempt)
         self.devices += attempt.width
-        if stage.spec.memory_mb:
-            self.memory_mb += attempt.width * stage.spec.memory_mb
-        if grid := self.clock.grid:
-            attempt.start_g_per_kw = grid.emitted_g_per_kw
+        if stage.memory_mb:
+            self.memory_mb += attempt.width * stage.memory_mb
+        if self.clock.grid is not None:
+            attempt.start_g_per_kw = self.clock.grid.emitted_g_per_kw
 
     def remove_attempt(self, attempt: Attempt) -> None:
         stage, held_s = attempt.stage, self.clock.now - attempt.start_s
-        copies = stage.running[attempt.index]
-        if len(copies) == 1:
-            del stage.running[attempt.index]
-        else:
-            copies.remove(attempt)
-        del self.attempts[attempt]
+        stage.remove_copy(attempt)
+        self._attempts[attempt.place] = None
+        self._gaps += 1
+        if 4 * self._gaps > 3 * len(self._attempts) + 16:
+            self._close_gaps()
         self.devices -= attempt.width
-        if stage.spec.memory_mb:
-            self.memory_mb -= attempt.width * stage.spec.memory_mb
+        if stage.memory_mb:
+            self.memory_mb -= attempt.width * stage.memory_mb
         self.served_s += held_s * attempt.width
-        self.energy_j += held_s * sum(attempt.watts)
-        if grid := self.clock.grid:
-            self.carbon_g += attempt.carbon_g(grid)
+        self.energy_j += held_s * attempt.power_w
+        if self.clock.grid is not None:
+            self.carbon_g += attempt.carbon_g(self.clock.grid)
 
     def close(self) -> None:
         """Mark the job as ended, and free its indexes."""
         self.live = False
         self.ready.clear()
         self.demand, self.demand_mb = 0, 0.0
+        stage: StageState
         for stage in self.stages:
             stage.pending.clear()
-            stage.done_on.clear()
 
     def drop_policy_entries(self) -> None:
         for (_, key), entries in self.policy_entries.items():

@@ -1,11 +1,11 @@
 """The future instants that neither an arrival nor a backend's event brings about."""
 
-import math
+from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 
-from mrsched.model.cluster import SAME_INSTANT_S, Cluster
-from mrsched.scheduler import costs
+from mrsched.model.cluster import NEVER_S, SAME_INSTANT_S
+from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.state import StageState
 
 NO_NODE = -1
@@ -14,9 +14,12 @@ NO_NODE = -1
 class Timers:
     """Holds a policy's wakes, and the times at which a node's device queues can go on."""
 
+    next_s: float
+    _heap: list[tuple[float, int]]
+    _set: set[tuple[float, int]]
+
     def __init__(self) -> None:
-        self._heap: list[tuple[float, int]] = []
-        self._set: set[tuple[float, int]] = set()
+        self.next_s, self._heap, self._set = NEVER_S, [], set()
 
     def add(self, at_s: float, node: int = NO_NODE) -> bool:
         """Set a timer. Returns False if it was already set."""
@@ -24,10 +27,8 @@ class Timers:
             return False
         self._set.add(timer)
         heappush(self._heap, timer)
+        self.next_s = min(self.next_s, at_s)
         return True
-
-    def next_s(self) -> float:
-        return self._heap[0][0] if self._heap else math.inf
 
     def pop_due(self, now: float) -> list[int]:
         """Remove the timers that are due, and return their nodes."""
@@ -35,6 +36,7 @@ class Timers:
         while self._heap and self._heap[0][0] <= now + SAME_INSTANT_S:
             self._set.remove(timer := heappop(self._heap))
             nodes.append(timer[1])
+        self.next_s = self._heap[0][0] if self._heap else NEVER_S
         return nodes
 
 
@@ -44,20 +46,23 @@ class DataArrivals:
     The task may start there from then on, so the policy must be called.
     """
 
-    def __init__(self, cluster: Cluster) -> None:
-        self._cluster = cluster
-        self._heap: list[tuple[float, int, StageState]] = []
-        self._counter = count()
-        self._to_check: dict[StageState, None] = {}
+    _costs: CostModel
+    _heap: list[tuple[float, int, StageState]]
+    _counter: Iterator[int]
+    _to_check: dict[StageState, None]
+
+    def __init__(self, costs: CostModel) -> None:
+        self._costs, self._heap, self._counter, self._to_check = costs, [], count(), {}
 
     def watch(self, stage: StageState) -> None:
         """Note a stage that may just have come to have waiting tasks and finished parents."""
         self._to_check[stage] = None
 
     def next_s(self, now: float) -> float:
+        stage: StageState
         for stage in self._to_check:
             if stage in stage.job.ready and not stage.unfinished_parents:
-                for at_s in costs.data_arrivals_s(self._cluster, stage):
+                for at_s in self._costs.data_arrivals_s(stage):
                     heappush(self._heap, (at_s, next(self._counter), stage))
         self._to_check.clear()
         while self._heap:
@@ -65,4 +70,4 @@ class DataArrivals:
             if at_s > now + SAME_INSTANT_S and stage in stage.job.ready:
                 return at_s
             heappop(self._heap)
-        return math.inf
+        return NEVER_S

@@ -1,16 +1,16 @@
 """The state machine at the centre: events come in, and attempts to launch or cancel go out."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import count
 
-from mrsched.model.cluster import NODE, SAME_INSTANT_S, Allocation, Device
+from mrsched.model.attempt_log import AttemptLog, Outcome
+from mrsched.model.cluster import NEVER_S, NODE, SAME_INSTANT_S, Allocation, Cluster, Device
 from mrsched.model.randomness import stream
-from mrsched.model.records import REJECTED, JobRow, Outcome, Records
+from mrsched.model.records import REJECTED, JobRow, Records
+from mrsched.model.replicas import Replicas
 from mrsched.model.setup import IdleCapacity, Outage, Setup
 from mrsched.model.storage import BlockMap
 from mrsched.model.workload import JobSpec
-from mrsched.scheduler import costs
+from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.disks import DiskLoads, give_streams_work
@@ -28,7 +28,8 @@ from mrsched.scheduler.messages import (
 from mrsched.scheduler.offers import HeartbeatOffers, Offers
 from mrsched.scheduler.queue_usage import QueueTracker
 from mrsched.scheduler.ramp_up import RampUpLimit
-from mrsched.scheduler.state import ASSIGNED, DONE, RUNNING, Attempt, Clock, JobState, StageState
+from mrsched.scheduler.state import Attempt, Clock, JobState, StageState
+from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING
 from mrsched.scheduler.timers import DataArrivals, Timers
 
 
@@ -38,47 +39,69 @@ class Tracker:
     Its methods trust their caller: `ActionValidator` checks a policy's actions first.
     """
 
+    setup: Setup
+    cluster: Cluster
+    clock: Clock
+    costs: CostModel
+    devices: Devices
+    disks: DiskLoads | None
+    offers: Offers
+    jobs: dict[JobState, None]
+    running: dict[int, Attempt]  # by id, oldest first
+    device_queues: dict[int, dict[Device, DeviceQueue]]  # by node
+    gone: set[int]  # the nodes that are down for good
+    timers: Timers
+    data_arrivals: DataArrivals | None
+    ramp_up: RampUpLimit
+    records: Records
+    outbox: list[Attempt]  # for the backend: live ones to launch, others to cancel
+
+    # These follow each change of a job.
+    index: JobIndex
+    queues: QueueTracker
+    _has_queues: bool
+
+    # What happened at this instant.
+    arrived: list[JobState]
+    finished: list[Attempt]
+    departed: list[JobState]
+    interrupted: dict[JobState, None]
+    lost_nodes: list[int]
+
+    _blocks: BlockMap
+    _replicas: Iterator[Replicas | None]
+    _jobs_seen: int
+    _attempts_seen: int
+    _to_dispatch: dict[int, None]  # nodes
+    _outage_of: dict[int, int]  # for each node that is down, its place in the records
+
     def __init__(self, setup: Setup, clairvoyant: bool) -> None:
         self.setup = setup
         self.cluster = cluster = setup.cluster
         self.clock = Clock(clairvoyant, setup.intensity)
         order = stream(setup.seed, "ranks").permutation(len(cluster.nodes)).tolist()
         self.devices = Devices(cluster, order)
-        self.disks = DiskLoads(cluster, self.devices.up) if cluster.has_disks else None
-        self.offers = (
-            HeartbeatOffers(self.devices, setup.seed, cluster)
-            if cluster.heartbeat_s
-            else Offers(self.devices, setup.seed)
-        )
-        self.jobs: dict[JobState, None] = {}
-        self.running: dict[int, Attempt] = {}  # by id, oldest first
-        self.device_queues: dict[int, dict[Device, DeviceQueue]] = {}  # by node
-        self.gone: set[int] = set()  # the nodes that are down for good
+        self.costs = costs = CostModel(cluster, self.devices)
+        self.disks = DiskLoads(cluster, costs, self.devices.up) if cluster.has_disks else None
+        if cluster.heartbeat_s:
+            self.offers = HeartbeatOffers(self.devices, setup.seed, cluster)
+        else:
+            self.offers = Offers(self.devices, setup.seed)
+        self.jobs, self.running, self.device_queues, self.gone = {}, {}, {}, set()
         self.timers = Timers()
-        self.data_arrivals = DataArrivals(cluster) if cluster.network == "overlapped" else None
+        self.data_arrivals = DataArrivals(costs) if costs.is_overlapped else None
         self.ramp_up = RampUpLimit(cluster)
-        self.records = Records()
-        self.outbox: list[Attempt] = []  # for the backend: live ones to launch, others to cancel
-
-        # These follow each change of a job.
-        self.index = JobIndex()
-        self.queues = QueueTracker(setup.queues)
+        self.records, self.outbox = Records(), []
+        self.index, self.queues = JobIndex(), QueueTracker(setup.queues)
         self._has_queues = bool(setup.queues.pools)
-
-        # What happened at this instant.
-        self.arrived: list[JobState] = []
-        self.finished: list[Attempt] = []
-        self.departed: list[JobState] = []
-        self.interrupted: dict[JobState, None] = {}
-        self.lost_nodes: list[int] = []
-
+        self.arrived, self.finished, self.departed = [], [], []
+        self.interrupted, self.lost_nodes = {}, []
         self._blocks = BlockMap(cluster, setup.storage, setup.seed)
         self._replicas = self._blocks.replicas(
             (job.id, stage) for job in setup.arrivals() for stage in job.stages
         )
-        self._arrivals, self._attempt_ids = count(), count()
-        self._to_dispatch: dict[int, None] = {}  # nodes
-        self._outage_of: dict[int, int] = {}  # for each node that is down, its place in the records
+        self._jobs_seen = self._attempts_seen = 0
+        self._to_dispatch, self._outage_of = {}, {}
         for node, spec in enumerate(cluster.nodes):
             if setup.executors:
                 self._record_outage(node)
@@ -90,14 +113,13 @@ class Tracker:
     def enter(self, now: float, events: list[Event], arrivals: Iterable[JobSpec]) -> None:
         """Move to a new instant, and take in all that happened at it."""
         self.clock.now = now
-        for job in self.departed:
-            job.drop_policy_entries()
-        self.arrived, self.finished, self.departed = [], [], []
-        self.interrupted.clear()
-        self.lost_nodes.clear()
+        self._forget_last_instant()
+        attempt: Attempt | None
         for event in events:
             if type(event) is Finished:  # by far the most common
-                if attempt := self.running.get(event.attempt):
+                finished: Finished = event
+                attempt = self.running.get(finished.attempt)
+                if attempt is not None:
                     self._finish(attempt)
             else:
                 self._handle(event)
@@ -111,11 +133,19 @@ class Tracker:
             # As Hadoop preempts reduces, to make room for tasks that would no longer fit.
             for attempt in self.ramp_up.excess():
                 self._interrupt(attempt)
-        for node in self.timers.pop_due(now):
-            self._to_dispatch[node] = None
+        if self.timers.next_s <= now + SAME_INSTANT_S:
+            for node in self.timers.pop_due(now):
+                self._to_dispatch[node] = None
         self.offers.begin(now)
         if self._to_dispatch:
             self.dispatch()
+
+    def _forget_last_instant(self) -> None:
+        for job in self.departed:
+            job.drop_policy_entries()
+        if self.arrived or self.departed or self.interrupted or self.lost_nodes:
+            self.arrived, self.departed, self.interrupted, self.lost_nodes = [], [], {}, []
+        self.finished.clear()
 
     def admit(self) -> None:
         """Let in the jobs that their queues' limits on running jobs now allow."""
@@ -124,17 +154,18 @@ class Tracker:
 
     def _handle(self, event: Event) -> None:
         """An earlier event of the same instant may have ended the attempt that this one names."""
-        match event:
-            case Progress() if attempt := self.running.get(event.attempt):
+        if isinstance(event, NodeDown):
+            self._lose_node(event)
+        elif isinstance(event, NodeUp):
+            self._regain_node(event.node)
+        elif isinstance(event, (Progress, RateChanged, Failed)) and event.attempt in self.running:
+            attempt: Attempt = self.running[event.attempt]
+            if isinstance(event, Progress):
                 attempt.work_from_s, attempt.rate = event.work_from_s, event.rate
-            case RateChanged() if attempt := self.running.get(event.attempt):
+            elif isinstance(event, RateChanged):
                 attempt.change_rate(event.at_s, event.rate)
-            case Failed() if attempt := self.running.get(event.attempt):
+            else:
                 self._fail(attempt, event.cause)
-            case NodeDown():
-                self._lose_node(event)
-            case NodeUp():
-                self._regain_node(event.node)
 
     # Actions
 
@@ -142,11 +173,11 @@ class Tracker:
         self, stage: StageState, index: int, allocation: Allocation, devices: Sequence[Device] = ()
     ) -> None:
         """Start an attempt. `devices` says which ones the allocation holds, if the policy cares."""
-        now, number = self.clock.now, stage.attempts[index]
-        stage.attempts[index] = number + 1
-        attempt = Attempt(next(self._attempt_ids), stage, index, number, allocation, now)
-        attempt.ready_s = now + self.cluster.launch_s
-        if index in stage.checkpoint_s:
+        now = self.clock.now
+        attempt = self._new_attempt(stage, index, stage.attempts[index], allocation)
+        stage.attempts[index] = attempt.number + 1
+        attempt.ready_s = now + self.costs.launch_s
+        if stage.checkpoint_s and index in stage.checkpoint_s:
             attempt.ready_s += self.cluster.restart_s
         stage.take(index, RUNNING)
         if stage.job.start_s is None:
@@ -154,9 +185,8 @@ class Tracker:
         self._begin(attempt, devices, True)
 
     def stop(self, stage: StageState, index: int, keep_progress: bool) -> None:
-        attempts = list(stage.running[index])
-        progress_s = max(attempt.progress_s(self.clock.now) for attempt in attempts)
-        for attempt in attempts:
+        progress_s = stage.progress_s(index)
+        for attempt in stage.copies(index):
             self._cancel(attempt, "preempted" if keep_progress else "killed")
         stage.set_checkpoint(index, progress_s if keep_progress else None)
         self.records.preemptions[stage.job.spec.id] += 1
@@ -178,18 +208,18 @@ class Tracker:
         if moved:
             stage.set_checkpoint(old.index, old.progress_s(now))
         self._cancel(old, "continued")
-        attempt = Attempt(next(self._attempt_ids), stage, old.index, old.number, allocation, now)
+        attempt = self._new_attempt(stage, old.index, old.number, allocation)
         attempt.checkpoint_s, attempt.cap_w = old.progress_s(now), cap_w
         attempt.ready_s = max(now, old.ready_s)
         if moved and attempt.checkpoint_s:
             attempt.ready_s = now + self.cluster.restart_s
         # A read that was cut short begins again.
         unread = old.read_s > 0 and now < old.work_from_s
-        reads = unread or allocation[0][0] != old.allocation[0][0]
+        reads = unread or attempt.node != old.node
         self._begin(attempt, () if moved else old.devices, reads)
 
     def assign(self, stage: StageState, index: int, device: Device) -> None:
-        ready_s = costs.data_ready_s(self.cluster, stage, index, device.node)
+        ready_s = self.costs.data_ready_s(stage, index, device.node)
         self._queue_of(device).tasks.append(QueuedTask(stage, index, ready_s))
         stage.take(index, ASSIGNED)
         stage.job.count_assigned(stage, 1)
@@ -198,7 +228,10 @@ class Tracker:
 
     def dispatch(self) -> None:
         """Start the assigned tasks whose turn has come."""
-        now, nodes, self._to_dispatch = self.clock.now, self._to_dispatch, {}
+        now, nodes = self.clock.now, self._to_dispatch
+        self._to_dispatch = {}
+        queue: DeviceQueue
+        stage: StageState
         for node in nodes:
             for device, queue in self.device_queues.get(node, {}).items():
                 if queue.attempt is not None or not queue.tasks:
@@ -206,7 +239,7 @@ class Tracker:
                 stage, index, ready_s = queue.tasks[0]
                 if ready_s > now + SAME_INSTANT_S:
                     self.timers.add(ready_s, node)
-                elif not self.devices.room(node, device.kind, stage.spec.memory_mb):
+                elif not self.devices.room(node, device.kind, stage.memory_mb):
                     continue
                 elif not self.offers.has(node):
                     self.timers.add(self.offers.book(node, now), node)
@@ -228,26 +261,41 @@ class Tracker:
 
     # Attempts
 
+    def _new_attempt(
+        self, stage: StageState, index: int, number: int, allocation: Allocation
+    ) -> Attempt:
+        attempt: Attempt = Attempt()
+        attempt.id, attempt.number = self._attempts_seen, number
+        self._attempts_seen += 1
+        attempt.begin(stage, index, allocation, self.devices)
+        return attempt
+
+    def _change_devices(self, attempt: Attempt, sign: int) -> None:
+        """Free an attempt's devices or, if `sign` is -1, take them."""
+        devices, memory_mb = self.devices, attempt.stage.memory_mb
+        if attempt.is_whole:
+            devices.change(attempt.group, sign * attempt.width, memory_mb)
+        else:
+            for node, kind, width in attempt.allocation:
+                devices.change(devices.group(node, kind), sign * width, memory_mb)
+
     def _begin(self, attempt: Attempt, devices: Sequence[Device], reads: bool) -> None:
-        stage, index, cluster = attempt.stage, attempt.index, self.cluster
-        node, memory_mb = attempt.allocation[0][0], stage.spec.memory_mb
-        for part_node, kind, width in attempt.allocation:
-            self.devices.change(part_node, kind, -width, memory_mb)
+        stage, index, node = attempt.stage, attempt.index, attempt.node
+        self._change_devices(attempt, -1)
         attempt.devices = devices
         for device in devices:
             self._queue_of(device).attempt = attempt
-        attempt.locality = level = costs.locality(cluster, stage, index, node)
-        if reads and (level > NODE or stage.parents):
-            attempt.read_s = costs.fetch_s(cluster, stage, index, node, level)
-        else:
-            attempt.read_s = 0.0
-        attempt.rate, attempt.watts = costs.rate_and_power(cluster, attempt)
+        attempt.locality = self.costs.locality(stage, index, node)
+        attempt.read_s = 0.0
+        if reads and (attempt.locality > NODE or stage.parents):
+            attempt.read_s = self.costs.fetch_s(stage, index, node, attempt.locality)
+        self.costs.set_rate_and_power(attempt)
         if attempt.slow_start:
-            attempt.work_from_s = math.inf
+            attempt.work_from_s = NEVER_S
             self.ramp_up.count_attempt(attempt, 1)
         else:
             attempt.work_from_s = attempt.ready_s + attempt.read_s
-            if self.disks:
+            if self.disks is not None:
                 self.disks.add(attempt)
             self.outbox.append(attempt)
         self.running[attempt.id] = attempt
@@ -258,37 +306,41 @@ class Tracker:
         """Let a slow-start attempt go on. It has been reading while its parents ran."""
         attempt.slow_start = False
         self.ramp_up.count_attempt(attempt, -1)
-        node = attempt.allocation[0][0]
-        attempt.read_s = costs.fetch_s(
-            self.cluster, attempt.stage, attempt.index, node, attempt.locality
-        )
+        stage, level = attempt.stage, attempt.locality
+        attempt.read_s = self.costs.fetch_s(stage, attempt.index, attempt.node, level)
         attempt.work_from_s = max(self.clock.now, attempt.ready_s + attempt.read_s)
-        if self.disks:
+        if self.disks is not None:
             self.disks.add(attempt)
         self.outbox.append(attempt)
 
     def _end(self, attempt: Attempt, outcome: Outcome) -> None:
-        now, stage, start_s = self.clock.now, attempt.stage, attempt.start_s
         attempt.live = False
-        overhead_s = (now if now < attempt.work_from_s else attempt.work_from_s) - start_s
-        for part, (node, kind, width) in enumerate(attempt.allocation):
-            self.devices.change(node, kind, width, stage.spec.memory_mb)
-            if self.device_queues:
-                self._to_dispatch[node] = None
-            if now > start_s or outcome != "continued":
-                self.records.attempts.append((
-                    stage.job.spec.id, stage.spec.id, attempt.index, attempt.number,
-                    node, kind, width,
-                    start_s, now, overhead_s, attempt.watts[part], int(attempt.locality), outcome,
-                ))  # fmt: skip
+        self._change_devices(attempt, 1)
+        if self.device_queues:
+            for part in attempt.allocation:
+                self._to_dispatch[part[0]] = None
+        if self.clock.now > attempt.start_s or outcome != "continued":
+            self._record(attempt, outcome)
         if attempt.slow_start:
             self.ramp_up.count_attempt(attempt, -1)
-        if self.disks:
+        if self.disks is not None:
             self.disks.remove(attempt)
         for device in attempt.devices:
             self._queue_of(device).attempt = None
         del self.running[attempt.id]
-        stage.job.remove_attempt(attempt)
+        attempt.stage.job.remove_attempt(attempt)
+
+    def _record(self, attempt: Attempt, outcome: Outcome) -> None:
+        """Add a row for each part of the attempt's allocation."""
+        now, stage, start_s = self.clock.now, attempt.stage, attempt.start_s
+        log: AttemptLog = self.records.attempts
+        for part in range(len(attempt.allocation)):
+            node, kind, width = attempt.allocation[part]
+            log.add(
+                stage.job.id, stage.id, attempt.index, attempt.number, node, kind, width, start_s,
+                now, min(now, attempt.work_from_s) - start_s, attempt.watts[part], attempt.locality,
+                outcome,
+            )  # fmt: skip
 
     def _cancel(self, attempt: Attempt, outcome: Outcome) -> None:
         self._end(attempt, outcome)
@@ -301,7 +353,7 @@ class Tracker:
         self._requeue(attempt.stage, attempt.index)
 
     def _requeue(self, stage: StageState, index: int) -> None:
-        if index not in stage.running:
+        if stage.first_copy[index] is None:
             stage.put_back(index)
             if stage.waiting == 1:
                 self._watch_data((stage,))
@@ -311,20 +363,22 @@ class Tracker:
         stage, index = attempt.stage, attempt.index
         self._end(attempt, "done")
         self.finished.append(attempt)
-        while index in stage.running:
-            self._cancel(stage.running[index][0], "killed")
+        if stage.first_copy[index] is not None:
+            for backup in stage.copies(index):
+                self._cancel(backup, "killed")
         if stage.checkpoint_s:
             stage.set_checkpoint(index, None)
-        stage.job.remaining_s -= stage.work_s[index]
+        work_s: float = stage.work_s[index]
+        stage.job.remaining_s -= work_s
         stage.job.unfinished -= 1
         stage.status[index] = DONE
         stage.done += 1
         if stage.children:
-            stage.keep_output(attempt, self.devices.rack_of[attempt.allocation[0][0]])
-            if stage.done == stage.spec.tasks:
-                for waiting in _unblocked_attempts(stage):
+            stage.keep_output(attempt, self.devices.rack_of[attempt.node])
+            if stage.done == stage.tasks:
+                for waiting in _unblocked_attempts(stage) if self.ramp_up.attempts else ():
                     self._begin_work(waiting)
-                self._watch_data(child for child, _ in stage.children)
+                self._watch_data([child for child, _ in stage.children])
         if stage.job.unfinished:
             self._job_changed(stage.job)
         else:
@@ -345,10 +399,11 @@ class Tracker:
     # Jobs
 
     def _submit(self, spec: JobSpec) -> None:
-        job = JobState(spec, next(self._arrivals), self.clock)
+        job = JobState(spec, self._jobs_seen, self.clock)
+        self._jobs_seen += 1
         replicas = self._replicas
         if spec.after:  # its turn among the arrivals was not known beforehand
-            replicas = self._blocks.replicas((spec.id, stage) for stage in spec.stages)
+            replicas = self._blocks.replicas([(spec.id, one) for one in spec.stages])
         stages = [StageState(job, one, next(replicas), self.devices) for one in spec.stages]
         if self.disks:
             for stage in stages:
@@ -369,12 +424,12 @@ class Tracker:
             self.queues.update(job)
 
     def _watch_data(self, stages: Iterable[StageState]) -> None:
-        if self.data_arrivals:
+        if self.data_arrivals is not None:
             for stage in stages:
                 self.data_arrivals.watch(stage)
 
     def _abort(self, job: JobState, failure: str) -> None:
-        for attempt in list(job.attempts):
+        for attempt in job.attempts():
             self._cancel(attempt, "killed")
         self._unassign(lambda _, stage: stage.job is job)
         self._retire(job, failure)
@@ -389,7 +444,7 @@ class Tracker:
         if self._has_queues:
             self.queues.remove(job)
         spec, finish_s = job.spec, None if failure else self.clock.now
-        tasks = sum(stage.tasks for stage in spec.stages)
+        tasks = sum([stage.tasks for stage in spec.stages])
         self.records.jobs.append(
             JobRow(spec.id, spec.queue, spec.submit_s, job.start_s, finish_s, tasks, failure)
         )
@@ -424,7 +479,7 @@ class Tracker:
 
     def _record_outage(self, node: int) -> None:
         self._outage_of[node] = len(self.records.outages)
-        self.records.outages.append(Outage(node, self.clock.now, math.inf))
+        self.records.outages.append(Outage(node, self.clock.now, NEVER_S))
 
     def _regain_node(self, node: int) -> None:
         self.devices.set_up(node, True)
@@ -435,14 +490,13 @@ class Tracker:
     def _redo_lost_output(self, job: JobState, node: int) -> None:
         # Children first: a stage that must run again needs its own parents' output.
         for stage in reversed(job.stages):
-            if node in stage.done_by_node:
-                stage.lost |= {task: None for task, on in stage.done_on.items() if on[0] == node}
+            stage.lost |= dict.fromkeys(stage.done_on(node))
             if stage.lost and any(
                 (size or stage.spec.loses_output) and child.done < child.spec.tasks
                 for child, size in stage.children
             ):
                 for index in stage.lost:
-                    number = stage.undo(index, self.cluster.rack_of)
+                    number = stage.undo(index)
                     self.records.lost[job.spec.id, stage.spec.id, index, number] = self.clock.now
                 stage.lost.clear()
                 self._watch_data((stage,))
@@ -467,6 +521,6 @@ class Tracker:
 def _unblocked_attempts(parent: StageState) -> Iterator[Attempt]:
     """Yield the slow-start attempts of the children whose last parent has just finished."""
     for child, _ in parent.children:
-        if not child.unfinished_parents:
-            for copies in child.running.values():
-                yield from (attempt for attempt in copies if attempt.slow_start)
+        if child.running and not child.unfinished_parents:
+            attempts = parent.job.attempts()
+            yield from [one for one in attempts if one.stage is child and one.slow_start]

@@ -4,9 +4,9 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from operator import index as as_integer
+from typing import Any
 
-from mrsched.model.cluster import SAME_INSTANT_S, Allocation, Device
-from mrsched.scheduler import costs
+from mrsched.model.cluster import SAME_INSTANT_S, Allocation, Cluster, Device
 from mrsched.scheduler.actions import (
     Action,
     Assign,
@@ -18,22 +18,25 @@ from mrsched.scheduler.actions import (
     Stop,
     Wake,
 )
+from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.handles import Job, Task
 from mrsched.scheduler.matching import Matcher
-from mrsched.scheduler.state import RUNNING, WAITING, Attempt, StageState
+from mrsched.scheduler.offers import Offers
+from mrsched.scheduler.state import Attempt, StageState
+from mrsched.scheduler.status import RUNNING, WAITING
 from mrsched.scheduler.tracker import Tracker
 
 
 class ActionValidator:
+    _tracker: Tracker
+    _matcher: Matcher
+    _cluster: Cluster
+    _devices: Devices
+    _offers: Offers
+
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
-        self._tracker, self._matcher = tracker, matcher
-        self._cluster, self._devices, self._offers = (
-            tracker.cluster,
-            tracker.devices,
-            tracker.offers,
-        )
-        self._nodes = len(tracker.cluster.nodes)
-        self._overlapped = tracker.cluster.network == "overlapped"
+        self._tracker, self._matcher, self._cluster = tracker, matcher, tracker.cluster
+        self._devices, self._offers = tracker.devices, tracker.offers
 
     def apply(self, action: Action) -> bool:
         """Carry out an action, or raise IllegalActionError and change nothing.
@@ -52,10 +55,10 @@ class ActionValidator:
         if isinstance(action, Assign):
             self._assign(action)
         elif isinstance(action, Stop):
-            stage, index = self._task(action.task, RUNNING)
-            for attempt in stage.running[index]:
+            task = self._task(action.task, RUNNING)
+            for attempt in task._stage.copies(task._index):
                 self._reclaim(attempt)
-            tracker.stop(stage, index, action.keep_progress)
+            tracker.stop(task._stage, task._index, action.keep_progress)
         elif isinstance(action, Resize):
             self._resize(action)
         elif isinstance(action, Cap):
@@ -67,55 +70,56 @@ class ActionValidator:
         tracker.dispatch()
         return True
 
-    def _task(self, task: Task, status: int) -> tuple[StageState, int]:
-        if not isinstance(task, Task):
+    def _task(self, given: object, status: int) -> Task:
+        if not isinstance(given, Task):
             raise IllegalActionError("its first argument must be a task from the view")
-        stage, index = task._stage, task._index
-        if stage.job not in self._tracker.jobs:
+        task: Task = given
+        stage = task._stage
+        if not stage.job.live or stage.job.clock is not self._tracker.clock:
             raise IllegalActionError("the job has ended")
-        if stage.status[index] != status:
+        if stage.status[task._index] != status:
             raise IllegalActionError(f"the task is {task.state}")
-        return stage, index
+        return task
 
-    def _node(self, node: int) -> int:
+    def _node(self, node: Any) -> int:
+        nodes = len(self._devices.up)
         try:
-            if 0 <= (number := as_integer(node)) < self._nodes:
+            number: int = node if type(node) is int else as_integer(node)
+            if 0 <= number < nodes:
                 return number
-        except TypeError:
+        except (TypeError, OverflowError):
             pass
-        last = self._nodes - 1
-        raise IllegalActionError(f"{node!r} is not a node; nodes are the numbers 0 to {last}")
+        raise IllegalActionError(f"{node!r} is not a node; nodes are the numbers 0 to {nodes - 1}")
 
     def _name(self, node: int) -> str:
         return self._cluster.nodes[node].name
 
     def _start(self, action: Start) -> None:
         on, backup = action.on, action.backup
-        stage, index = self._task(action.task, RUNNING if backup else WAITING)
+        task = self._task(action.task, RUNNING if backup else WAITING)
+        stage, index = task._stage, task._index
         if not stage.runnable:
             raise IllegalActionError("its parents have not finished")
         allocation: Allocation | None
+        node: int
         devices: Sequence[Device] = ()
         if type(on) is not int and isinstance(on, (list, tuple)):
-            if any(isinstance(part, Device) for part in on):
+            if _names_devices(on):
                 devices = self._idle_devices(stage, on)
-                counts = Counter((node, kind) for node, kind, _ in devices)
-                on = [(node, kind, count) for (node, kind), count in counts.items()]
+                counts = Counter([(one.node, one.kind) for one in devices])
+                on = [(*group, count) for group, count in counts.items()]
             allocation = self._allocation(stage, on)
         else:
-            node = self._node(on)  # type: ignore[arg-type]
-            allocation = self._matcher.allocate(stage, node, stage.spec.width)
+            node = self._node(on)
+            allocation = self._matcher.allocate(stage, node, stage.width)
             if allocation is None:
                 raise IllegalActionError(f"{self._name(node)} has no free device that fits it")
         node = allocation[0][0]
         if not backup and not self._offers.has(node):
             raise IllegalActionError(f"{self._name(node)} is not on offer until its heartbeat")
-        if self._overlapped:
-            ready_s = costs.data_ready_s(self._cluster, stage, index, node)
-            if ready_s > self._tracker.clock.now + SAME_INSTANT_S:
-                raise IllegalActionError(
-                    f"its data arrives at {ready_s:g} s; use Assign to queue it"
-                )
+        ready_s = self._tracker.costs.data_ready_s(stage, index, node)
+        if ready_s > self._tracker.clock.now + SAME_INSTANT_S:
+            raise IllegalActionError(f"its data arrives at {ready_s:g} s; use Assign to queue it")
         if not backup:
             self._offers.started(node)
         self._tracker.start(stage, index, allocation, devices)
@@ -130,7 +134,7 @@ class ActionValidator:
                 raise IllegalActionError(f"{kind} slot {slot} of {self._name(node)} is busy")
         return devices
 
-    def _device(self, stage: StageState, node: int, kind: str, slot: int) -> Device:
+    def _device(self, stage: StageState, node: Any, kind: str, slot: Any) -> Device:
         node = self._node(node)
         self._check_kind(stage, node, kind)
         if slot not in range(self._cluster.nodes[node].devices[kind]):
@@ -148,7 +152,7 @@ class ActionValidator:
             raise IllegalActionError("it names one node's devices twice")
         if len(allocation) > 1 and stage.spec.one_node:
             raise IllegalActionError("the task's devices must all be on one node")
-        least, most = stage.profile.widths(stage.spec.width)
+        least, most = stage.profile.widths(stage.width)
         width = sum(part[2] for part in allocation)
         if not least <= width <= most:
             wanted = f"{least}" if least == most else f"{least} to {most}"
@@ -157,15 +161,15 @@ class ActionValidator:
         for node, kind, count in allocation:
             self._check_kind(stage, node, kind)
             own = sum(part[2] for part in held if part[:2] == (node, kind))
-            free = self._devices.free[node][kind] + own
+            free = self._devices.free(node, kind) + own
             if not 0 < count <= free:
                 raise IllegalActionError(f"{self._name(node)} has {free} {kind} free, not {count}")
             gained[node] = gained.get(node, 0) + count
         if stage.unfinished_parents and not self._tracker.ramp_up.admits(stage, allocation):
             raise IllegalActionError("slow-start tasks already hold all that they may")
-        for node, count in gained.items() if stage.spec.memory_mb else ():
+        for node, count in gained.items() if stage.memory_mb else ():
             own = sum(part[2] for part in held if part[0] == node)
-            if (count - own) * stage.spec.memory_mb > self._devices.memory_mb[node] + 1e-6:
+            if (count - own) * stage.memory_mb > self._devices.memory_mb[node] + 1e-6:
                 raise IllegalActionError(f"{self._name(node)} has too little memory free")
         return allocation
 
@@ -180,20 +184,22 @@ class ActionValidator:
             raise IllegalActionError(f"{self._name(node)} is down")
 
     def _assign(self, action: Assign) -> None:
-        stage, index = self._task(action.task, WAITING)
+        task = self._task(action.task, WAITING)
+        stage, index = task._stage, task._index
         device = self._device(stage, action.node, action.kind, action.slot)
         spec = self._cluster.nodes[device.node]
         if stage.unfinished_parents:
             raise IllegalActionError("its parents have not finished")
-        if stage.spec.width != 1:
+        if stage.width != 1:
             raise IllegalActionError("only a task of width 1 can be queued on a device")
-        if stage.spec.memory_mb > spec.memory_mb:
+        if stage.memory_mb > spec.memory_mb:
             raise IllegalActionError(f"{spec.name} has too little memory")
         self._tracker.assign(stage, index, device)
 
-    def _sole_attempt(self, task: Task) -> Attempt:
-        stage, index = self._task(task, RUNNING)
-        attempt, *backups = stage.running[index]
+    def _sole_attempt(self, given: object) -> Attempt:
+        task = self._task(given, RUNNING)
+        stage, index = task._stage, task._index
+        attempt, *backups = stage.copies(index)
         if backups or stage.unfinished_parents:
             raise IllegalActionError("the task has a backup, or is waiting for its parents")
         return attempt
@@ -207,13 +213,13 @@ class ActionValidator:
             raise IllegalActionError("its first argument must be a job from the view")
         if (job := action.job._state) not in self._tracker.jobs:
             raise IllegalActionError("the job has ended")
-        for attempt in job.attempts:
+        for attempt in job.attempts():
             self._reclaim(attempt)
         self._tracker.reject(job, str(action.reason))
 
     def _resize(self, action: Resize) -> None:
         attempt = self._sole_attempt(action.task)
-        if isinstance(action.on, Sequence) and any(isinstance(part, Device) for part in action.on):
+        if isinstance(action.on, Sequence) and _names_devices(action.on):
             raise IllegalActionError("it takes a list of (node, kind, count), not of Devices")
         allocation = self._allocation(attempt.stage, action.on, attempt.allocation)
         if set(allocation) != set(attempt.allocation):
@@ -226,3 +232,7 @@ class ActionValidator:
             raise IllegalActionError("a cap must be more than 0 W")
         if watts != attempt.cap_w:
             self._tracker.alter(attempt, attempt.allocation, watts)
+
+
+def _names_devices(parts: Sequence[object]) -> bool:
+    return any(isinstance(part, Device) for part in parts)

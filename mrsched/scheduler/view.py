@@ -3,17 +3,21 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
+from typing import SupportsFloat
 
 from mrsched.model.carbon import Grid
-from mrsched.model.cluster import Allocation, Cluster, Device, Locality
+from mrsched.model.cluster import LOCALITIES, Allocation, Cluster, Device, Locality
 from mrsched.model.queues import Queues
 from mrsched.model.randomness import scalar_stream
-from mrsched.scheduler import costs
+from mrsched.scheduler.costs import CostModel
+from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.disks import ReadCost
-from mrsched.scheduler.handles import Job, Match, Running, Task, require_estimates
-from mrsched.scheduler.job_index import JobKey, by_arrival
+from mrsched.scheduler.handles import Job, Match, Running, Task
+from mrsched.scheduler.job_index import JobIndex, JobKey, OrderedJobs, by_arrival
 from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.offers import Offers, Shuffle
 from mrsched.scheduler.queue_usage import QueueUsage
+from mrsched.scheduler.state import StageState
 from mrsched.scheduler.tracker import Tracker
 
 
@@ -23,12 +27,30 @@ class View:
     Reading it changes nothing. Only `random`, `changed` and `count`, the policy's own, move on.
     """
 
-    __slots__ = ("_devices", "_index", "_matcher", "_offers", "_random", "_tracker")
+    __slots__ = (
+        "_costs",
+        "_devices",
+        "_index",
+        "_matcher",
+        "_offers",
+        "_queues",
+        "_random",
+        "_tracker",
+    )
+    _tracker: Tracker
+    _matcher: Matcher
+    _devices: Devices
+    _offers: Offers
+    _index: JobIndex
+    _costs: CostModel
+    _queues: Queues
+    _random: Random
 
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
         self._tracker, self._matcher = tracker, matcher
         self._devices, self._offers = tracker.devices, tracker.offers
-        self._index = tracker.index
+        self._index, self._costs = tracker.index, tracker.costs
+        self._queues = tracker.setup.queues
         self._random = scalar_stream(tracker.setup.seed, "policy")
 
     @property
@@ -42,7 +64,7 @@ class View:
     @property
     def queues(self) -> Queues:
         """The tree of queues. It is fixed, so it has the undeclared ones from the start."""
-        return self._tracker.setup.queues
+        return self._queues
 
     def usage(self, queue: str | None = None) -> QueueUsage:
         """Return what one of `queues.pools`, or else the root, holds and asks for.
@@ -61,7 +83,7 @@ class View:
         """A seeded stream of the policy's own."""
         return self._random
 
-    def count(self, name: str, amount: float = 1) -> None:
+    def count(self, name: str, amount: SupportsFloat = 1) -> None:
         """Add to a counter of the policy's own. Its total becomes the summary's `count_NAME`."""
         if not (isinstance(name, str) and name.isidentifier() and math.isfinite(amount)):
             raise ValueError(f"a counter takes a plain name and a number, not {name!r}, {amount!r}")
@@ -78,7 +100,7 @@ class View:
     @property
     def waiting_jobs(self) -> list[Job]:
         """The jobs with a task that could start, by arrival."""
-        return list(self.ordered())
+        return self._index.order(by_arrival).jobs()
 
     @property
     def waiting_count(self) -> int:
@@ -91,8 +113,7 @@ class View:
         starts or ends: a key that depends on the time or on other jobs leaves the order out of
         date, so use `sorted` for it. The iterator keeps the order that it began with.
         """
-        order = self._index.orders.get(key) or self._index.add_order(key)
-        return iter(order)
+        return OrderedJobs(self._index.order(key))
 
     @property
     def running(self) -> list[Running]:
@@ -135,15 +156,15 @@ class View:
         With `near`, nodes where none of those jobs could start node-local are left out.
         """
         if near is None:
-            return self._offers.shuffled(self._offers.positions())
-        return self._offers.shuffled(self._matcher.local_nodes([job._state for job in near])[:])
+            return Shuffle(self._offers, self._offers.positions())
+        return Shuffle(self._offers, self._matcher.local_nodes([job._state for job in near])[:])
 
     @property
     def offer_count(self) -> int:
         return len(self._offers.positions())
 
     def on_offer(self, node: int) -> bool:
-        return self._offers.has(node) > 0
+        return self._offers.has(node)
 
     def is_up(self, node: int) -> bool:
         return self._devices.up[node]
@@ -152,8 +173,8 @@ class View:
         """Count the free devices, on offer or not: on a node or on all, of a kind or of all."""
         devices = self._devices
         if node is not None:
-            return devices.free_on[node] if kind is None else devices.free[node].get(kind, 0)
-        return sum(devices.free_of.values()) if kind is None else devices.free_of.get(kind, 0)
+            return devices.free_on[node] if kind is None else devices.free(node, kind)
+        return devices.free_in_all if kind is None else devices.free_of(kind)
 
     def free_memory_mb(self, node: int) -> float:
         return self._devices.memory_mb[node]
@@ -174,7 +195,7 @@ class View:
 
     def disk_load(self, node: int) -> float:
         """Estimate: what those readers want, over the disk's rate. Above 1, they are slowed."""
-        require_estimates(self._tracker.clock)
+        self._tracker.clock.require_estimates()
         disks = self._tracker.disks
         return disks.load(node) if disks else 0.0
 
@@ -188,12 +209,13 @@ class View:
         """Return the job's best match over the nodes on offer: by locality, and then by load."""
         return self._matcher.nearest(job._state)
 
-    def local_tasks(self, job: Job, node: int, most: int) -> int:
+    def local_tasks(self, job: Job, node: int, most: float) -> int:
         """Count the job's waiting tasks that have a replica on this node, up to `most`."""
-        count = 0
+        count: int = 0
+        stage: StageState
         for stage in job._state.ready:
             count += stage.pending.count_on(node)
-        return count if count < most else most
+        return count if count < most else int(most)
 
     def fits(self, task: Task, node: int) -> bool:
         """Return whether this waiting task could start on this node now."""
@@ -208,30 +230,30 @@ class View:
     ) -> Allocation | None:
         """Find devices of one kind, on few nodes, for a Start or for a running task's Resize."""
         stage, index = task._stage, task._index
-        width = stage.spec.width if width is None else width
-        if attempts := stage.running.get(index):
+        width = stage.width if width is None else width
+        if attempts := stage.copies(index):
             held = attempts[0].allocation
             first, held_kind, _ = held[0]
-            return self._devices.pack(kind or held_kind, width, stage.spec.memory_mb, first, held)
+            return self._devices.pack(kind or held_kind, width, stage.memory_mb, first, held)
         return self._matcher.allocate_anywhere(stage, index, width, kind)
 
     def room(self, task: Task, kind: str) -> dict[int, int]:
         """Return how many devices of a kind the task could have on each node, its own included."""
         devices, stage = self._devices, task._stage
-        nodes = (devices.heartbeat_order[position] for position in devices.free_nodes)
-        room = {node: devices.room(node, kind, stage.spec.memory_mb) for node in nodes}
-        for attempt in stage.running.get(task._index, ())[:1]:
+        nodes = [devices.heartbeat_order[position] for position in devices.free_nodes.positions]
+        room = {node: devices.room(node, kind, stage.memory_mb) for node in nodes}
+        for attempt in stage.copies(task._index)[:1]:
             for node, held_kind, count in attempt.allocation:
                 room[node] = room.get(node, 0) + count * (held_kind == kind)
         return {node: count for node, count in room.items() if count}
 
     def slowdown(self, task: Task, devices: Sequence[tuple[int, str, int]]) -> float:
         """Return how many times as long the task would take on these devices as it does packed."""
-        return costs.slowdown(self.cluster, task._stage, devices)
+        return self._costs.slowdown(task._stage, devices)
 
     def worst_slowdown(self, task: Task) -> float:
         """Return the larger of its slowdowns across nodes and across racks."""
-        across_nodes, across_racks = costs.scattering_costs(self.cluster, task._stage)
+        across_nodes, across_racks = self._costs.scattering_costs(task._stage)
         return max(across_nodes, across_racks or 1.0)
 
     def allocate_backup(self, task: Task) -> Allocation | None:
@@ -239,20 +261,20 @@ class View:
         return self._matcher.allocate_backup(task._stage, task._index)
 
     def locality(self, task: Task, node: int) -> Locality:
-        return costs.locality(self.cluster, task._stage, task._index, node)
+        return LOCALITIES[self._costs.locality(task._stage, task._index, node) + 1]
 
     def read_s(self, task: Task, node: int) -> float:
         """Return how long the task's input would take to reach this node, over idle links."""
-        return costs.read_s(self.cluster, task._stage, task._index, node, self.locality(task, node))
+        return self._costs.read_s(task._stage, task._index, node, self.locality(task, node))
 
     def read_cost(self, task: Task, node: int) -> ReadCost:
         """Estimate: what the task's input would cost on this node, under the present load.
 
         Only blocks that stream from shared disks count as load.
         """
-        require_estimates(self._tracker.clock)
+        self._tracker.clock.require_estimates()
         stage, index, disks = task._stage, task._index, self._tracker.disks
-        fetch_s = costs.fetch_s(self.cluster, stage, index, node, self.locality(task, node))
+        fetch_s = self._costs.fetch_s(stage, index, node, self.locality(task, node))
         cost = disks.cost(stage, index, node) if disks else ReadCost(0.0, 0.0, 0.0, None)
         if fetch_s:
             return cost._replace(own_s=cost.own_s + fetch_s, idle_s=cost.idle_s + fetch_s)
@@ -260,14 +282,14 @@ class View:
 
     def data_ready_s(self, task: Task, node: int) -> float:
         """Return the earliest start on this node of a task whose parents have finished."""
-        return max(self.now, costs.data_ready_s(self.cluster, task._stage, task._index, node))
+        return max(self.now, self._costs.data_ready_s(task._stage, task._index, node))
 
     def run_s(self, task: Task, node: int, kind: str) -> float:
         """Estimate: the time for its remaining work on such a device. Infinite if it can't run."""
         stage = task._stage
         if stage.work_by_kind is not None and kind not in stage.work_by_kind:
             return math.inf
-        return task.remaining_s / costs.device_rate(self.cluster, stage, node, kind)
+        return task.remaining_s / self._costs.device_rate(stage, node, kind)
 
     # Particular devices
 
@@ -279,8 +301,8 @@ class View:
         idle = []
         for node, spec in enumerate(self.cluster.nodes):
             queues = self._tracker.device_queues.get(node, {})
-            for kind, free in self._devices.free[node].items() if self.free(node) else ():
-                unused = []
+            for kind in spec.devices if self.free(node) else ():
+                unused, free = [], self._devices.free(node, kind)
                 for slot in range(spec.devices[kind]):
                     queue = queues.get(device := Device(node, kind, slot))
                     if not queue or not (queue.attempt or queue.tasks):
@@ -300,7 +322,7 @@ class View:
 
     def drained_s(self, node: int, kind: str, slot: int = 0) -> float:
         """Estimate: when a device will have finished all that was given to it."""
-        require_estimates(self._tracker.clock)
+        self._tracker.clock.require_estimates()
         queue = self._tracker.device_queue(Device(node, kind, slot))
         if queue is None:
             return self.now

@@ -59,6 +59,9 @@ class Watchdog:
         self._outages = 0
         self._blocked: tuple[object, bool] = None, False  # the state that it holds for, and itself
 
+    def attend(self) -> None:
+        """Let Ctrl-C and other threads have their turn, which only interpreted code does."""
+
     def error(self, text: str) -> PolicyError:
         return PolicyError(f"policy {self._policy!r} at {self._tracker.clock.now:g} s {text}")
 

@@ -7,7 +7,7 @@ from random import Random
 import pytest
 
 from mrsched import Cap, Policy, Resize, Start, Stop, Wake
-from mrsched.model.records import ATTEMPT_COLUMNS
+from mrsched.model.attempt_log import ATTEMPT_COLUMNS, AttemptLog
 from mrsched.model.setup import Outage
 from mrsched.results.checker import violations
 from tests.helpers import ROOT, checked_runs, job, scenario_of, stage
@@ -26,7 +26,7 @@ def tampered(run, row, **changes):
         one._replace(finish_s=max(row["finish_s"] for row in rows if row["job"] == one.job))
         for one in run.records.jobs
     ]
-    attempts = [tuple(row.values()) for row in rows]
+    attempts = AttemptLog(tuple(row.values()) for row in rows)
     return with_records(run, attempts=attempts, jobs=jobs)
 
 

@@ -147,15 +147,18 @@ def test_the_records_list_the_outages():
 
 def test_a_backend_gets_and_gives_only_immutable_messages(monkeypatch):
     messages = []
-    launch, advance = Simulator.launch, Simulator.advance
 
-    def noted_advance(self, until_s):
-        now, events = advance(self, until_s)
-        messages.extend(events)
-        return now, events
+    class Noting(Simulator):
+        def launch(self, message):
+            messages.append(message)
+            super().launch(message)
 
-    monkeypatch.setattr(Simulator, "launch", lambda self, m: messages.append(m) or launch(self, m))
-    monkeypatch.setattr(Simulator, "advance", noted_advance)
+        def advance(self, until_s):
+            now, events = super().advance(until_s)
+            messages.extend(events)
+            return now, events
+
+    monkeypatch.setattr("mrsched.execution.run.simulator_for", Noting)
     faults = {
         "straggler_rate": 0.5,
         "task_failure_rate": 0.2,

@@ -1,28 +1,33 @@
 """The discrete-event backend: a heap ordered by time, kind and a counter."""
 
 import math
+from collections.abc import Iterator
 from heapq import heappop, heappush
 from itertools import count
 from typing import NamedTuple
 
+from mrsched.backends.simulator.events import EventQueue, Scheduled
 from mrsched.backends.simulator.faults import FaultSource
 from mrsched.backends.simulator.reads import SharedReads
-from mrsched.model.cluster import SAME_INSTANT_S
+from mrsched.model.cluster import NEVER_S, SAME_INSTANT_S
 from mrsched.model.setup import Setup
 from mrsched.scheduler.messages import (
+    AttemptId,
     Event,
     Failed,
     Finished,
     Launch,
-    NodeDown,
-    NodeUp,
     Progress,
     RateChanged,
 )
 
-_ENDED, _NODE, _READ = range(3)
+IDLE_LIMIT_S = 60 * 86_400.0
+
+# The kinds of event, in their order at one time
+_ENDED: int = 0  # a list of endings, since equal tasks come in waves
+_NODE: int = 1
+_READ: int = 2
 _Ending = Finished | Failed
-_Endings = list[_Ending]  # of one time, since equal tasks come in waves
 
 
 class _Read(NamedTuple):
@@ -33,52 +38,53 @@ class _Read(NamedTuple):
     until_share: float = 1.0
 
 
-_Entry = _Endings | NodeDown | NodeUp | _Read
-
-
 class Simulator:
     """Runs the attempts of one run in simulated time."""
 
-    idle_limit_s = 60 * 86_400.0
+    idle_limit_s: float
+    _now: float
+    _queue: EventQueue
+    _wave: Scheduled | None  # the endings that were scheduled last, while they are in the queue
+    _reports: list[tuple[float, int, Progress | RateChanged]]  # a heap; each is told after its time
+    _counter: Iterator[int]
+    _live: dict[int, Launch]
+    _faults: FaultSource
+    _has_faults: bool  # of tasks
+    _reads: SharedReads | None
+    _after_stream: dict[int, _Ending | None]  # what happens to an attempt when its stream ends
 
     def __init__(self, setup: Setup) -> None:
-        self._now = 0.0
-        self._heap: list[tuple[float, int, int, _Entry]] = []
-        self._endings: dict[float, _Endings] = {}
-        # A heap. Each report is told after its time.
-        self._reports: list[tuple[float, int, Progress | RateChanged]] = []
-        self._counter = count()
-        self._live: dict[int, Launch] = {}
-        self._faults = FaultSource(setup)
-        self._has_random_faults = setup.faults.task_failure_rate or setup.faults.straggler_rate
+        self.idle_limit_s, self._now = IDLE_LIMIT_S, 0.0
+        self._queue, self._wave, self._reports, self._counter = EventQueue(), None, [], count()
+        self._live, self._after_stream, self._faults = {}, {}, FaultSource(setup)
+        recorded = any(stage.failures for job in setup.workload.jobs for stage in job.stages)
+        drawn = setup.faults.task_failure_rate or setup.faults.straggler_rate
+        self._has_faults = bool(recorded or drawn)
         shares = setup.cluster.network == "shared" or setup.cluster.has_disks
         self._reads = SharedReads(setup.cluster) if shares else None
-        # What happens to each streaming attempt when its stream ends.
-        self._after_stream: dict[int, _Ending | None] = {}
         for node in range(len(setup.cluster.nodes)):
             self._plan_node(node)
-
-    def _push(self, at_s: float, kind: int, entry: _Entry) -> None:
-        heappush(self._heap, (at_s, kind, next(self._counter), entry))
 
     def _report(self, progress: Progress | RateChanged, after_s: float = -math.inf) -> None:
         heappush(self._reports, (after_s, next(self._counter), progress))
 
     def _plan_node(self, node: int) -> None:
         if change := self._faults.next_change(node):
-            self._push(change[0], _NODE, change[1])
+            self._queue.push(change[0], _NODE, change[1])
 
     def launch(self, launch: Launch) -> None:
         self._live[launch.id] = launch
-        if launch.fetch is None:
+        if launch.fetch is None and launch.stream is None and not self._has_faults:
+            self._end_at(launch.due_s(launch.work_from_s, launch.rate), Finished(launch.id))
+        elif launch.fetch is None:
             self._work(launch, launch.work_from_s)
         else:
             self._report(Progress(launch.id, math.inf, launch.rate))
-            self._push(max(launch.ready_s, self._now), _READ, _Read(launch))
+            self._queue.push(max(launch.ready_s, self._now), _READ, _Read(launch))
 
     def _work(self, launch: Launch, from_s: float) -> None:
         rate, fails_s, fails_at = launch.rate, None, None
-        if self._has_random_faults or launch.stage.failures:
+        if self._has_faults:
             rate, fails_s, fails_at = self._faults.fate(launch)
         ending: _Ending = Finished(launch.id)
         if fails_s is not None or fails_at is not None:
@@ -86,7 +92,7 @@ class Simulator:
         share = 1.0 if fails_at is None else fails_at
         if launch.stream:
             self._after_stream[launch.id] = ending if fails_s is None else None
-            self._push(max(from_s, self._now), _READ, _Read(launch, rate, share))
+            self._queue.push(max(from_s, self._now), _READ, _Read(launch, rate, share))
         elif rate != launch.rate:  # a straggler shows only once it has done some work
             self._report(Progress(launch.id, from_s, rate), after_s=from_s)
         if fails_s is not None:
@@ -95,36 +101,42 @@ class Simulator:
             self._end_at(launch.due_s(from_s, rate, share), ending)
 
     def _end_at(self, at_s: float, ending: _Ending) -> None:
-        if at_s in self._endings:
-            self._endings[at_s].append(ending)
+        if self._wave is not None and self._wave.at_s == at_s:
+            endings: list[_Ending] = self._wave.item
+            endings.append(ending)
         else:
-            endings = self._endings[at_s] = [ending]
-            self._push(at_s, _ENDED, endings)
+            self._wave = self._queue.push(at_s, _ENDED, [ending])
 
-    def cancel(self, attempt: int) -> None:
-        if self._live.pop(attempt, None):
+    def _pop(self) -> Scheduled:
+        first = self._queue.pop()
+        if first is self._wave:
+            self._wave = None
+        return first
+
+    def cancel(self, attempt: AttemptId) -> None:
+        if self._live.pop(attempt, None) is not None:
             self._stop_reading(attempt)
 
-    def _stop_reading(self, attempt: int) -> None:
+    def _stop_reading(self, attempt: AttemptId) -> None:
         if self._reads is not None:
             self._reads.remove(attempt, self._now)
             self._after_stream.pop(attempt, None)
 
     def next_s(self) -> float:
         """Return the time of the first entry, after dropping those of cancelled attempts."""
-        heap, live = self._heap, self._live
-        while heap:
-            at_s, _, _, entry = heap[0]
-            if isinstance(entry, list):
-                while entry:
-                    if entry[-1].attempt in live:
-                        return at_s
-                    entry.pop()
-                del self._endings[at_s]
-            elif not isinstance(entry, _Read) or entry.launch.id in live:
-                return at_s
-            heappop(heap)
-        return math.inf
+        while True:
+            first = self._queue.first()
+            if first is None:
+                return NEVER_S
+            if first.kind == _ENDED:
+                endings: list[_Ending] = first.item
+                while endings:
+                    if endings[-1].attempt in self._live:
+                        return first.at_s
+                    endings.pop()
+            elif first.kind == _NODE or first.item.launch.id in self._live:
+                return first.at_s
+            self._pop()
 
     def _next_read_s(self, reads: SharedReads) -> float:
         """Return when the next read ends, and report the streams whose rates have changed."""
@@ -144,43 +156,57 @@ class Simulator:
         elif ending := self._after_stream.pop(launch.id):
             self._end_at(self._now, ending)
 
+    def _begin_read(self, read: _Read) -> None:
+        assert self._reads is not None
+        if read.rate is None:
+            self._reads.fetch(read.launch, self._now)
+        else:
+            self._reads.stream(read.launch, read.rate, read.until_share, self._now)
+
+    def _take_endings(self, at_s: float, endings: list[Event]) -> None:
+        """Move the endings of live attempts at exactly this time into `endings`."""
+        while True:
+            first = self._queue.first()
+            if first is None or first.kind != _ENDED or first.at_s != at_s:
+                return
+            wave: list[_Ending] = self._pop().item
+            for ending in wave:
+                if self._live.pop(ending.attempt, None) is not None:
+                    endings.append(ending)
+                    if self._after_stream:
+                        self._stop_reading(ending.attempt)
+
     def advance(self, until_s: float) -> tuple[float, list[Event]]:
         reads = self._reads
         endings: list[Event] = []
         changes: list[Event] = []
         while True:
             next_s = self.next_s()
-            read_s = math.inf if reads is None else self._next_read_s(reads)
+            read_s: float = NEVER_S if reads is None else self._next_read_s(reads)
             first_s = read_s if read_s < next_s else next_s
-            if first_s > until_s + SAME_INSTANT_S or first_s == math.inf:
+            if first_s > until_s + SAME_INSTANT_S or first_s == NEVER_S:
                 break
             if first_s > self._now:
                 self._now = first_s
+            first = self._queue.first()
             if reads is not None and read_s <= next_s:
                 for attempt in reads.pop_done(read_s):
                     self._read_done(self._live[attempt])
-                continue
-            entry = heappop(self._heap)[3]
-            if isinstance(entry, _Read):
-                assert reads is not None
-                if entry.rate is None:
-                    reads.fetch(entry.launch, self._now)
-                else:
-                    reads.stream(entry.launch, entry.rate, entry.until_share, self._now)
-                continue
-            if not endings and not changes:
-                until_s = self._now
-            if isinstance(entry, list):
-                for ending in self._endings.pop(next_s):
-                    if self._live.pop(ending.attempt, None):
-                        endings.append(ending)
-                        if self._after_stream:
-                            self._stop_reading(ending.attempt)
+            elif first is not None and first.kind == _READ:
+                self._begin_read(self._pop().item)
             else:
-                self._plan_node(entry.node)
-                changes.append(entry)
+                if not endings and not changes:
+                    until_s = self._now
+                if first is not None and first.kind == _ENDED:
+                    self._take_endings(next_s, endings)
+                else:
+                    change = self._pop().item
+                    self._plan_node(change.node)
+                    changes.append(change)
         if not endings and not changes:
             self._now = until_s
+        if not self._reports and not changes:
+            return self._now, endings
         reports: list[Event] = []
         while self._reports and self._reports[0][0] < self._now:
             reports.append(heappop(self._reports)[2])

@@ -6,7 +6,7 @@ from dataclasses import replace
 from heapq import heappop, heappush
 from itertools import count
 
-from mrsched.backends.simulator.backend import Simulator
+from mrsched.backends.simulator.backend import IDLE_LIMIT_S, Simulator
 from mrsched.model.cluster import SAME_INSTANT_S, Cluster, DeviceKind, Node
 from mrsched.model.queues import Queue, Queues
 from mrsched.model.setup import Faults, Setup
@@ -110,7 +110,7 @@ class Driver(ApplicationEngine):
 class SharedCluster:
     """The backend of a run with applications. Tasks of other jobs go to the usual simulator."""
 
-    idle_limit_s = Simulator.idle_limit_s
+    idle_limit_s = IDLE_LIMIT_S
 
     def __init__(self, setup: Setup) -> None:
         self._setup, self._simulator, self._now = setup, Simulator(setup), 0.0

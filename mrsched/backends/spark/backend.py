@@ -5,15 +5,15 @@ import math
 import queue
 import time
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
 from mrsched.backends.spark.executors import LOOK_EVERY_S, Executor
 from mrsched.backends.spark.host import Ended, SparkHost
 from mrsched.backends.spark.programs import Programs
+from mrsched.model.attempt_log import AttemptRow
 from mrsched.model.cluster import SAME_INSTANT_S, Cluster
-from mrsched.model.records import AttemptRow
 from mrsched.scheduler.messages import Event, Failed, Finished, Launch, NodeDown, NodeUp, Progress
 
 REPLACEMENT_WAIT_S = 60.0
@@ -182,7 +182,7 @@ class SparkBackend:
         work_from_s = max(launch.start_s, now - work_s)  # the rest was overhead
         return [_progress(launch, work_from_s, now), Finished(launch.id)]
 
-    def executors_of(self, rows: Sequence[AttemptRow]) -> list[str]:
+    def executors_of(self, rows: Iterable[AttemptRow]) -> list[str]:
         """Return the executor of each row, or "" for an attempt that never reached Spark."""
         return [self._ran_on.get(row[:5], "") for row in rows]
 

@@ -25,7 +25,7 @@ from mrsched.execution.run import run_once
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.results.checker import violations
-from mrsched.scheduler.job_index import JobOrder, StaleOrderError
+from mrsched.scheduler.job_index import AUDIT, StaleOrderError
 
 _WALL_PER_CPU_S = 10  # for a policy that sleeps, or loops where no signal handler can run
 _SCHEDULER = Path(__file__).parents[2] / "scheduler"
@@ -110,7 +110,7 @@ def _forked(cases: list[Case], name: str, limit_s: float) -> CaseResult:
 
 def _serve(name: str) -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the child is ended too
-    JobOrder.audited = True
+    AUDIT.orders = True
     answers = os.fdopen(os.dup(sys.stdout.fileno()), "w")
     with Path(os.devnull).open("w") as nowhere:  # for what the policy prints
         os.dup2(nowhere.fileno(), sys.stdout.fileno())

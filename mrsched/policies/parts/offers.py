@@ -12,9 +12,9 @@ from mrsched.scheduler.view import View
 
 
 def _devices(view: View, task: Task, node: int) -> int | Allocation:
-    """Return the offered node, or packed devices for a task that scattering would slow."""
+    """Return the offered node, or packed devices for a wide task that scattering would slow."""
     stage = task.stage
-    if stage.width > 1 and stage.parents_done and view.worst_slowdown(task) > 1:
+    if stage.parents_done and view.worst_slowdown(task) > 1:
         is_local = node in task.replicas and view.free(node) >= stage.width
         return node if is_local else find_devices(view, task) or node
     return node
@@ -38,7 +38,8 @@ class OfferPlacement(Placement):
             return
         for node in self.offers(view):
             while match := self._first_answer(view, order, node):
-                yield Start(match.task, _devices(view, match.task, node))
+                task = match.task
+                yield Start(task, _devices(view, task, node) if task.stage.width > 1 else node)
                 if not view.waiting_count:
                     return
                 if not view.on_offer(node):

@@ -7,7 +7,7 @@ from typing import Any
 
 from mrsched.backends.spark.applications.estimates import Estimates, stage_keys
 from mrsched.backends.spark.causes import cause_line
-from mrsched.model.records import Outcome
+from mrsched.model.attempt_log import Outcome
 
 Event = dict[str, Any]
 

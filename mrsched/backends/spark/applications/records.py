@@ -5,8 +5,9 @@ from typing import NamedTuple
 
 from mrsched.backends.spark.applications.mirror import Attempt, Job, Stage
 from mrsched.backends.spark.applications.run import ApplicationRun
+from mrsched.model.attempt_log import AttemptRow
 from mrsched.model.cluster import NODE, NONE, RACK, Cluster
-from mrsched.model.records import AttemptRow, JobRow, Records
+from mrsched.model.records import JobRow, Records
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
 
@@ -25,7 +26,7 @@ def recorded(run: ApplicationRun, cluster: Cluster) -> Recorded:
     history = sorted(spark.history, key=lambda attempt: attempt.finish_s)
     for attempt in history:
         stage, start_s = attempt.task_set.stage, attempt.start_s or 0.0
-        records.attempts.append(row := _row(attempt, cluster.kinds["cpu"].busy_w))
+        records.attempts.add(*(row := _row(attempt, cluster.kinds["cpu"].busy_w)))
         times_s.setdefault(stage, {})[attempt.task] = attempt.finish_s - start_s
         first_s[stage.job] = min(start_s, first_s.get(stage.job, start_s))
         if attempt.lost_s is not None:

@@ -12,7 +12,8 @@ from mrsched.scheduler.actions import Action, Assign, Cap, Reject, Resize, Start
 from mrsched.scheduler.decider import Decider
 from mrsched.scheduler.follower import Follower
 from mrsched.scheduler.policy import Policy
-from mrsched.scheduler.state import ASSIGNED, DONE, RUNNING, WAITING, Attempt, JobState, StageState
+from mrsched.scheduler.state import Attempt, JobState, StageState
+from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING, WAITING
 
 _PATIENCE_S = 10.0  # for which a policy that has set no Wake may leave every executor idle
 _IDLE_LIMIT_S = 3600.0  # and one that has
@@ -46,7 +47,7 @@ class Steering(Decider):
     def step(self, now: float, changes: Changes) -> list[mirror.Attempt]:
         """Take in the changes, and return the attempts that the policy then starts."""
         tracker = self._tracker
-        due = tracker.timers.next_s() <= now
+        due = tracker.timers.next_s <= now
         tracker.enter(now, [], [])
         self._follow(changes)
         self._actions = self._repeats = 0
@@ -59,7 +60,7 @@ class Steering(Decider):
             self._attempts[chosen[-1]] = attempt
         tracker.outbox.clear()
         tracker.records.attempts.clear()  # the results come from the mirror
-        self.wake_s = min(tracker.timers.next_s(), self._give_up_s(now))
+        self.wake_s = min(tracker.timers.next_s, self._give_up_s(now))
         return chosen
 
     def apply(self, action: Action) -> None:
@@ -82,7 +83,7 @@ class Steering(Decider):
             self._idle_from_s = math.inf
             return math.inf
         self._idle_from_s = min(self._idle_from_s, now)
-        has_wake = tracker.timers.next_s() < math.inf
+        has_wake = tracker.timers.next_s < math.inf
         limit_s = _IDLE_LIMIT_S if has_wake else _PATIENCE_S
         if now - self._idle_from_s >= limit_s:
             cure = "" if has_wake else "; to wait longer, yield a Wake"
@@ -145,7 +146,7 @@ class Steering(Decider):
                 status = DONE
             elif task in stage.pending and task_set and task_set.steered:
                 status = WAITING
-            elif task in own.running:
+            elif own.copies(task):
                 status = RUNNING
             else:  # while Spark has the stage, such a task is not the policy's to start
                 status = ASSIGNED if task_set else WAITING

@@ -1,0 +1,79 @@
+"""Compiles the core. `setup.py` calls this, so installing does it where there is a C compiler."""
+
+import ast
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+from mrsched import compiled
+from mrsched.compiled.declarations import Declarations
+
+# Fusing a multiplication with an addition would round differently from Python.
+C_FLAGS = ["-O2", "-g0", "-ffp-contract=off", "-w"]
+# Every index and every reference is checked, so no policy can crash the interpreter.
+_DIRECTIVES = "annotation_typing=False,nonecheck=True,auto_pickle=False"
+
+MakeLibrary = Callable[[Path, Path], None]  # compiles a C file into an extension module
+
+
+def _update(path: Path, text: str) -> None:
+    """Write a file only if it differs, so that its time tells when it last changed."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if not path.exists() or path.read_text("utf-8") != text:
+        path.write_text(text, "utf-8")
+
+
+def _path(module: str, suffix: str) -> Path:
+    return Path("mrsched", *module.split(".")).with_suffix(suffix)
+
+
+def _lay_out(work: Path) -> None:
+    """Copy the sources into `work`, each typed one with its declarations beside it."""
+    texts = {name: compiled.source_of(name).read_text("utf-8") for name in compiled.MODULES}
+    trees = {f"mrsched.{name}": ast.parse(texts[name]) for name in compiled.TYPED}
+    _update(work / _path(compiled.SHARED, ".py").with_name("__init__.py"), "")
+    for name, text in texts.items():
+        for package in _path(name, ".py").parents[:-1]:
+            _update(work / package / "__init__.py", "")
+        _update(work / _path(name, ".py"), text)
+    for name in compiled.TYPED:
+        _update(work / _path(name, ".pxd"), Declarations(f"mrsched.{name}", trees).text())
+
+
+def _make(name: str, work: Path, make_library: MakeLibrary) -> Path:
+    """Build one module, unless `work` has it already."""
+    source, library = work / _path(name, ".py"), work / compiled.built_name(name)
+    inputs = [Path(__file__)] if name == compiled.SHARED else [Path(__file__), source]
+    inputs += work.rglob("*.pxd") if name in compiled.TYPED else ()
+    if library.exists() and all(one.stat().st_mtime < library.stat().st_mtime for one in inputs):
+        return library
+    if name == compiled.SHARED:
+        words = [f"--generate-shared={_path(name, '.c')}"]
+    else:
+        words = [f"--shared=mrsched.{compiled.SHARED}", str(_path(name, ".py"))]
+    words += ["-X", "infer_types=True"] if name in compiled.TYPED else []
+    command = [sys.executable, "-m", "cython", "-3", "-X", _DIRECTIVES, *words]
+    done = subprocess.run(command, cwd=work, stderr=subprocess.PIPE, text=True, check=False)
+    if done.returncode:  # its warnings are about the code that it writes itself
+        sys.stderr.write(done.stderr)
+        done.check_returncode()
+    make_library(source.with_suffix(".c"), library)
+    return library
+
+
+def build(work: Path, target: Path, make_library: MakeLibrary) -> None:
+    """Build the modules into the folder `target`. `work` keeps what need not be made again."""
+    (target / compiled.STAMP).unlink(missing_ok=True)
+    digest = compiled.source_digest()
+    _lay_out(work)
+    make = partial(_make, work=work, make_library=make_library)
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        for library in pool.map(make, (compiled.SHARED, *compiled.MODULES)):
+            (target / library.name).unlink(missing_ok=True)  # a running process may have it mapped
+            shutil.copy(library, target)
+    (target / compiled.STAMP).write_text(digest)

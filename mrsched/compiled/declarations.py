@@ -1,0 +1,133 @@
+"""Writes the declarations for Cython's pure-Python mode, from a module's own annotations.
+
+docs/architecture.md lists the rules. A type that is not named here stays a Python object.
+"""
+
+import ast
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+
+_C_TYPES = {
+    "int": "Py_ssize_t", "float": "double", "bool": "bint", "Word": "unsigned long long",
+    "Ints": "int[::1]", "Longs": "long long[::1]", "Doubles": "double[::1]",
+}  # fmt: skip
+_CONTAINERS = ("list", "dict", "set", "bytearray")
+# The others are final, so that C can call their methods directly. The first five are public.
+_SUBCLASSED = (
+    "View", "Job", "Stage", "Task", "Running",
+    "_Handle", "Decider", "Engine", "Tracker", "Offers", "Simulator",
+)  # fmt: skip
+_CLOSURES = (ast.Yield, ast.YieldFrom, ast.Lambda, ast.GeneratorExp, ast.FunctionDef)
+
+
+def structures(trees: Mapping[str, ast.Module]) -> dict[str, tuple[str, ast.ClassDef]]:
+    """Return the classes that become C structures, each with its module. Bases must come first."""
+    found: dict[str, tuple[str, ast.ClassDef]] = {}
+    for module, tree in trees.items():
+        for node in tree.body:
+            if not isinstance(node, ast.ClassDef):
+                continue
+            has_slots = any("slots=True" in ast.unparse(one) for one in node.decorator_list)
+            if not has_slots and all(ast.unparse(base) in found for base in node.bases):
+                found[node.name] = module, node
+    return found
+
+
+class Declarations:
+    """Those of one module. `trees` are all the typed modules, by name."""
+
+    def __init__(self, module: str, trees: Mapping[str, ast.Module]) -> None:
+        self._module, self._tree, self._all = module, trees[module], structures(trees)
+        self._imports = {
+            alias.name: node.module
+            for node in ast.walk(self._tree)
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("mrsched.")
+            for alias in node.names
+        }
+        self._own = {name: node for name, (home, node) in self._all.items() if home == module}
+        self._foreign = [n for n, (home, _) in self._all.items() if self._imports.get(n) == home]
+
+    def text(self) -> str:
+        lines = ["cimport cython"]
+        lines += [f"from {self._imports[name]} cimport {name}" for name in self._foreign]
+        lines += [f"cdef class {name}" for name, node in self._own.items() if not node.bases]
+        lines += self._constants()
+        for node in self._tree.body:
+            if isinstance(node, ast.FunctionDef) and node.name.startswith("_"):
+                lines += self._function(node, "cdef")
+        for node in self._own.values():
+            lines += ["@cython.final"] * (node.name not in _SUBCLASSED and not node.bases)
+            lines.append(
+                f"cdef class {node.name}{''.join(f'({ast.unparse(b)})' for b in node.bases)}:"
+            )
+            lines += [f"    {line}" for line in (*self._members(node), "pass")]
+        return "\n".join(lines) + "\n"
+
+    def _type(self, annotation: ast.expr | None) -> str:
+        text = ast.unparse(annotation) if annotation else ""
+        if text in _C_TYPES:
+            return _C_TYPES[text]
+        if isinstance(annotation, ast.BinOp) and ast.unparse(annotation.right) == "None":
+            annotation = annotation.left  # a reference may be None, but a number may not
+        if isinstance(annotation, ast.Subscript):
+            annotation = annotation.value
+        name = annotation.id if isinstance(annotation, ast.Name) else ""
+        return name if name in (*_CONTAINERS, *self._own, *self._foreign) else "object"
+
+    def _constants(self) -> Iterator[str]:
+        """Declare those that no other module imports from this one."""
+        for name, home in self._imports.items():
+            if name.isupper() and home:
+                value = getattr(import_module(home), name)
+                kind = "int" if isinstance(value, int) else type(value).__name__
+                yield f"cdef {_C_TYPES.get(kind, 'object')} {name}"
+        for node in self._tree.body:
+            if isinstance(node, ast.AnnAssign) and ast.unparse(node.target).startswith("_"):
+                yield f"cdef {self._type(node.annotation)} {ast.unparse(node.target)}"
+
+    def _attributes(self, node: ast.ClassDef) -> dict[str, str]:
+        annotated = (one for one in node.body if isinstance(one, ast.AnnAssign))
+        return {ast.unparse(one.target): self._type(one.annotation) for one in annotated}
+
+    def _members(self, node: ast.ClassDef) -> Iterator[str]:
+        is_frozen = any("frozen=True" in ast.unparse(one) for one in node.decorator_list)
+        for name, kind in self._attributes(node).items():
+            is_hidden = name == "__weakref__" or kind.endswith("]")
+            access = "" if is_hidden else "readonly " if is_frozen else "public "
+            yield f"cdef {access}{kind} {name}"
+        self._require_declared(node)
+        for one in node.body:
+            if isinstance(one, ast.FunctionDef) and not one.name.startswith("__"):
+                yield from self._function(one, "cpdef")
+
+    def _require_declared(self, node: ast.ClassDef) -> None:
+        """Refuse an attribute without an annotation, which only the compiled class would lack."""
+        classes = [node, *(self._all[ast.unparse(base)][1] for base in node.bases)]
+        declared = {name for one in classes for name in self._attributes(one)}
+        for one in ast.walk(node):
+            if not (isinstance(one, ast.Attribute) and isinstance(one.ctx, ast.Store)):
+                continue
+            if ast.unparse(one.value) == "self" and one.attr not in declared:
+                place = f"{self._module}, line {one.lineno}"
+                raise TypeError(f"{place}: annotate {one.attr} in the body of {node.name}")
+
+    def _function(self, node: ast.FunctionDef, keyword: str) -> Iterator[str]:
+        """Declare a function, unless it is of a kind that C cannot call directly."""
+        inner = [one for statement in node.body for one in ast.walk(statement)]
+        arguments = node.args
+        if node.decorator_list or arguments.kwonlyargs or arguments.vararg or arguments.kwarg:
+            return
+        if any(isinstance(one, _CLOSURES) for one in inner):
+            return
+        annotated = (one for one in inner if isinstance(one, ast.AnnAssign))
+        own = {ast.unparse(one.target): self._type(one.annotation) for one in annotated}
+        if pairs := [f'{name}="{kind}"' for name, kind in own.items() if name.isidentifier()]:
+            yield f"@cython.locals({', '.join(pairs)})"
+        required = len(arguments.args) - len(arguments.defaults)
+        parameters = (
+            "self"
+            if one.arg == "self"
+            else f"{self._type(one.annotation)} {one.arg}{'=*' * (place >= required)}"
+            for place, one in enumerate(arguments.args)
+        )
+        yield f"{keyword} {self._type(node.returns)} {node.name}({', '.join(parameters)})"

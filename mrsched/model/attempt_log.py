@@ -1,0 +1,97 @@
+"""The record of every attempt, in flat arrays, because a run makes millions."""
+
+from collections.abc import Iterable, Iterator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from mrsched.model.arrays import Doubles, Longs, doubles, longs
+
+Outcome = Literal["done", "continued", "preempted", "failed", "killed"]
+
+ATTEMPT_COLUMNS = (
+    "job", "stage", "task", "attempt", "node", "device", "width",
+    "start_s", "finish_s", "overhead_s", "power_w", "locality", "outcome",
+)  # fmt: skip
+TEXT_COLUMNS = ("job", "stage", "device", "outcome")
+
+# Nodes and localities are still numbers here.
+AttemptRow = tuple[str, str, int, int, int, str, int, float, float, float, float, int, Outcome]
+
+_WHOLE_COLUMNS = ("texts", "task", "attempt", "node", "width", "locality")
+_REAL_COLUMNS = ("start_s", "finish_s", "overhead_s", "power_w")
+_WHOLES: int = len(_WHOLE_COLUMNS)
+_REALS: int = len(_REAL_COLUMNS)
+
+
+class AttemptLog:
+    """Reads as a sequence of rows. Neighbouring rows with the same texts share them."""
+
+    texts: list[tuple[str, str, str, Outcome]]
+    _wholes: Longs
+    _reals: Doubles
+    _rows: int
+
+    def __init__(self, rows: Iterable[AttemptRow] = ()) -> None:
+        self.texts, self._rows = [], 0
+        self._wholes, self._reals = longs(64 * _WHOLES), doubles(64 * _REALS)
+        for row in rows:
+            self.add(*row)
+
+    def add(
+        self, job: str, stage: str, task: int, attempt: int, node: int, device: str, width: int,
+        start_s: float, finish_s: float, overhead_s: float, power_w: float, locality: int,
+        outcome: Outcome,
+    ) -> None:  # fmt: skip
+        last = self.texts[-1] if self.texts else (None, None, None, None)
+        if not (last[0] is job and last[1] is stage and last[2] is device and last[3] is outcome):
+            self.texts.append((job, stage, device, outcome))
+        at = self._rows * _WHOLES
+        if at == len(self._wholes):
+            self._grow()
+        self._wholes[at] = len(self.texts) - 1
+        self._wholes[at + 1] = task
+        self._wholes[at + 2] = attempt
+        self._wholes[at + 3] = node
+        self._wholes[at + 4] = width
+        self._wholes[at + 5] = locality
+        at = self._rows * _REALS
+        self._reals[at] = start_s
+        self._reals[at + 1] = finish_s
+        self._reals[at + 2] = overhead_s
+        self._reals[at + 3] = power_w
+        self._rows += 1
+
+    def _grow(self) -> None:
+        wholes: Longs = longs(2 * len(self._wholes))
+        reals: Doubles = doubles(2 * len(self._reals))
+        wholes[: len(self._wholes)] = self._wholes
+        reals[: len(self._reals)] = self._reals
+        self._wholes, self._reals = wholes, reals
+
+    def clear(self) -> None:
+        self.texts, self._rows = [], 0
+
+    def numbers(self) -> dict[str, NDArray[Any]]:
+        """Return a copy of each numeric column. That named `texts` has places in `self.texts`."""
+        wholes = np.asarray(self._wholes).reshape(-1, _WHOLES)[: self._rows]
+        reals = np.asarray(self._reals).reshape(-1, _REALS)[: self._rows]
+        columns = [*wholes.T.copy(), *reals.T.copy()]
+        return dict(zip(_WHOLE_COLUMNS + _REAL_COLUMNS, columns, strict=True))
+
+    def __len__(self) -> int:
+        return self._rows
+
+    def __iter__(self) -> Iterator[AttemptRow]:
+        columns = {name: column.tolist() for name, column in self.numbers().items()}
+        texts = [self.texts[place] for place in columns["texts"]]
+        for place, name in enumerate(TEXT_COLUMNS):
+            columns[name] = [own[place] for own in texts]
+        return zip(*[columns[name] for name in ATTEMPT_COLUMNS], strict=True)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, AttemptLog) and list(self) == list(other)
+
+    def __repr__(self) -> str:
+        return f"AttemptLog({list(self)!r})"

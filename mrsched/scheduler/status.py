@@ -1,0 +1,3 @@
+"""The states of a task."""
+
+WAITING, ASSIGNED, RUNNING, DONE = range(4)
