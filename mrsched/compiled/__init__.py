@@ -53,15 +53,15 @@ def source_digest() -> str:
 
 def is_outdated() -> bool:
     """Return whether this process runs a build whose source has been edited since it began."""
-    return not WHY_INTERPRETED and source_digest() != _DIGEST
+    return not WHY_INTERPRETED and source_digest() != _BUILT_FROM
 
 
 def _why_interpreted() -> str:
     if os.environ.get("MRSCHED_INTERPRETED"):
         return "MRSCHED_INTERPRETED is set"
-    if not (FOLDER / STAMP).is_file():
+    if not _BUILT_FROM:
         return "it was not compiled when it was installed"
-    if (FOLDER / STAMP).read_text() != _DIGEST:
+    if source_digest() != _BUILT_FROM:
         cause = "its source has changed since it was compiled"
         warnings.warn(f"mrsched runs interpreted: {cause}. Install it again", stacklevel=1)
         return cause
@@ -78,7 +78,7 @@ class _Finder:
         return spec_from_file_location(name, self._files[name]) if name in self._files else None
 
 
-_DIGEST = source_digest()
+_BUILT_FROM = (FOLDER / STAMP).read_text() if (FOLDER / STAMP).is_file() else ""
 WHY_INTERPRETED = _why_interpreted()
 CORE = "interpreted" if WHY_INTERPRETED else "compiled"
 if not WHY_INTERPRETED:
