@@ -17,6 +17,8 @@ _SUBCLASSED = (
     "View", "Job", "Stage", "Task", "Running",
     "_Handle", "Decider", "Engine", "Tracker", "Offers", "Simulator",
 )  # fmt: skip
+# These can be imported while building, as they need only the standard library.
+_CONSTANTS = ("mrsched.model.cluster", "mrsched.scheduler.status")
 _CLOSURES = (ast.Yield, ast.YieldFrom, ast.Lambda, ast.GeneratorExp, ast.FunctionDef)
 
 
@@ -77,7 +79,7 @@ class Declarations:
     def _constants(self) -> Iterator[str]:
         """Declare those that no other module imports from this one."""
         for name, home in self._imports.items():
-            if name.isupper() and home:
+            if name.isupper() and home in _CONSTANTS:
                 value = getattr(import_module(home), name)
                 kind = "int" if isinstance(value, int) else type(value).__name__
                 yield f"cdef {_C_TYPES.get(kind, 'object')} {name}"
