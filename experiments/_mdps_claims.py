@@ -59,7 +59,9 @@ def locality_claims(table: pd.DataFrame) -> Iterator[Claim]:
     lowest, others = min(cells[["delay", "mdps"]], key=LOW), min(cells[["fifo", "fair"]], key=HIGH)
     rule = "their lowest at any size is 90 or more; direction only if above the others' lowest"
     text = "3. Delay and MDPS keep locality high (%)"
-    yield judge(text, lowest.within(0, 100), lowest.low >= LEAST_LOCAL, lowest.low > others.high, rule)
+    yield judge(
+        text, lowest.within(0, 100), lowest.low >= LEAST_LOCAL, lowest.low > others.high, rule
+    )
 
 
 def spread_s(times_s: pd.DataFrame) -> "pd.Series[float]":
