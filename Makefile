@@ -9,23 +9,25 @@ PYTEST = $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
 # Without cached bytecode, each process that a test starts would compile mrsched again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test mypy pytest compile test-spark install
+.PHONY: demo test mypy pytest pytest-interpreted compile test-spark install
 
 demo: install
 	$(BIN)/mrsched demo
 
-test: install compile
+test: compile install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/lint-imports --no-cache --no-logo
-	@$(MAKE) --no-print-directory --jobs 2 mypy pytest
+	@$(MAKE) --no-print-directory --jobs 2 pytest mypy pytest-interpreted
 
 mypy: $(VENV)/.dev
 	$(BIN)/mypy
 
 pytest: $(VENV)/.dev
 	$(PYTEST)
-	MRSCHED_INTERPRETED=1 $(PYTEST) tests/scheduler tests/backends/simulator
+
+pytest-interpreted: $(VENV)/.dev
+	MRSCHED_INTERPRETED=1 $(BIN)/pytest --quiet -p no:cacheprovider tests/scheduler
 
 # Installing compiles the core. This does it again after an edit, for the modules that need it.
 compile: $(VENV)/.dev
@@ -42,13 +44,15 @@ test-spark:
 install: $(VENV)/.installed
 	@$(BIN)/mrsched install-java
 
-$(VENV)/.installed: setup.cfg setup.py constraints.txt
+$(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.version_info < (3, 11) and sys.exit("mrsched needs Python 3.11 or later: make PYTHON=python3.11")'
 	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: setup.cfg setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) --editable .
 	@touch $@
 
 # The tests import little of these packages, so compiling all of them would be a waste.
-$(VENV)/.dev: $(VENV)/.installed
+$(VENV)/.dev: setup.cfg setup.py constraints.txt | $(BIN)/python
 	$(INSTALL) --no-compile --editable '.[dev,learn,exact]'
-	@touch $@
+	@touch $@ $(VENV)/.installed

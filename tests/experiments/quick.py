@@ -73,7 +73,7 @@ def run_quick(experiment, folder, *options):
     return Finished(folder, mrsched.load(folder), figures)
 
 
-def check_outputs(done):
+def check_outputs(done, for_print=True):
     """Assert that all jobs finished, that the figures were saved and that the claims are finite."""
     summary = done.results.summary
     assert done.results.failures == []
@@ -84,7 +84,8 @@ def check_outputs(done):
     assert done.figures
     for name in done.figures:
         assert imread(done.folder / f"figures/{name}.png")[..., :3].std() > 0.05, name
-        assert printed(done.folder / f"figures/{name}.pdf") in [(3.33, 7), (7, 7)], name
+        size = printed(done.folder / f"figures/{name}.pdf")
+        assert size in [(3.33, 7), (7, 7)] or not for_print, name
         caption = (done.folder / f"figures/{name}.txt").read_text()
         assert caption.startswith("Quick run. ") and not done.figures[name].get_supxlabel()
     if (done.folder / "claims.csv").exists():

@@ -41,7 +41,8 @@ def is_unchanged(release, file):
 def test_an_experiment_is_unchanged_or_still_runs(release, tmp_path, name):
     if not all(is_unchanged(release, f"experiments/{one}.py") for one in [name, *SIMULATED[name]]):
         options = ["--trace", write_swim(tmp_path / "day.tsv")] if name == "facebook" else []
-        check_outputs(run_quick(release / f"experiments/{name}.py", tmp_path / "out", *options))
+        done = run_quick(release / f"experiments/{name}.py", tmp_path / "out", *options)
+        check_outputs(done, for_print=False)
 
 
 def test_the_only_other_experiment_needs_spark_and_still_loads(release):

@@ -21,9 +21,13 @@ CORRECTED_DEFAULTS = {
 
 def is_extended(old, new):
     """Return whether a line that lists settings has only gained more, with defaults, at its end."""
-    if old.startswith(("policy ", "experiment ")):
+    if old.startswith(("policy ", "experiment ", "mrsched.")):
+        rest = "".join(re.findall(r", \*\*\w+(?=\))", old))  # any other keywords
+        if not new.endswith(f"{rest})"):
+            return False
+        old, new = old.replace(rest, ""), new.replace(rest, "")
         kept, added = new[: len(old) - 1], new[len(old) - 1 :]
-        return kept == old[:-1] and re.fullmatch(r"((^|, )\w+=[^,]+)+\)", added)
+        return kept == old[:-1] and re.fullmatch(r"(, \*)?((^|, )\w+=[^,]+)+\)", added)
     return old.startswith(("format ", "generator ")) and new.startswith(f"{old}, ")
 
 
