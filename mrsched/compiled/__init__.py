@@ -22,7 +22,7 @@ TYPED = (
     "scheduler.job_index", "scheduler.matching", "scheduler.messages", "scheduler.offers",
     "scheduler.pending", "scheduler.ramp_up", "scheduler.state", "scheduler.timers",
     "scheduler.tracker", "scheduler.validator", "scheduler.view",
-    "backends.simulator.backend", "backends.simulator.events",
+    "backends.simulator.backend", "backends.simulator.events", "policies.parts.timetable",
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.
 PLAIN = (

@@ -27,8 +27,11 @@ class Cpop(Planner):
                 device: sum(plan.run_s[task][device] for task in tasks) for device in candidates
             }
             pinned |= dict.fromkeys(tasks, (min(totals_s, key=totals_s.__getitem__),))
-        for task in plan.by_priority(stages, priority):
-            plan.book(task, plan.best_slot(task, pinned.get(task)))
+        for stage in plan.stages_by_priority(stages, priority):
+            if (task := stage.task(0)) in pinned:
+                plan.book(task, plan.best_slot(task, pinned[task]))
+            else:
+                plan.book_stage(stage)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:

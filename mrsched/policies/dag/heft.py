@@ -10,8 +10,9 @@ class Heft(Planner):
     """Plans tasks by the longest path ahead of them, each in the gap where it ends earliest."""
 
     def schedule(self, plan: Plan, stages: Sequence[Stage]) -> None:
-        for task in plan.by_priority(stages, upward_ranks(plan.devices, stages, plan.mean_s)):
-            plan.book(task, plan.best_slot(task))
+        ranks = upward_ranks(plan.devices, stages, plan.mean_s)
+        for stage in plan.stages_by_priority(stages, ranks):
+            plan.book_stage(stage)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:

@@ -14,8 +14,8 @@ class Peft(Planner):
     def schedule(self, plan: Plan, stages: Sequence[Stage]) -> None:
         table = optimistic_costs(plan, stages)
         ranks = {stage: fmean(row.values()) for stage, row in table.items()}
-        for task in plan.by_priority(stages, ranks):
-            plan.book(task, plan.best_slot(task, penalty_s=table[task.stage]))
+        for stage in plan.stages_by_priority(stages, ranks):
+            plan.book_stage(stage, penalty_s=table[stage])
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:

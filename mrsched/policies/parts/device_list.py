@@ -10,6 +10,10 @@ from mrsched.scheduler.handles import Stage, Task
 from mrsched.scheduler.policy import Policy, WorkloadTraits
 from mrsched.scheduler.view import View
 
+_Need = tuple[tuple[str, ...] | None, float, int]  # a stage's kinds, memory and width
+# A node and a kind for each kind and speed of device, and for each device its place among those
+_Alike = tuple[list[tuple[int, str]], list[int]]
+
 
 class DeviceList:
     """Knows each device by its index in `cluster.devices`, and what a task would cost on it.
@@ -28,9 +32,9 @@ class DeviceList:
         self._number_of = {device: number for number, device in enumerate(self._devices)}
         self.node_of = [device.node for device in self._devices]
         self.kind_of = [device.kind for device in self._devices]
-        self._eligible: dict[tuple[tuple[str, ...] | None, float, int], list[int]] = {}
+        self._eligible: dict[_Need, list[int]] = {}
         self._started_wide = False  # until then, there is no need to look for wide tasks
-        self._from_node: dict[int, list[float]] = {}
+        self._alike: dict[_Need, _Alike] = {}
         # The mean over all pairs of devices. Those on one node exchange data for nothing.
         count = len(self._devices)
         in_node = sum(slots**2 for slots in cluster.slots)
@@ -107,14 +111,21 @@ class DeviceList:
 
     def run_s(self, task: Task) -> dict[int, float]:
         """Estimate the time to launch and compute on each eligible device, with no reading."""
-        view, found = self._view, {}
-        launch_s = view.cluster.launch_s
-        for device in self.eligible(task.stage):
-            node, kind, slot = self._devices[device]
-            if not slot:  # a node's other devices of the kind follow, and are alike
-                each_s = launch_s + view.run_s(task, node, kind)
-            found[device] = each_s
-        return found
+        view, stage = self._view, task.stage
+        sorts, sort_of = self._sorts(stage)
+        times_s = [view.cluster.launch_s + view.run_s(task, node, kind) for node, kind in sorts]
+        return dict(zip(self.eligible(stage), map(times_s.__getitem__, sort_of), strict=True))
+
+    def _sorts(self, stage: Stage) -> _Alike:
+        """Group the stage's eligible devices by kind and speed."""
+        if (need := (stage.kinds, stage.memory_mb, stage.width)) not in self._alike:
+            nodes, places = self._view.cluster.nodes, dict[tuple[str, float], int]()
+            sorts, sort_of = self._alike[need] = [], []
+            for node, kind, _ in map(self._devices.__getitem__, self.eligible(stage)):
+                sort_of.append(places.setdefault((kind, nodes[node].speed[kind]), len(places)))
+                if len(places) > len(sorts):
+                    sorts.append((node, kind))
+        return self._alike[need]
 
     def stage_run_s(self, stage: Stage) -> dict[int, float]:
         """Return `run_s` for the stage's longest task."""
@@ -131,14 +142,6 @@ class DeviceList:
                 each = ready_s, view.read_s(task, node) + run_s
             found[device] = each
         return found
-
-    def _s_per_byte(self, source: int) -> list[float]:
-        """Return the time to move one byte from this node to each node."""
-        if source not in self._from_node:
-            cluster = self._view.cluster
-            nodes = range(len(cluster.nodes))
-            self._from_node[source] = [cluster.transfer_s(1, source, node) for node in nodes]
-        return self._from_node[source]
 
     def edge_s(self, child: Stage, size: float) -> float:
         """Return the mean time for one task of `child` to get its share of an edge's bytes."""

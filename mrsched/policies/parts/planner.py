@@ -6,7 +6,9 @@ from collections import deque
 from collections.abc import Iterator, Sequence
 from typing import Literal
 
+from mrsched.inputs.settings import Count
 from mrsched.policies.parts.device_list import DeviceList, DevicePolicy, nodes_up
+from mrsched.policies.parts.job_window import JobWindow
 from mrsched.policies.parts.plan import Plan
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.handles import Job, Stage, Task
@@ -21,11 +23,15 @@ class Planner(DevicePolicy):
     plan is made anew when a job arrives, a task fails, a node comes or goes, or it runs low.
 
     The algorithms are published for one graph. `jobs` says how to take several: one after another,
-    by least remaining work or by arrival, or merged into one graph.
+    by least remaining work or by arrival, or merged into one graph. Of a long queue, only the first
+    jobs are planned: those within a `window` of that many stages.
     """
 
-    def __init__(self, jobs: Literal["shortest", "fifo", "merged"] = "shortest") -> None:
-        self._jobs = jobs
+    def __init__(
+        self, jobs: Literal["shortest", "fifo", "merged"] = "shortest", window: Count = 512
+    ) -> None:
+        self._is_merged = jobs == "merged"
+        self._window = JobWindow(window, by_work=jobs == "shortest")
         self._up: list[bool] = []
         self._queues: dict[int, deque[Task]] = {}
         self._under_way: dict[int, Task] = {}  # a wide task is under its first device
@@ -38,8 +44,12 @@ class Planner(DevicePolicy):
 
     def decide(self, view: View) -> Iterator[Action]:
         devices = self.devices(view)
-        if self._is_outdated(view) or self._valid_for <= 0:
-            self._replan(view, devices)
+        if (is_outdated := self._is_outdated(view) or self._valid_for <= 0) or view.arrived:
+            jobs = self._window.jobs(view, [task.job for task in self._under_way.values()])
+            if is_outdated or not set(view.arrived).isdisjoint(jobs):
+                self._replan(view, devices, jobs)
+            else:
+                self._plan_for_the_rest()
         for device, queue in self._queues.items():
             if queue and device not in self._under_way and queue[0].stage.parents_done:
                 yield from self._hand_out(view, devices, queue[0], device)
@@ -66,7 +76,7 @@ class Planner(DevicePolicy):
 
     def _is_outdated(self, view: View) -> bool:
         up = nodes_up(view)
-        outdated, self._up = bool(view.arrived) or up != self._up, up
+        outdated, self._up = up != self._up, up
         for device, task in list(self._under_way.items()):
             if (state := task.state) in ("waiting", "done") or (
                 view.departed and not task.job.live
@@ -75,11 +85,15 @@ class Planner(DevicePolicy):
                 outdated = outdated or state != "done"
         return outdated
 
-    def _replan(self, view: View, devices: DeviceList) -> None:
-        batches = self._batches(view.jobs)
-        plan = Plan(view, devices, [job for jobs in batches for job in jobs], self._under_way)
-        for jobs in batches:
-            if stages := [stage for job in jobs for stage in job.stages if stage in plan.tasks]:
+    def _plan_for_the_rest(self) -> None:
+        """Have the plan renewed before it runs low, since some jobs are not in it."""
+        planned = sum(map(len, self._queues.values()))
+        self._valid_for = min(self._valid_for, min(planned, self._window.stages) // 2)
+
+    def _replan(self, view: View, devices: DeviceList, jobs: list[Job]) -> None:
+        plan = Plan(view, devices, jobs, self._under_way)
+        for batch in [jobs] if self._is_merged else [[job] for job in jobs]:
+            if stages := [stage for job in batch for stage in job.stages if stage in plan.tasks]:
                 self.schedule(plan, stages)
         self._queues, self._valid_for = {}, plan._valid_for
         self._wide.clear()
@@ -91,10 +105,5 @@ class Planner(DevicePolicy):
                 self._wide[task] = (slot.device, *slot.other_devices)
             for device in (slot.device, *slot.other_devices):
                 self._queues.setdefault(device, deque()).append(task)
-
-    def _batches(self, jobs: list[Job]) -> list[list[Job]]:
-        if self._jobs == "merged":
-            return [jobs]
-        if self._jobs == "shortest":
-            jobs.sort(key=lambda job: job.remaining_s)
-        return [[job] for job in jobs]
+        if self._window.is_cut:
+            self._plan_for_the_rest()
