@@ -22,12 +22,13 @@ TYPED = (
     "scheduler.job_index", "scheduler.matching", "scheduler.messages", "scheduler.offers",
     "scheduler.pending", "scheduler.ramp_up", "scheduler.state", "scheduler.timers",
     "scheduler.tracker", "scheduler.validator", "scheduler.view",
-    "backends.simulator.backend", "backends.simulator.events", "policies.parts.timetable",
+    "backends.simulator.backend", "backends.simulator.events",
+    "policies.parts.offers", "policies.parts.timetable",
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.
 PLAIN = (
-    "scheduler.policy", "policies.parts.offers", "policies.parts.locality_clock",
-    "policies.mapreduce.delay", "policies.mapreduce.greedy", "policies.mapreduce.orders",
+    "scheduler.policy", "policies.parts.locality_clock",
+    "policies.mapreduce.delay", "policies.mapreduce.orders",
     "policies.queues.order", "policies.mdps.offers", "policies.mdps.placement",
     "policies.mdps.state", "policies.mdps.disks",
 )  # fmt: skip

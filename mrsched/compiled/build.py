@@ -2,6 +2,7 @@
 
 import ast
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -14,7 +15,7 @@ from mrsched import compiled
 from mrsched.compiled.declarations import Declarations
 
 # Fusing a multiplication with an addition would round differently from Python.
-C_FLAGS = ["-O2", "-g0", "-ffp-contract=off", "-w"]
+C_FLAGS = ["-O2", "-g0", "-fno-plt", "-ffp-contract=off", "-w"]
 # Every index and every reference is checked, so no policy can crash the interpreter.
 _DIRECTIVES = "annotation_typing=False,nonecheck=True,auto_pickle=False"
 
@@ -45,11 +46,20 @@ def _lay_out(work: Path) -> None:
         _update(work / _path(name, ".pxd"), Declarations(f"mrsched.{name}", trees).text())
 
 
+def _declarations_for(name: str, work: Path) -> list[Path]:
+    """Return the declarations of a typed module, and of all that it reaches through them."""
+    files = [work / _path(name, ".pxd")]
+    for file in files:
+        names = re.findall(r"^from mrsched\.(\S+) cimport", file.read_text("utf-8"), re.MULTILINE)
+        files += {work / _path(one, ".pxd") for one in names}.difference(files)
+    return files
+
+
 def _make(name: str, work: Path, make_library: MakeLibrary) -> Path:
     """Build one module, unless `work` has it already."""
     source, library = work / _path(name, ".py"), work / compiled.built_name(name)
     inputs = [Path(__file__)] if name == compiled.SHARED else [Path(__file__), source]
-    inputs += work.rglob("*.pxd") if name in compiled.TYPED else ()
+    inputs += _declarations_for(name, work) if name in compiled.TYPED else ()
     if library.exists() and all(one.stat().st_mtime < library.stat().st_mtime for one in inputs):
         return library
     if name == compiled.SHARED:

@@ -9,7 +9,7 @@ from importlib import import_module
 
 _C_TYPES = {
     "int": "Py_ssize_t", "float": "double", "bool": "bint", "Word": "unsigned long long",
-    "Ints": "int[::1]", "Longs": "long long[::1]", "Doubles": "double[::1]",
+    "Ints": "int[::1]", "Doubles": "double[::1]",
 }  # fmt: skip
 _CONTAINERS = ("list", "dict", "set", "bytearray")
 # The others are final, so that C can call their methods directly. The first five are public.

@@ -6,7 +6,7 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from mrsched.model.arrays import Doubles, Longs, doubles, longs
+from mrsched.model.arrays import Doubles, Ints, doubles, ints
 
 Outcome = Literal["done", "continued", "preempted", "failed", "killed"]
 
@@ -23,19 +23,21 @@ _WHOLE_COLUMNS = ("texts", "task", "attempt", "node", "width", "locality")
 _REAL_COLUMNS = ("start_s", "finish_s", "overhead_s", "power_w")
 _WHOLES: int = len(_WHOLE_COLUMNS)
 _REALS: int = len(_REAL_COLUMNS)
+_CHUNK_ROWS: int = 1024
 
 
 class AttemptLog:
     """Reads as a sequence of rows. Neighbouring rows with the same texts share them."""
 
     texts: list[tuple[str, str, str, Outcome]]
-    _wholes: Longs
+    _wholes: Ints
     _reals: Doubles
-    _rows: int
+    _rows: int  # in those two arrays
+    _full: list[tuple[Any, Any]]  # the earlier pairs of arrays
 
     def __init__(self, rows: Iterable[AttemptRow] = ()) -> None:
-        self.texts, self._rows = [], 0
-        self._wholes, self._reals = longs(64 * _WHOLES), doubles(64 * _REALS)
+        self.texts, self._full = [], []
+        self._begin_chunk()
         for row in rows:
             self.add(*row)
 
@@ -47,9 +49,10 @@ class AttemptLog:
         last = self.texts[-1] if self.texts else (None, None, None, None)
         if not (last[0] is job and last[1] is stage and last[2] is device and last[3] is outcome):
             self.texts.append((job, stage, device, outcome))
+        if self._rows == _CHUNK_ROWS:
+            self._full.append((np.asarray(self._wholes), np.asarray(self._reals)))
+            self._begin_chunk()
         at = self._rows * _WHOLES
-        if at == len(self._wholes):
-            self._grow()
         self._wholes[at] = len(self.texts) - 1
         self._wholes[at + 1] = task
         self._wholes[at + 2] = attempt
@@ -63,25 +66,25 @@ class AttemptLog:
         self._reals[at + 3] = power_w
         self._rows += 1
 
-    def _grow(self) -> None:
-        wholes: Longs = longs(2 * len(self._wholes))
-        reals: Doubles = doubles(2 * len(self._reals))
-        wholes[: len(self._wholes)] = self._wholes
-        reals[: len(self._reals)] = self._reals
-        self._wholes, self._reals = wholes, reals
+    def _begin_chunk(self) -> None:
+        self._wholes, self._reals = ints(_CHUNK_ROWS * _WHOLES), doubles(_CHUNK_ROWS * _REALS)
+        self._rows = 0
 
     def clear(self) -> None:
-        self.texts, self._rows = [], 0
+        self.texts, self._full, self._rows = [], [], 0
 
     def numbers(self) -> dict[str, NDArray[Any]]:
         """Return a copy of each numeric column. That named `texts` has places in `self.texts`."""
-        wholes = np.asarray(self._wholes).reshape(-1, _WHOLES)[: self._rows]
-        reals = np.asarray(self._reals).reshape(-1, _REALS)[: self._rows]
-        columns = [*wholes.T.copy(), *reals.T.copy()]
+        chunks = zip(*self._full, (self._wholes, self._reals), strict=True)
+        wholes, reals = map(np.concatenate, chunks)
+        columns = [
+            *wholes.reshape(-1, _WHOLES)[: len(self)].T.astype(np.int64, order="C"),
+            *reals.reshape(-1, _REALS)[: len(self)].T.copy(),
+        ]
         return dict(zip(_WHOLE_COLUMNS + _REAL_COLUMNS, columns, strict=True))
 
     def __len__(self) -> int:
-        return self._rows
+        return len(self._full) * _CHUNK_ROWS + self._rows
 
     def __iter__(self) -> Iterator[AttemptRow]:
         columns = {name: column.tolist() for name, column in self.numbers().items()}

@@ -6,16 +6,17 @@ import random
 import numpy as np
 
 
-def _entropy(seed: int, labels: tuple[object, ...]) -> int:
+def _entropy(seed: int, labels: tuple[object, ...]) -> bytes:
     # Not hash(): that changes with PYTHONHASHSEED.
-    return int.from_bytes(hashlib.blake2b(repr((seed, labels)).encode(), digest_size=16).digest())
+    return hashlib.blake2b(repr((seed, labels)).encode(), digest_size=16).digest()
 
 
 def stream(seed: int, *labels: object) -> np.random.Generator:
     """Return the generator for one purpose, which the labels name."""
-    return np.random.default_rng(_entropy(seed, labels))
+    words = np.frombuffer(_entropy(seed, labels)[::-1], "<u4")  # NumPy is slow to split an integer
+    return np.random.Generator(np.random.PCG64(words))
 
 
 def scalar_stream(seed: int, *labels: object) -> random.Random:
     """Return such a generator for single draws, at which NumPy is slow."""
-    return random.Random(_entropy(seed, labels))
+    return random.Random(int.from_bytes(_entropy(seed, labels)))

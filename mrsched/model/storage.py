@@ -37,6 +37,7 @@ class _Racks:
         """Place each block: on one node, then on two nodes of one other rack, then anywhere."""
         count = len(self.nodes)
         chosen = np.empty((len(draws), min(draws.shape[1], count)), dtype=np.int64)
+        ascending: list[NDArray[np.int64]] = []  # each block's places so far; np.sort is slower
         for copy in range(chosen.shape[1]):
             draw = draws[:, copy]
             if copy == 1 and self.size[0] < count:
@@ -45,13 +46,16 @@ class _Racks:
                 place += size * (place >= first)
             else:
                 place = (draw * (count - copy)).astype(np.int64)
-                for taken in np.sort(chosen[:, :copy], axis=1).T:
+                for taken in ascending:
                     place += place >= taken
             if copy == 2 and self.size[0] < count:
                 second = chosen[:, 1]
                 beside = self.first[second] + (draw * (self.size[second] - 1)).astype(np.int64)
                 place = np.where(self.size[second] > 1, beside + (beside >= second), place)
             chosen[:, copy] = place
+            for rank, taken in enumerate(ascending):
+                ascending[rank], place = np.minimum(taken, place), np.maximum(taken, place)
+            ascending.append(place)
         return self.nodes[chosen]
 
 

@@ -1,6 +1,9 @@
 """Keeps count of the free devices and memory of each node."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 
 from mrsched.model.cluster import Allocation, Cluster
 
@@ -88,9 +91,11 @@ class DeviceGroup:
     single: Allocation  # one of them
     single_watts: Sequence[float]
     total: KindTotal
+    slower: DeviceGroup | None  # the node's next group, by speed
 
     def __init__(self, cluster: Cluster, node: int, kind: str, total: KindTotal) -> None:
         self.node, self.kind, self.free, self.total = node, kind, 0, total
+        self.slower = None
         self.speed, self.busy_w = cluster.nodes[node].speed[kind], cluster.kinds[kind].busy_w
         self.single, self.single_watts = ((node, kind, 1),), (cluster.kinds[kind].busy_w,)
 
@@ -108,7 +113,7 @@ class Devices:
     slots: list[int]
     up: list[bool]
     groups: list[list[DeviceGroup]]  # by node
-    fastest_first: list[list[DeviceGroup]]
+    fastest: list[DeviceGroup]
     totals: dict[str, KindTotal]
     free_on: list[int]
     free_in_all: int
@@ -130,7 +135,12 @@ class Devices:
             [DeviceGroup(cluster, node, kind, self.totals[kind]) for kind in spec.devices]
             for node, spec in enumerate(cluster.nodes)
         ]
-        self.fastest_first = [sorted(own, key=lambda group: -group.speed) for own in self.groups]
+        self.fastest = []
+        for own in self.groups:
+            by_speed = sorted(own, key=lambda group: -group.speed)
+            for faster, slower in pairwise(by_speed):
+                faster.slower = slower
+            self.fastest.append(by_speed[0])
         self.free_on, self.free_in_all = [0] * count, 0
         self.memory_mb = [node.memory_mb for node in cluster.nodes]
         self.free_nodes, self.changes, self._changed = NodeSet(), 0, [0] * _CHANGES_KEPT
@@ -143,12 +153,10 @@ class Devices:
         return self._loads
 
     def _find(self, node: int, kind: str) -> DeviceGroup | None:
-        groups: list[DeviceGroup] = self.groups[node]
-        group: DeviceGroup
-        for group in groups:
-            if group.kind is kind or group.kind == kind:
-                return group
-        return None
+        group: DeviceGroup | None = self.fastest[node]
+        while group is not None and group.kind is not kind and group.kind != kind:
+            group = group.slower
+        return group
 
     def group(self, node: int, kind: str) -> DeviceGroup:
         group = self._find(node, kind)

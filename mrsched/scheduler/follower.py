@@ -69,7 +69,7 @@ class Follower(Tracker):
         ready = not stage.unfinished_parents
         self.set_ready(stage, True)  # or it would count as a slow start
         self.set_status(stage, index, WAITING)
-        self.start(stage, index, self.devices.fastest_first[node][0].single)
+        self.start(stage, index, self.devices.fastest[node].single)
         self.set_ready(stage, ready)
         return self.outbox.pop()
 

@@ -1,6 +1,7 @@
 """Finds a task for a node, and devices for a task, from the tracker's indexes."""
 
 from collections.abc import Iterable
+from heapq import heapify, heappop
 
 from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE, SAME_INSTANT_S, Allocation
 from mrsched.scheduler.costs import CostModel
@@ -18,7 +19,7 @@ _new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
 class Matcher:
     _tracker: Tracker
     _devices: Devices
-    _offers: Offers
+    offers: Offers
     _costs: CostModel
     _shuffle: Shuffle
     # The task that `_find_task` found last, and its locality
@@ -27,7 +28,7 @@ class Matcher:
     _level: int
 
     def __init__(self, tracker: Tracker) -> None:
-        self._tracker, self._devices, self._offers = tracker, tracker.devices, tracker.offers
+        self._tracker, self._devices, self.offers = tracker, tracker.devices, tracker.offers
         self._costs, self._shuffle = tracker.costs, Shuffle(tracker.offers, [])
         self._stage, self._index, self._level = None, 0, 0
 
@@ -36,13 +37,12 @@ class Matcher:
     ) -> Allocation | None:
         """Return the fastest free devices of one kind that begin on `node`."""
         devices = self._devices
-        group: DeviceGroup
+        group: DeviceGroup | None
         if stage.simple and width == 1 and only is None:
-            groups: list[DeviceGroup] = devices.fastest_first[node]
-            for group in groups:
-                if group.free and self._may_hold(stage, group.single):
-                    return group.single
-            return None
+            group = devices.fastest[node]
+            while group is not None and not (group.free and self._may_hold(stage, group.single)):
+                group = group.slower
+            return None if group is None else group.single
         table = stage.work_by_kind
         best: Allocation | None = None
         for group in devices.groups[node]:
@@ -72,10 +72,14 @@ class Matcher:
         devices = self._devices
         if width > max([devices.totals[one].free for one in ([kind] if kind else devices.totals)]):
             return None
-        free_on = devices.free_on
-        nodes = [devices.heartbeat_order[at] for at in self._offers.positions()]
-        nodes.sort(key=lambda node: (free_on[node] < width, abs(free_on[node] - width)))
-        for node in nodes:
+        positions, ranks = self.offers.positions()[:], []
+        for place in range(len(positions)):
+            spare: int = devices.free_on[devices.heartbeat_order[positions[place]]] - width
+            misfit = spare if spare >= 0 else devices.free_in_all - spare
+            ranks.append(misfit * len(positions) + place)
+        heapify(ranks)
+        while ranks:
+            node: int = devices.heartbeat_order[positions[heappop(ranks) % len(positions)]]
             allocation = self.allocate(stage, node, width, kind)
             if allocation and self._data_is_there(stage, index, node):
                 return allocation
@@ -111,16 +115,23 @@ class Matcher:
         return self._costs.data_ready_s(stage, index, node) <= now + SAME_INSTANT_S
 
     def pick(self, job: JobState, node: int, within: int) -> Match | None:
-        """Return the job's nearest task that can start on the node.
+        """Return the job's nearest task that can start on the node. See `find`."""
+        if self.find(job, node, within):
+            return _match(self._stage, self._index, node, self._level)
+        return None
+
+    def found_task(self) -> Task:
+        return _task(self._stage, self._index)
+
+    def find(self, job: JobState, node: int, within: int) -> bool:
+        """Return whether `pick` has an answer, and note it.
 
         The node must have a free device. A slow-start task is the last resort: a job that waits
         for locality must not fill the slot with a task that cannot work.
         """
-        if self._find_task(job, node, within, False) or (
+        return self._find_task(job, node, within, False) or (
             not self._has_work_for(job, node) and self._find_task(job, node, within, True)
-        ):
-            return _match(self._stage, self._index, node, self._level)
-        return None
+        )
 
     def _find_task(self, job: JobState, node: int, within: int, slow_start: bool) -> bool:
         """Look among the stages whose parents have finished or, with `slow_start`, the others."""
@@ -163,7 +174,7 @@ class Matcher:
             for stage in job.ready:
                 nodes: NodeSet | None = stage.pending.free_nodes()
                 if nodes is None:
-                    return self._offers.positions()
+                    return self.offers.positions()
                 if nodes.positions:
                     found.append(nodes.positions)
         if len(found) < 2:
@@ -172,7 +183,7 @@ class Matcher:
 
     def nearest(self, job: JobState) -> Match | None:
         """Return the job's best match over the nodes on offer: by locality, and then by load."""
-        offered = self._offers.positions()
+        offered = self.offers.positions()
         return self._nearest(job, offered, False) or self._nearest(job, offered, True)
 
     def _nearest(self, job: JobState, offered: list[int], slow_start: bool) -> Match | None:
@@ -242,6 +253,12 @@ class Matcher:
         return False
 
 
-def _match(stage: StageState | None, index: int, node: int, level: int) -> Match:
+def _task(stage: StageState | None, index: int) -> Task:
     assert stage is not None
-    return _new_tuple(Match, (Task(stage, index), node, LOCALITIES[level + 1]))
+    task: Task = Task.__new__(Task)  # C calls `__init__` slowly
+    task._stage, task._index = stage, index
+    return task
+
+
+def _match(stage: StageState | None, index: int, node: int, level: int) -> Match:
+    return _new_tuple(Match, (_task(stage, index), node, LOCALITIES[level + 1]))

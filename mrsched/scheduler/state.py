@@ -459,7 +459,11 @@ class JobState:
         for stage in self.stages:
             stage.pending.clear()
 
-    def drop_policy_entries(self) -> None:
+    def forget(self) -> None:
+        """Drop what was kept for the instant of its end, or only the collector would free it."""
+        stage: StageState
+        for stage in self.stages:
+            stage.outputs_by_node.clear()
         for (_, key), entries in self.policy_entries.items():
             entries.pop(key, None)
         self.policy_entries.clear()

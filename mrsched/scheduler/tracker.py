@@ -141,8 +141,9 @@ class Tracker:
             self.dispatch()
 
     def _forget_last_instant(self) -> None:
+        job: JobState
         for job in self.departed:
-            job.drop_policy_entries()
+            job.forget()
         if self.arrived or self.departed or self.interrupted or self.lost_nodes:
             self.arrived, self.departed, self.interrupted, self.lost_nodes = [], [], {}, []
         self.finished.clear()
@@ -197,7 +198,7 @@ class Tracker:
         self.interrupted.pop(job, None)
         if job in self.arrived:  # the parts of the policy that come later never hear of it
             self.arrived.remove(job)
-            self.departed.pop().drop_policy_entries()
+            self.departed.pop().forget()
         if self._has_queues:
             self.admit()
 
@@ -264,7 +265,7 @@ class Tracker:
     def _new_attempt(
         self, stage: StageState, index: int, number: int, allocation: Allocation
     ) -> Attempt:
-        attempt: Attempt = Attempt()
+        attempt: Attempt = Attempt.__new__(Attempt)
         attempt.id, attempt.number = self._attempts_seen, number
         self._attempts_seen += 1
         attempt.begin(stage, index, allocation, self.devices)
@@ -334,12 +335,13 @@ class Tracker:
         """Add a row for each part of the attempt's allocation."""
         now, stage, start_s = self.clock.now, attempt.stage, attempt.start_s
         log: AttemptLog = self.records.attempts
+        node, kind, width, watts = attempt.node, attempt.group.kind, attempt.width, attempt.power_w
         for part in range(len(attempt.allocation)):
-            node, kind, width = attempt.allocation[part]
+            if not attempt.is_whole:
+                (node, kind, width), watts = attempt.allocation[part], attempt.watts[part]
             log.add(
                 stage.job.id, stage.id, attempt.index, attempt.number, node, kind, width, start_s,
-                now, min(now, attempt.work_from_s) - start_s, attempt.watts[part], attempt.locality,
-                outcome,
+                now, min(now, attempt.work_from_s) - start_s, watts, attempt.locality, outcome,
             )  # fmt: skip
 
     def _cancel(self, attempt: Attempt, outcome: Outcome) -> None:

@@ -1,6 +1,5 @@
 """PEFT: Arabnejad and Barbosa, IEEE TPDS 25(3), 2014."""
 
-import math
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
@@ -30,15 +29,17 @@ def optimistic_costs(plan: Plan, stages: Sequence[Stage]) -> dict[Stage, dict[in
     from_start_s: dict[Stage, dict[int, float]] = {}  # the same with its own time, by node
     for stage in reversed(stages):
         run_s = plan.run_s[plan.tasks[stage][0]]
-        table[stage] = row = dict.fromkeys(run_s, 0.0)
+        nodes = list(map(node_of.__getitem__, run_s))
+        after_s = dict.fromkeys(nodes, 0.0)
         for child, size in stage.children:
             if by_node := from_start_s.get(child):
                 moved_s = min(by_node.values()) + plan.devices.edge_s(child, size)
-                for device in row:
-                    stays_s = by_node.get(node_of[device], math.inf)
-                    row[device] = max(row[device], min(stays_s, moved_s))
-        from_start_s[stage] = by_node = {}
-        for device, after_s in row.items():
-            node = node_of[device]
-            by_node[node] = min(by_node.get(node, math.inf), run_s[device] + after_s)
+                for node, most_s in after_s.items():
+                    stays_s = by_node.get(node, moved_s)
+                    if most_s < stays_s and most_s < moved_s:
+                        after_s[node] = stays_s if stays_s < moved_s else moved_s
+        table[stage] = dict(zip(run_s, map(after_s.__getitem__, nodes), strict=True))
+        # Sorted so that each node ends up with its fastest device.
+        fastest_s = dict(sorted(set(zip(nodes, run_s.values(), strict=True)), reverse=True))
+        from_start_s[stage] = {node: own_s + after_s[node] for node, own_s in fastest_s.items()}
     return table

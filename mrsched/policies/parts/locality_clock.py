@@ -33,6 +33,7 @@ class LocalityClock:
     def __init__(self) -> None:
         self._waits: JobDict[Job, _Wait] = JobDict()
         self._running: dict[Job, _Wait] = {}
+        self._wake_s = math.inf  # the latest that it has set
 
     def waited_s(self, job: Job, now: float) -> float:
         """Return how long the job has waited since its last reset."""
@@ -66,7 +67,8 @@ class LocalityClock:
             due_s = wait.since_s + next_step_s(job, wait.waited_s(now)) - wait.earlier_s
             if now < due_s < wake_s:
                 wake_s = due_s
-        if wake_s < math.inf:
+        if wake_s < math.inf and wake_s != self._wake_s:
+            self._wake_s = wake_s
             yield Wake(wake_s)
 
     def _stop_clocks(self, view: View) -> None:

@@ -1,17 +1,24 @@
 """Answers one offer at a time, as Hadoop does."""
 
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator
+from __future__ import annotations
 
-from mrsched.model.cluster import Allocation
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+from mrsched.model.cluster import REMOTE, Allocation
 from mrsched.policies.parts.packing import find_devices
 from mrsched.scheduler.actions import Action, Start
 from mrsched.scheduler.handles import Job, Match, Task
+from mrsched.scheduler.matching import Matcher
 from mrsched.scheduler.policy import Order, Placement
+from mrsched.scheduler.state import JobState
 from mrsched.scheduler.view import View
 
+AnyView = View  # by this name it is not a C type, so a user's stand-in for the view will do
+_new = object.__new__
 
-def _devices(view: View, task: Task, node: int) -> int | Allocation:
+
+def _devices(view: AnyView, task: Task, node: int) -> int | Allocation:
     """Return the offered node, or packed devices for a wide task that scattering would slow."""
     stage = task.stage
     if stage.parents_done and view.worst_slowdown(task) > 1:
@@ -29,26 +36,80 @@ class OfferPlacement(Placement):
         """Return the nodes to offer at this instant, in turn."""
         return view.offers()
 
-    @abstractmethod
     def answer(self, view: View, job: Job, node: int) -> Match | None:
         """Return the task that the job starts on this node, or None to decline the offer."""
+        return view.pick(job, node)
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        if not view.waiting_count:
-            return
-        for node in self.offers(view):
-            while match := self._first_answer(view, order, node):
-                task = match.task
-                yield Start(task, _devices(view, task, node) if task.stage.width > 1 else node)
-                if not view.waiting_count:
-                    return
-                if not view.on_offer(node):
-                    break
+        if view.waiting_count:
+            yield from OfferRound(self, view, order)
 
-    def _first_answer(self, view: View, order: Order, node: int) -> Match | None:
-        for job in order.jobs(view):
-            if match := self.answer(view, job, node):
-                return match
-            if order.blocking and view.too_big(job, node):
+
+class OfferRound:
+    """Iterates over the Starts of one instant. Each must be carried out before the next."""
+
+    _view: AnyView
+    _order: Order
+    _jobs: Callable[[View], Iterable[Job]]
+    _answer: Callable[[View, Job, int], Match | None]
+    _nodes: Iterator[int]
+    _node: Any  # the one that a task has just started on, or None
+    # With the default answer it asks the matcher itself, which saves a third of the time.
+    _matcher: Matcher | None
+
+    def __init__(self, placement: OfferPlacement, view: AnyView, order: Order) -> None:
+        self._view, self._order, self._jobs = view, order, order.jobs
+        self._answer, self._nodes, self._node = placement.answer, iter(placement.offers(view)), None
+        is_default = getattr(self._answer, "__func__", None) is OfferPlacement.answer
+        self._matcher = view._matcher if is_default and type(view) is View else None
+
+    def __iter__(self) -> OfferRound:
+        return self
+
+    def __next__(self) -> Start:
+        start = self._next_start()
+        if start is None:
+            raise StopIteration
+        return start
+
+    def _next_start(self) -> Start | None:
+        start = None
+        if self._node is not None:
+            if not self._view.waiting_count:
+                return None
+            if self._is_on_offer():
+                start = self._first_answer()
+        while start is None:
+            self._node = next(self._nodes, None)
+            if self._node is None:
+                return None
+            start = self._first_answer()
+        return start
+
+    def _is_on_offer(self) -> bool:
+        if self._matcher is None:
+            return self._view.on_offer(self._node)
+        return self._matcher.offers.has(self._node)
+
+    def _first_answer(self) -> Start | None:
+        for job in self._jobs(self._view):
+            task = self._task_of(job)
+            if task is not None:
+                start = _new(Start)  # its own constructor is interpreted
+                start.task, start.on, start.backup = task, self._node, False
+                if task._stage.width > 1:
+                    start.on = _devices(self._view, task, self._node)
+                return start
+            if self._order.blocking and self._view.too_big(job, self._node):
                 break
         return None
+
+    def _task_of(self, job: Job) -> Task | None:
+        matcher = self._matcher
+        if matcher is None:
+            match = self._answer(self._view, job, self._node)
+            return match.task if match else None
+        state: JobState = job._state
+        node: int = self._node
+        is_found = matcher.offers.has(node) and matcher.find(state, node, REMOTE)
+        return matcher.found_task() if is_found else None

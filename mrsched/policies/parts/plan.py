@@ -177,11 +177,7 @@ class Plan:
                 self.book(task, self.best_slot(task, penalty_s=penalty_s))
             return
         timetable.consider(run_s, run_s, self._inputs(tasks[0]), penalty_s)
-        slots = []
-        for _ in tasks:
-            device, start_s, finish_s = timetable.best()
-            self._gaps[device].take(start_s, finish_s)
-            slots.append(TimeSlot(device, start_s, finish_s))
+        slots = [TimeSlot(*timetable.take_best()) for _ in tasks]
         self._count_output(stage, slots)
         self._bookings += zip(tasks, slots, strict=True)
 

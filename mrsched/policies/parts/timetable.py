@@ -99,7 +99,7 @@ class Inputs:
 
 
 class Timetable:
-    """Call `consider` for a task, and then `best` for it and for each further one like it."""
+    """Call `consider` for a task. Then ask for its `best` slot, or `take_best` for each like it."""
 
     gaps: list[Gaps]  # by device
     _node_of: Sequence[int]
@@ -107,13 +107,17 @@ class Timetable:
     _count: int
     _devices: Ints
     _ready_s: Doubles
+    _start_s: Doubles  # it cannot start before this
+    _is_exact: Ints  # whether it can start just then
     _length_s: Doubles
     _cost_s: Doubles  # the length, with any penalty
+    _best: int
 
     def __init__(self, free_s: Iterable[float], node_of: Sequence[int]) -> None:
         self.gaps, self._node_of = [Gaps(from_s) for from_s in free_s], node_of
         size = len(self.gaps)
-        self._count, self._devices = 0, ints(size)
+        self._count = self._best = 0
+        self._devices, self._is_exact, self._start_s = ints(size), ints(size), doubles(size)
         self._ready_s, self._length_s, self._cost_s = doubles(size), doubles(size), doubles(size)
 
     def consider(
@@ -130,21 +134,31 @@ class Timetable:
             length_s += inputs.read_s[node]
             more_s: float = penalty_s[device] if penalty_s else 0.0
             at = self._count
-            self._devices[at], self._ready_s[at] = device, inputs.ready_s[node]
+            self._devices[at], self._is_exact[at] = device, 0
+            self._start_s[at] = self._ready_s[at] = inputs.ready_s[node]
             self._length_s[at], self._cost_s[at] = length_s, length_s + more_s
             self._count += 1
 
     def best(self) -> tuple[int, float, float]:
         """Return the device, start and finish with the least finish and penalty."""
         least_s: float = NEVER_S
-        best: int = -1
-        best_start_s: float = 0.0
         for at in range(self._count):
-            if self._ready_s[at] + self._cost_s[at] < least_s:
+            if self._start_s[at] + self._cost_s[at] >= least_s:
+                continue
+            if not self._is_exact[at]:
                 gaps: Gaps = self.gaps[self._devices[at]]
-                start_s = gaps.earliest_s(self._ready_s[at], self._length_s[at])
-                if start_s + self._cost_s[at] < least_s:
-                    least_s, best, best_start_s = start_s + self._cost_s[at], at, start_s
-        if best < 0:
+                self._start_s[at] = gaps.earliest_s(self._ready_s[at], self._length_s[at])
+                self._is_exact[at] = 1
+            if self._start_s[at] + self._cost_s[at] < least_s:
+                least_s, self._best = self._start_s[at] + self._cost_s[at], at
+        if least_s == NEVER_S:
             return 0, 0.0, 0.0
-        return self._devices[best], best_start_s, best_start_s + self._length_s[best]
+        start_s = self._start_s[self._best]
+        return self._devices[self._best], start_s, start_s + self._length_s[self._best]
+
+    def take_best(self) -> tuple[int, float, float]:
+        device, start_s, finish_s = found = self.best()
+        gaps: Gaps = self.gaps[device]
+        gaps.take(start_s, finish_s)
+        self._is_exact[self._best] = 0  # a booking can only delay the next task, and only there
+        return found
