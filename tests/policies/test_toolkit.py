@@ -12,7 +12,7 @@ from mrsched import toolkit
 from mrsched.execution.run import run_once
 from mrsched.policies.builtin import BUILT_IN
 from mrsched.policies.catalog import find_policy
-from tests.helpers import ROOT, checked, job, scenario_of, stage
+from tests.helpers import ROOT, checked, checked_runs, job, scenario_of, stage
 from tests.policies.test_matrix import trial_of
 
 POLICIES = ROOT / "mrsched/policies"
@@ -138,3 +138,28 @@ def test_an_edited_tiresias_serves_its_last_queue_first(tmp_path):
     edited = copy_of("tiresias", tmp_path, "chain(*self._queues)", "chain(*self._queues[::-1])")
     assert finishes("tiresias", *jobs) == [5010, 4010]
     assert finishes(edited, *jobs) == [5000, 5010]
+
+
+def test_a_placement_can_be_shown_a_stand_in_for_the_view():
+    class Shy:
+        """Hides the first node."""
+
+        def __init__(self, view):
+            self.view = view
+
+        def __getattr__(self, name):
+            return getattr(self.view, name)
+
+        def pick(self, job, node):
+            return self.view.pick(job, node) if node else None
+
+    class Hiding(mrsched.Policy):
+        inner = find_policy("fifo").make()
+
+        def decide(self, view):
+            return self.inner.decide(Shy(view))
+
+    (run,) = checked_runs(
+        scenario_of(job("j", stage("s", 1, tasks=8)), cluster={"nodes": 2}), Hiding
+    )
+    assert set(run.attempts["node"]) == {"n1"}

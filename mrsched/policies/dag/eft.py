@@ -1,5 +1,6 @@
 """Earliest finish time: the device choice of HEFT, made as tasks become ready."""
 
+import math
 from collections.abc import Iterable, Iterator
 from statistics import fmean
 
@@ -7,23 +8,51 @@ from mrsched import Action, Job, Order, Placement, Stage, Task, View, WorkloadTr
 from mrsched.toolkit import DeviceList, JobDict, upward_ranks
 
 
+class _Instant:
+    """What is known of the devices and the tasks' costs while one instant's tasks are given out."""
+
+    def __init__(self, devices: DeviceList) -> None:
+        self._devices, self.idle = devices, devices.idle()
+        self._drained_s: list[float] = []
+        self._costs: dict[object, dict[int, tuple[float, float]]] = {}
+
+    def drained_s(self) -> list[float]:
+        """Return a copy of the times at which the devices will be free."""
+        if not self._drained_s:
+            self._drained_s = list(map(self._devices.drained_s, range(len(self._devices))))
+        return self._drained_s[:]
+
+    def costs(self, task: Task) -> dict[int, tuple[float, float]]:
+        alike = task if task.replicas else (task.stage, task.remaining_s)
+        if alike not in self._costs:
+            self._costs[alike] = self._devices.costs(task)
+        return self._costs[alike]
+
+    def give(self, task: Task, device: int, usable: set[int]) -> Iterator[Action]:
+        """Yield the action that gives the task its device, and note what that took."""
+        before = set(usable)
+        yield self._devices.assign(task, device, usable)
+        for taken in before - usable:
+            self.idle.remove(taken)
+            self._drained_s[taken] = self._devices.drained_s(taken)
+
+
 def _first_on_idle(
-    devices: DeviceList, stage: Stage, idle: set[int], free_s: dict[int, float]
+    now: _Instant, stage: Stage, idle: set[int], free_s: list[float]
 ) -> tuple[Task, int] | None:
     """Return the stage's first task that ends earliest on an idle device, with that device.
 
     The tasks before it would rather wait for a busy device, and are added to `free_s`.
     """
     for task in stage.waiting_tasks():
-        ends_s = {}
-        for device, (ready_s, busy_s) in devices.costs(task).items():
-            if device not in free_s:
-                free_s[device] = devices.drained_s(device)
-            ends_s[device] = max(free_s[device], ready_s) + busy_s
-        best = min(ends_s, key=lambda device: (ends_s[device], device not in idle))
+        least_s, best = math.inf, -1
+        for device, (ready_s, busy_s) in now.costs(task).items():
+            end_s = (ready_s if ready_s > free_s[device] else free_s[device]) + busy_s
+            if end_s < least_s or (end_s == least_s and best not in idle and device in idle):
+                least_s, best = end_s, device
         if best in idle:
             return task, best
-        free_s[best] = ends_s[best]
+        free_s[best] = least_s
     return None
 
 
@@ -41,29 +70,39 @@ class Eft(Placement):
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         devices = self._devices = self._devices or DeviceList(view)
-        while view.waiting_count and (action := self._next(view, devices, order)):
-            yield action
+        if not view.waiting_count:
+            return
+        now = _Instant(devices)
+        while view.waiting_count and (usable := set(now.idle)):
+            if not (found := self._next(order.jobs(view), order.blocking, devices, now, usable)):
+                return
+            yield from now.give(*found, usable)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_elastic_tasks:
             yield "it runs elastic tasks at the width that they ask for"
 
-    def _next(self, view: View, devices: DeviceList, order: Order) -> Action | None:
-        idle = devices.idle()
-        free_s: dict[int, float] = {}
-        for job in order.jobs(view) if idle else ():
+    def _next(
+        self,
+        jobs: Iterable[Job],
+        blocking: bool,
+        devices: DeviceList,
+        now: _Instant,
+        idle: set[int],
+    ) -> tuple[Task, int] | None:
+        """Return the next task and its device. What a blocked task holds back leaves `idle`."""
+        free_s = now.drained_s()
+        for job in jobs:
             for stage in self._by_rank(devices, job):
                 if idle.isdisjoint(devices.eligible(stage)):
                     continue
                 if stage.width == 1:
-                    if found := _first_on_idle(devices, stage, idle, free_s):
-                        return devices.assign(*found, idle)
+                    if found := _first_on_idle(now, stage, idle, free_s):
+                        return found
                 elif candidates := devices.available(task := next(stage.waiting_tasks()), idle):
-                    costs = devices.costs(task)
-                    return devices.assign(
-                        task, min(candidates, key=lambda device: costs[device][1]), idle
-                    )
-                elif order.blocking and not devices.with_room(stage, idle):
+                    costs = now.costs(task)
+                    return task, min(candidates, key=lambda device: costs[device][1])
+                elif blocking and not devices.with_room(stage, idle):
                     idle.difference_update(devices.eligible(stage))
         return None
 

@@ -3,6 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
+from itertools import filterfalse
 
 from mrsched.model.cluster import MB
 from mrsched.scheduler.actions import Assign, Start
@@ -134,14 +135,23 @@ class DeviceList:
 
     def costs(self, task: Task) -> dict[int, tuple[float, float]]:
         """Estimate, by device, when a ready task's data is there and how long it then takes."""
-        view, found = self._view, {}
-        for device, run_s in self.run_s(task).items():
-            node, _, slot = self._devices[device]
-            if not slot:
-                ready_s = view.data_ready_s(task, node) if view.is_up(node) else math.inf
-                each = ready_s, view.read_s(task, node) + run_s
-            found[device] = each
-        return found
+        ready_s, read_s = self._inputs(task)
+        for node in filterfalse(self._view.is_up, range(len(ready_s))):
+            ready_s[node] = math.inf
+        return {
+            device: (ready_s[node := self.node_of[device]], read_s[node] + run_s)
+            for device, run_s in self.run_s(task).items()
+        }
+
+    def _inputs(self, task: Task) -> tuple[list[float], list[float]]:
+        """Return by node when the task's data so far is there, and how long it takes to read."""
+        view = self._view
+        nodes, is_overlapped = range(len(view.cluster.nodes)), view.cluster.network == "overlapped"
+        parents = task.stage.parents
+        if task.replicas or any(one.done and (size or is_overlapped) for one, size in parents):
+            ready_s = [view.data_ready_s(task, node) for node in nodes]
+            return ready_s, [view.read_s(task, node) for node in nodes]
+        return [view.now] * len(nodes), [0.0] * len(nodes)
 
     def edge_s(self, child: Stage, size: float) -> float:
         """Return the mean time for one task of `child` to get its share of an edge's bytes."""

@@ -198,16 +198,8 @@ class Plan:
         return self._inputs_of[task.stage]
 
     def _find_inputs(self, task: Task) -> Inputs:
-        view, stage = self._view, task.stage
-        cluster, parents = view.cluster, stage.parents
-        nodes = range(len(cluster.nodes))
-        is_overlapped = cluster.network == "overlapped"
-        if task.replicas or any(one.done and (size or is_overlapped) for one, size in parents):
-            ready_s = [view.data_ready_s(task, node) for node in nodes]
-            inputs = Inputs(ready_s, [view.read_s(task, node) for node in nodes])
-        else:
-            inputs = Inputs([view.now] * len(nodes), [0.0] * len(nodes))
-        for parent, size in parents:
+        stage, inputs = task.stage, Inputs(*self.devices._inputs(task))
+        for parent, size in stage.parents:
             if outputs := self._output.get(parent):
-                inputs.add_output(cluster, outputs, size / (parent.size * stage.size))
+                inputs.add_output(self._view.cluster, outputs, size / (parent.size * stage.size))
         return inputs
