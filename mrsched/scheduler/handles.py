@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from mrsched.model.cluster import LOCALITIES, Allocation, Device, Locality
+from mrsched.model.cluster import LOCALITIES, NEVER_S, Allocation, Device, Locality
 
 if TYPE_CHECKING:
     from mrsched.scheduler.state import Attempt, JobState, StageState
@@ -132,19 +132,19 @@ class Job(_Handle):
         """The device-seconds that the job has held so far."""
         state = self._state
         now = state.clock.now
-        return state.served_s + sum((now - run.start_s) * run.width for run in state.attempts())
+        return state.served_s + sum([(now - run.start_s) * run.width for run in state.attempts()])
 
     @property
     def power_w(self) -> float:
         """The draw of all its running tasks."""
-        return sum(attempt.power_w for attempt in self._state.attempts())
+        return sum([attempt.power_w for attempt in self._state.attempts()])
 
     @property
     def energy_j(self) -> float:
         """The energy that the job has used so far."""
         state = self._state
         now = state.clock.now
-        return state.energy_j + sum((now - run.start_s) * run.power_w for run in state.attempts())
+        return state.energy_j + sum([(now - run.start_s) * run.power_w for run in state.attempts()])
 
     @property
     def carbon_g(self) -> float:
@@ -152,7 +152,7 @@ class Job(_Handle):
         state = self._state
         if (grid := state.clock.grid) is None:
             return 0.0
-        return state.carbon_g + sum(attempt.carbon_g(grid) for attempt in state.attempts())
+        return state.carbon_g + sum([attempt.carbon_g(grid) for attempt in state.attempts()])
 
     @property
     def remaining_s(self) -> float:
@@ -375,9 +375,10 @@ class Running(_Handle):
         """Estimate: when it ends if left alone, at the rate seen so far or else the usual one."""
         attempt = self._attempt
         now = attempt.stage.job.clock.now
-        left_s = max(0.0, self.task.work_s - attempt.progress_s(now))
+        attempt.stage.job.clock.require_estimates()
+        left_s = max(0.0, attempt.stage.work_s[attempt.index] - attempt.progress_s(now))
         begins_s = attempt.work_from_s
-        if begins_s == float("inf"):
+        if begins_s == NEVER_S:
             begins_s = attempt.ready_s + attempt.read_s
         return max(now, begins_s) + left_s / attempt.rate
 

@@ -15,22 +15,25 @@ class _Needs:
     width: int
     memory_mb: float
     wide_with_memory: bool
-    _counts: Counter[tuple[int, float]]
+    _counts: dict[tuple[int, float], int]
 
     def __init__(self) -> None:
-        self._counts = Counter()
+        self._counts = {}
         self.width, self.memory_mb, self.wide_with_memory = 1, 0.0, False
 
     def change(self, needs: set[tuple[int, float]], sign: int) -> None:
         known = len(self._counts)
         for need in needs:
-            self._counts[need] += sign
+            self._counts[need] = self._counts.get(need, 0) + sign
             if not self._counts[need]:
                 del self._counts[need]
         if len(self._counts) != known:
-            self.width = max((width for width, _ in self._counts), default=1)
-            self.memory_mb = max((memory_mb for _, memory_mb in self._counts), default=0.0)
-            self.wide_with_memory = any(width > 1 and mb for width, mb in self._counts)
+            self.width, self.memory_mb, self.wide_with_memory = 1, 0.0, False
+            width: int
+            memory_mb: float
+            for width, memory_mb in self._counts:
+                self.width, self.memory_mb = max(self.width, width), max(self.memory_mb, memory_mb)
+                self.wide_with_memory = self.wide_with_memory or (width > 1 and memory_mb > 0)
 
 
 class RampUpLimit:

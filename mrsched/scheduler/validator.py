@@ -145,33 +145,39 @@ class ActionValidator:
         self, stage: StageState, parts: Sequence[tuple[int, str, int]], held: Allocation = ()
     ) -> Allocation:
         try:
-            allocation = tuple((self._node(n), str(kind), as_integer(c)) for n, kind, c in parts)
+            allocation = tuple([(self._node(n), str(kind), as_integer(c)) for n, kind, c in parts])
         except (TypeError, ValueError):
             raise IllegalActionError("devices must be a list of (node, kind, count)") from None
-        if len({part[:2] for part in allocation}) < len(allocation):
-            raise IllegalActionError("it names one node's devices twice")
-        if len(allocation) > 1 and stage.spec.one_node:
-            raise IllegalActionError("the task's devices must all be on one node")
-        least, most = stage.profile.widths(stage.width)
-        width = sum(part[2] for part in allocation)
-        if not least <= width <= most:
-            wanted = f"{least}" if least == most else f"{least} to {most}"
-            raise IllegalActionError(f"it gives {width} devices to a task that takes {wanted}")
-        gained: dict[int, int] = {}
+        if len(allocation) > 1:
+            if len({part[:2] for part in allocation}) < len(allocation):
+                raise IllegalActionError("it names one node's devices twice")
+            if stage.spec.one_node:
+                raise IllegalActionError("the task's devices must all be on one node")
+        if (width := sum([part[2] for part in allocation])) != stage.width:
+            least, most = stage.profile.widths(stage.width)
+            if not least <= width <= most:
+                wanted = f"{least}" if least == most else f"{least} to {most}"
+                raise IllegalActionError(f"it gives {width} devices to a task that takes {wanted}")
+        own = {(node, kind): count for node, kind, count in held}
         for node, kind, count in allocation:
             self._check_kind(stage, node, kind)
-            own = sum(part[2] for part in held if part[:2] == (node, kind))
-            free = self._devices.free(node, kind) + own
+            free = self._devices.free(node, kind) + (own.get((node, kind), 0) if own else 0)
             if not 0 < count <= free:
                 raise IllegalActionError(f"{self._name(node)} has {free} {kind} free, not {count}")
-            gained[node] = gained.get(node, 0) + count
         if stage.unfinished_parents and not self._tracker.ramp_up.admits(stage, allocation):
             raise IllegalActionError("slow-start tasks already hold all that they may")
-        for node, count in gained.items() if stage.memory_mb else ():
-            own = sum(part[2] for part in held if part[0] == node)
+        if stage.memory_mb:
+            self._check_memory(stage, allocation, held)
+        return allocation
+
+    def _check_memory(self, stage: StageState, allocation: Allocation, held: Allocation) -> None:
+        gained: dict[int, int] = {}
+        for node, _, count in allocation:
+            gained[node] = gained.get(node, 0) + count
+        for node, count in gained.items():
+            own = sum([part[2] for part in held if part[0] == node])
             if (count - own) * stage.memory_mb > self._devices.memory_mb[node] + 1e-6:
                 raise IllegalActionError(f"{self._name(node)} has too little memory free")
-        return allocation
 
     def _check_kind(self, stage: StageState, node: int, kind: str) -> None:
         if kind not in self._cluster.nodes[node].devices:
@@ -235,4 +241,4 @@ class ActionValidator:
 
 
 def _names_devices(parts: Sequence[object]) -> bool:
-    return any(isinstance(part, Device) for part in parts)
+    return True in [isinstance(part, Device) for part in parts]

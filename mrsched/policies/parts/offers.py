@@ -54,12 +54,14 @@ class OfferRound:
     _answer: Callable[[View, Job, int], Match | None]
     _nodes: Iterator[int]
     _node: Any  # the one that a task has just started on, or None
+    _has_jobs: bool  # whether the order had any when it was last asked
     # With the default answer it asks the matcher itself, which saves a third of the time.
     _matcher: Matcher | None
 
     def __init__(self, placement: OfferPlacement, view: AnyView, order: Order) -> None:
         self._view, self._order, self._jobs = view, order, order.jobs
         self._answer, self._nodes, self._node = placement.answer, iter(placement.offers(view)), None
+        self._has_jobs = True
         is_default = getattr(self._answer, "__func__", None) is OfferPlacement.answer
         self._matcher = view._matcher if is_default and type(view) is View else None
 
@@ -81,7 +83,7 @@ class OfferRound:
                 start = self._first_answer()
         while start is None:
             self._node = next(self._nodes, None)
-            if self._node is None:
+            if self._node is None or not self._has_jobs:
                 return None
             start = self._first_answer()
         return start
@@ -92,7 +94,9 @@ class OfferRound:
         return self._matcher.offers.has(self._node)
 
     def _first_answer(self) -> Start | None:
+        self._has_jobs = False
         for job in self._jobs(self._view):
+            self._has_jobs = True
             task = self._task_of(job)
             if task is not None:
                 start = _new(Start)  # its own constructor is interpreted
