@@ -18,6 +18,8 @@ from mrsched.compiled.declarations import Declarations
 C_FLAGS = ["-O2", "-g0", "-fno-plt", "-ffp-contract=off", "-w"]
 # Every index and every reference is checked, so no policy can crash the interpreter.
 _DIRECTIVES = "annotation_typing=False,nonecheck=True,auto_pickle=False"
+# The check of an index also refuses an array that was never set, since its length is 0.
+_TYPED_DIRECTIVES = "infer_types=True,initializedcheck=False"
 
 MakeLibrary = Callable[[Path, Path], None]  # compiles a C file into an extension module
 
@@ -66,7 +68,7 @@ def _make(name: str, work: Path, make_library: MakeLibrary) -> Path:
         words = [f"--generate-shared={_path(name, '.c')}"]
     else:
         words = [f"--shared=mrsched.{compiled.SHARED}", str(_path(name, ".py"))]
-    words += ["-X", "infer_types=True"] if name in compiled.TYPED else []
+    words += ["-X", _TYPED_DIRECTIVES] if name in compiled.TYPED else []
     command = [sys.executable, "-m", "cython", "-3", "-X", _DIRECTIVES, *words]
     done = subprocess.run(command, cwd=work, stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode:  # its warnings are about the code that it writes itself

@@ -35,6 +35,10 @@ def structures(trees: Mapping[str, ast.Module]) -> dict[str, tuple[str, ast.Clas
     return found
 
 
+def _is_final(node: ast.ClassDef) -> bool:
+    return node.name not in _SUBCLASSED and not node.bases
+
+
 class Declarations:
     """Those of one module. `trees` are all the typed modules, by name."""
 
@@ -58,7 +62,7 @@ class Declarations:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("_"):
                 lines += self._function(node, "cdef")
         for node in self._own.values():
-            lines += ["@cython.final"] * (node.name not in _SUBCLASSED and not node.bases)
+            lines += ["@cython.final"] * _is_final(node)
             lines.append(
                 f"cdef class {node.name}{''.join(f'({ast.unparse(b)})' for b in node.bases)}:"
             )
@@ -100,7 +104,8 @@ class Declarations:
         self._require_declared(node)
         for one in node.body:
             if isinstance(one, ast.FunctionDef) and not one.name.startswith("__"):
-                yield from self._function(one, "cpdef")
+                is_private = one.name.startswith("_") and _is_final(node)
+                yield from self._function(one, "cdef" if is_private else "cpdef")
 
     def _require_declared(self, node: ast.ClassDef) -> None:
         """Refuse an attribute without an annotation, which only the compiled class would lack."""

@@ -139,14 +139,11 @@ class OrderedJobs:
     _ranked: list[RankedJob] | None  # None at the beginning
     _place: int
 
-    def __init__(self, order: JobOrder) -> None:
-        self._order, self._ranked, self._place = order, None, 0
-
     def __iter__(self) -> OrderedJobs:
         return self
 
     def __next__(self) -> Job:
-        job = self._next()
+        job = self.next_job()
         if job is None:
             raise StopIteration
         return job
@@ -154,7 +151,7 @@ class OrderedJobs:
     def __del__(self) -> None:
         self._close()
 
-    def _next(self) -> Job | None:
+    def next_job(self) -> Job | None:
         if self._order is None:
             return None
         if self._ranked is None:
@@ -209,7 +206,14 @@ class JobIndex:
         for order in self._orders.values():
             order.forget(job)
 
+    def ordered(self, key: JobKey) -> OrderedJobs:
+        jobs: OrderedJobs = OrderedJobs.__new__(OrderedJobs)
+        jobs._order, jobs._ranked, jobs._place = self.order(key), None, 0
+        return jobs
+
     def order(self, key: JobKey) -> JobOrder:
+        if key is self._by_arrival._key:
+            return self._by_arrival
         order: JobOrder | None = self._orders.get(key)
         if order is None:
             if len(self._orders) > _MAX_ORDERS:  # a new lambda in every call must not pile up

@@ -19,6 +19,7 @@ class TaskStacks:
     """
 
     slots: int
+    _own_slots: int  # all of them if each key can have its own, and else none
     _table: Ints
     _links: Ints  # for each entry, its task and the entry below it
     _entries: int
@@ -26,11 +27,14 @@ class TaskStacks:
     def __init__(self, keys: int, entries: int) -> None:
         """Keys run from 0 to `keys`, and at most `entries` of them are used."""
         self.slots = 1 << min(keys + 1, 2 * entries).bit_length()
+        self._own_slots = self.slots if self.slots > keys else 0
         self._table = ints(_FIELDS * self.slots)
         self._links, self._entries = ints(2 * entries + 2), 0
 
     def _slot(self, key: int) -> int:
         """Return where the key's fields begin, or where they would."""
+        if 0 <= key < self._own_slots:
+            return _FIELDS * key
         slot = key & (self.slots - 1)
         while self._table[_FIELDS * slot] and self._table[_FIELDS * slot] != key + 1:
             slot = (slot + 1) & (self.slots - 1)
@@ -38,27 +42,27 @@ class TaskStacks:
 
     def push(self, key: int, task: int) -> None:
         """Add a task that waits."""
-        self._entries += 1
-        if 2 * self._entries == len(self._links):
-            grown: Ints = ints(2 * len(self._links))
-            grown[: len(self._links)] = self._links
-            self._links = grown
+        entry = self._entries = self._entries + 1
+        if 2 * entry == len(self._links):
+            self._grow()
         at = self._slot(key)
-        self._links[2 * self._entries] = task
-        self._links[2 * self._entries + 1] = self._table[at + _TOP]
-        self._table[at + _KEY] = key + 1
-        self._table[at + _TOP] = self._entries
+        self._links[2 * entry], self._links[2 * entry + 1] = task, self._table[at + _TOP]
+        self._table[at + _KEY], self._table[at + _TOP] = key + 1, entry
         self._table[at + _WAITING] += 1
+
+    def _grow(self) -> None:
+        grown: Ints = ints(2 * len(self._links))
+        grown[: len(self._links)] = self._links
+        self._links = grown
 
     def top(self, key: int, status: bytearray) -> int:
         """Return the task that was pushed last among those that still wait, or -1."""
         at = self._slot(key) + _TOP
-        while self._table[at]:
-            task: int = self._links[2 * self._table[at]]
-            if not status[task]:
-                return task
-            self._table[at] = self._links[2 * self._table[at] + 1]
-        return -1
+        entry: int = self._table[at]
+        while entry and status[self._links[2 * entry]]:
+            entry = self._links[2 * entry + 1]
+        self._table[at] = entry
+        return self._links[2 * entry] if entry else -1
 
     def waiting(self, key: int) -> int:
         return self._table[self._slot(key) + _WAITING]

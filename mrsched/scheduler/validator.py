@@ -125,7 +125,8 @@ class ActionValidator:
         self._tracker.start(stage, index, allocation, devices)
 
     def _idle_devices(self, stage: StageState, given: Sequence[object]) -> list[Device]:
-        devices = [self._device(stage, *one) for one in given if isinstance(one, Device)]
+        named = [one for one in given if isinstance(one, Device)]
+        devices = [self._device(stage, node, kind, slot) for node, kind, slot in named]
         if len(set(devices)) < len(given):
             raise IllegalActionError("a list of Devices must hold nothing else, and each only once")
         for device in devices:

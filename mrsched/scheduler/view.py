@@ -13,7 +13,7 @@ from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.disks import ReadCost
 from mrsched.scheduler.handles import Job, Match, Running, Task
-from mrsched.scheduler.job_index import JobIndex, JobKey, OrderedJobs, by_arrival
+from mrsched.scheduler.job_index import JobIndex, JobKey, by_arrival
 from mrsched.scheduler.matching import Matcher
 from mrsched.scheduler.offers import Offers, Shuffle
 from mrsched.scheduler.queue_usage import QueueUsage
@@ -113,7 +113,7 @@ class View:
         starts or ends: a key that depends on the time or on other jobs leaves the order out of
         date, so use `sorted` for it. The iterator keeps the order that it began with.
         """
-        return OrderedJobs(self._index.order(key))
+        return self._index.ordered(key)
 
     @property
     def running(self) -> list[Running]:
