@@ -105,15 +105,11 @@ class Engine(Decider):
 
     def _launch_message(self, attempt: Attempt) -> Launch:
         stage, index = attempt.stage, attempt.index
-        launch: Launch = Launch.__new__(Launch)
-        launch.id, launch.number, launch.allocation = attempt.id, attempt.number, attempt.allocation
-        launch.job, launch.stage, launch.task = stage.job.spec, stage.spec, index
-        launch.failures = stage.failures.get(index, 0) if stage.failures else 0
-        launch.start_s, launch.ready_s = attempt.start_s, attempt.ready_s
-        launch.read_s, launch.work_from_s = attempt.read_s, attempt.work_from_s
-        launch.rate, launch.work_s = attempt.rate, stage.true_work_s[index]
-        launch.checkpoint_s = attempt.checkpoint_s
-        launch.stream, launch.fetch = attempt.stream, None
-        if self._shared_network and attempt.read_s:
-            launch.fetch = self._tracker.costs.fetch(attempt)
-        return launch
+        fetches = self._shared_network and attempt.read_s != 0
+        return Launch(
+            attempt.id, stage.job.spec, stage.spec, index, attempt.number,
+            stage.failures.get(index, 0) if stage.failures else 0, attempt.allocation,
+            attempt.start_s, attempt.ready_s, attempt.read_s, attempt.work_from_s, attempt.rate,
+            stage.true_work_s[index], attempt.checkpoint_s,
+            self._tracker.costs.fetch(attempt) if fetches else None, attempt.stream,
+        )  # fmt: skip

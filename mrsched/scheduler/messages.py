@@ -25,11 +25,9 @@ class Stream(NamedTuple):
     link_mb_s: float  # the most that idle links let through; infinite on the attempt's own node
 
 
+@dataclass(frozen=True)
 class Launch:
-    """Tells a backend to begin an attempt. Times and the rate are what the cost model expects.
-
-    The engine fills it in, since C calls a constructor slowly. Nothing changes it afterwards.
-    """
+    """Tells a backend to begin an attempt. Times and the rate are what the cost model expects."""
 
     id: AttemptId  # by which the other messages refer to the attempt
     job: JobSpec
