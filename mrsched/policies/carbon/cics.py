@@ -88,7 +88,7 @@ class Cics(RoundOrder[Gang]):
         return self.enforce(view, self._ranked, self._cap(view))
 
     def between_rounds(self, view: View) -> Iterator[Action]:
-        return self.fill(view, self._ranked, self._cap(view))
+        return self.fill(view, self._ranked, self._cap(view), lazy=True)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:

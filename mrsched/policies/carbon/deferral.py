@@ -121,7 +121,7 @@ class DeferringOrder(RoundOrder[DeferredGang]):
         return self.enforce(view, self.ranked)
 
     def between_rounds(self, view: View) -> Iterator[Action]:
-        return self.fill(view, self.ranked)
+        return self.fill(view, self.ranked, lazy=True)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs and self.on_batch_jobs:

@@ -46,7 +46,7 @@ class Edf(GangOrder[Gang]):
         if self._preempt and not self.all_fit(view):
             yield from self.enforce(view, self._ranked)
         else:
-            yield from self.fill(view, self._ranked)
+            yield from self.fill(view, self._ranked, lazy=True)
 
     def _reject_late(self, view: View) -> Iterator[Action]:
         due = (gang.job for gang in self._ranked)

@@ -2,8 +2,8 @@
 
 import math
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
 from typing import Generic, TypeVar
 
 from mrsched.policies.parts.gang import Gang
@@ -44,7 +44,7 @@ class GangOrder(Order, Generic[G]):
         self.batch_jobs = {}
         self._has_had_batch_job = False
         self._gangs: dict[Job, dict[Task, G]] = {}
-        self._held: Counter[str] = Counter()
+        self._held: dict[str, int] = defaultdict(int)
 
     @abstractmethod
     def add_gang(self, view: View, unit: Task | Job) -> G:
@@ -112,7 +112,7 @@ class GangOrder(Order, Generic[G]):
 
     def busy_devices(self) -> int:
         """Return how many devices all the jobs hold."""
-        return self._held.total() + sum(job.devices for job in self.batch_jobs)
+        return sum(self._held.values()) + sum(job.devices for job in self.batch_jobs)
 
     def available(self, view: View) -> dict[str, int]:
         """Return how many devices of each kind are free, or could be freed by preemption."""
@@ -123,9 +123,13 @@ class GangOrder(Order, Generic[G]):
         if not self.waiting:
             return True
         free = view.free() if len(view.cluster.kinds) == 1 else 0
-        if len(self.waiting) > free or any(self._insists(view, gang) for gang in self.waiting):
+        if len(self.waiting) > free:
             return False
-        return sum(gang.target_width for gang in self.waiting) <= free
+        for gang in self.waiting:
+            free -= gang.target_width
+            if free < 0 or self._insists(view, gang):
+                return False
+        return True
 
     def enforce(self, view: View, ranked: Iterable[G], limit: float = math.inf) -> Iterator[Action]:
         """Run the best gangs that fit in `limit` devices, and stop the others.
@@ -135,18 +139,31 @@ class GangOrder(Order, Generic[G]):
         if not self._gangs:
             return iter(())
         room = self.available(view)
-        left = min(limit - sum(job.devices for job in self.batch_jobs), sum(room.values()))
+        if self.batch_jobs:
+            limit -= sum(job.devices for job in self.batch_jobs)
+        left = min(limit, sum(room.values()))
         if len(room) > 1 or self.batch_jobs:
             return self.run_only(view, self._choose_kinds(view, ranked, room, left))
         (kind,) = room
         changes: dict[G, str | None] = {}
-        for gang in ranked:  # the hot loop of a preemptive policy
+        rest, unseen = iter(ranked), self._held[kind] - left
+        for gang in rest:  # the hot loop of a preemptive policy
             if 0 < (width := gang.target_width) <= left:
                 left -= width
                 if width != gang.width:
                     changes[gang] = kind
+                    unseen += width - gang.width
+                if not left:
+                    break
             elif gang.width:
                 changes[gang] = None
+                unseen -= gang.width
+        # If nothing is left, `unseen` devices are held further down. The queue beyond can be left.
+        for gang in rest if unseen else ():
+            if gang.width:
+                changes[gang] = None
+                if not (unseen := unseen - gang.width):
+                    break
         return self._change(view, changes)
 
     def run_only(self, view: View, chosen: dict[G, str]) -> Iterator[Action]:
@@ -157,13 +174,23 @@ class GangOrder(Order, Generic[G]):
         """Preempt those of the gangs that are running."""
         return self._change(view, dict.fromkeys(gangs))
 
-    def fill(self, view: View, ranked: Collection[G], limit: float = math.inf) -> Iterator[Action]:
-        """Start the best gangs that fit on free devices, until `limit` are held. Preempt none."""
-        left = min(view.free(), limit - self.busy_devices()) if self._gangs else 0
+    def fill(
+        self, view: View, ranked: Iterable[G], limit: float = math.inf, *, lazy: bool = False
+    ) -> Iterator[Action]:
+        """Start the best gangs that fit on free devices, until `limit` are held. Preempt none.
+
+        With `lazy`, `ranked` is not copied first, and is read only until the devices are taken. A
+        start must then leave it unchanged, which rules out `waiting`.
+        """
+        left: float = view.free() if self._gangs else 0
+        if limit < math.inf:
+            left = min(left, limit - self.busy_devices())
+        if left <= 0:
+            return
         room = (
             {kind: view.free(None, kind) for kind in view.cluster.kinds} if self.batch_jobs else {}
         )
-        for gang in list(ranked) if left > 0 else ():
+        for gang in ranked if lazy else list(ranked):
             if gang.is_batch:
                 left -= gang.reserve(view, room)
             elif 0 < gang.target_width <= left and not gang.width:
@@ -186,7 +213,7 @@ class GangOrder(Order, Generic[G]):
 
     def _insists(self, view: View, gang: G) -> bool:
         """Return whether it is a wide training task that refuses scattered devices."""
-        if self._packing(gang) != "consolidate" or gang.is_batch or gang.target_width < 2:
+        if gang.target_width < 2 or gang.is_batch or self._packing(gang) != "consolidate":
             return False
         return view.worst_slowdown(gang.task) > 1
 
@@ -229,6 +256,8 @@ class GangOrder(Order, Generic[G]):
     ) -> dict[G, str]:
         chosen = {}
         for gang in ranked:
+            if left <= 0:
+                break
             if gang.is_batch:
                 left -= gang.reserve(view, room)
             elif 0 < (width := gang.target_width) <= left:

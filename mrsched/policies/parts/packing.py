@@ -27,6 +27,8 @@ def find_devices(
     found = view.allocate(task, width, kind)
     if found is None:
         return None
+    if len(found) == 1 and packing not in _SCATTERED:  # one node slows no task
+        return found
     kind, width = found[0][1], sum(count for _, _, count in found)
     if packing in _SCATTERED:
         parts = _SCATTERED[packing](view.room(task, kind), width)
