@@ -37,6 +37,11 @@ class Intensity:
         times_s = np.append(self.times_s, self.end_s)
         return times_s, np.append(0.0, np.cumsum(np.diff(times_s) * np.asarray(self.g_per_kwh)))
 
+    @cached_property
+    def _listed_knots(self) -> tuple[list[float], list[float]]:
+        times_s, areas = self._knots
+        return times_s.tolist(), areas.tolist()
+
     def at(self, time_s: float) -> float:
         if time_s >= self.end_s:
             time_s = self.end_s - self._period_s + (time_s - self.end_s) % self._period_s
@@ -44,9 +49,12 @@ class Intensity:
 
     def integral_at(self, until_s: float) -> float:
         """Return `integral` for one time, which is quicker within the series."""
-        if until_s > self.end_s:
+        times_s, areas = self._listed_knots
+        if not times_s[0] <= until_s < self.end_s:
             return float(self.integral(until_s))
-        return float(np.interp(until_s, *self._knots))
+        after = bisect_right(times_s, until_s)
+        from_s, area = times_s[after - 1], areas[after - 1]
+        return (areas[after] - area) / (times_s[after] - from_s) * (until_s - from_s) + area
 
     def integral(self, until_s: ArrayLike) -> NDArray[np.float64]:
         """Return the exact area under the curve from its first time, in seconds times g/kWh."""
@@ -64,7 +72,17 @@ class Grid:
     Forecasts are by the hour of simulated time, beginning with the hour under way.
     """
 
-    __slots__ = ("_clock", "_day", "_day_hour", "_exposure", "_exposure_s", "_intensity", "_origin")
+    __slots__ = (
+        "_clock",
+        "_day",
+        "_day_hour",
+        "_exposure",
+        "_exposure_s",
+        "_forecast",
+        "_forecast_from",
+        "_intensity",
+        "_origin",
+    )
 
     def __init__(self, intensity: Intensity, clock: Callable[[], float]) -> None:
         self._intensity, self._clock = intensity, clock
@@ -72,6 +90,8 @@ class Grid:
         self._exposure_s, self._exposure = 0.0, 0.0
         self._day_hour = -1
         self._day: list[float] = []
+        self._forecast_from = (-1.0, 0.0)  # the hour and the intensity
+        self._forecast: list[float] = []
 
     @property
     def now_g_per_kwh(self) -> float:
@@ -109,9 +129,13 @@ class Grid:
 
     def forecast(self, hours: int = 24) -> list[float]:
         """Return the typical curve, shifted to begin at the present value. The shift fades."""
-        typical = self.typical(hours)
-        shift = self.now_g_per_kwh - self.typical(1)[0]
-        return [
-            max(0.0, round(value + shift * math.exp(-ahead / _FADE_H), 6))
-            for ahead, value in enumerate(typical)
-        ]
+        present = (self._clock() // HOUR_S, self.now_g_per_kwh)
+        if present != self._forecast_from:
+            self._forecast_from, self._forecast = present, []
+        if (known := len(self._forecast)) < hours:
+            shift = self.now_g_per_kwh - self.typical(1)[0]
+            self._forecast += [
+                max(0.0, round(value + shift * math.exp(-ahead / _FADE_H), 6))
+                for ahead, value in enumerate(self.typical(hours)[known:], known)
+            ]
+        return self._forecast[: max(0, hours)]

@@ -21,10 +21,10 @@ class CarbonScaler(WaitAwhile):
     on_batch_jobs = "is `wait-awhile`"
 
     def width_now(self, view: View, gang: DeferredGang) -> int:
-        if gang.is_batch:  # every slot adds as much as the first, so it takes all or none
-            return super().width_now(view, gang)
         if view.now >= gang.due_s:
             return gang.requested_width
+        if gang.is_batch:  # every slot adds as much as the first, so it takes all or none
+            return super().width_now(view, gang)
         forecast, lengths_s = hourly_forecast(view, gang.due_s)
         widths = range(
             gang.min_width, min(gang.max_width, max(gang.requested_width, _MOST_GPUS)) + 1

@@ -32,10 +32,11 @@ class Ecovisor(DeferringOrder):
         gang.due_s = view.now + gang.wait_s
 
     def width_now(self, view: View, gang: DeferredGang) -> int:
-        left_s = gang.due_s + gang.held_s(view.now) - view.now
+        now = view.now
+        left_s = gang.due_s + gang.held_s(now) - now
         if left_s < 1e-3 or self._is_clean(view):
             return gang.requested_width
-        self.next_round_by(view.now + left_s)
+        self.next_round_by(now + left_s)
         return 0
 
     def _is_clean(self, view: View) -> bool:

@@ -11,6 +11,8 @@ class WaitAwhile(DeferringOrder):
     """
 
     def width_now(self, view: View, gang: DeferredGang) -> int:
+        if view.now >= gang.due_s:
+            return gang.requested_width
         forecast, lengths_s = hourly_forecast(view, gang.due_s)
         cleaner_s = sum(
             length_s for g, length_s in zip(forecast, lengths_s, strict=True) if g < forecast[0]
