@@ -1,13 +1,16 @@
 """GREEN: carbon-efficient scheduling for machine-learning clusters (Xu et al., NSDI 2025)."""
 
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import attrgetter
 from statistics import fmean, median
 from typing import Annotated
 
 from pydantic import Field
 
-from mrsched import Action, Job, Running, Task, View, WorkloadTraits
-from mrsched.policies.carbon.meter import MeteredGang, missing_input_notes
+from mrsched import Action, Job, Task, View, WorkloadTraits
+from mrsched.policies.carbon.meter import missing_input_notes
+from mrsched.policies.carbon.upper_queue import GreenGang, UpperQueue, not_running
 from mrsched.toolkit import Count, Positive, RoundOrder, Share
 
 
@@ -36,17 +39,7 @@ def priority(footprint_g: float, degradation: float, shift: float) -> float:
     return footprint_g / degradation * shift
 
 
-class _GreenGang(MeteredGang):
-    first_efficiency = 0.0
-    degradation = 1.0
-    wave = 0  # the tasks that a batch job has finished since its own last round
-
-    def on_task_done(self, view: View, run: Running) -> None:
-        super().on_task_done(view, run)
-        self.wave += run.width
-
-
-class Green(RoundOrder[_GreenGang]):
+class Green(RoundOrder[GreenGang]):
     """Grows new jobs while they stay energy-efficient, then ranks them by carbon footprint.
 
     It sees progress and power as they happen, and never a job's length or scaling curve. A job
@@ -72,26 +65,29 @@ class Green(RoundOrder[_GreenGang]):
         super().__init__(round_s)
         if min_gpus > max_gpus:
             raise ValueError("min_gpus should be at most max_gpus")
-        self._rank_upper, self._min_gpus = rank_upper, min_gpus
+        self._min_gpus = min_gpus
         self._mu, self._gamma, self._upper_share, self._max_gpus = mu, gamma, upper_share, max_gpus
         self.borrow, self._mirror = borrow, mirror
         self._adaptive, self._progress = adaptive, progress
-        self._upper: dict[_GreenGang, None] = {}  # by arrival
-        self._lower: dict[_GreenGang, None] = {}  # as ranked in the last round
-        self._ranked: list[_GreenGang] = []
+        self._upper = UpperQueue(rank_upper)
+        self._lower: dict[GreenGang, None] = {}  # as ranked in the last round
+        self._ranked: list[GreenGang] = []  # the batch jobs, as the placement is to serve them
 
-    def add_gang(self, view: View, unit: Task | Job) -> _GreenGang:
-        job = _GreenGang(view, unit)
+    def add_gang(self, view: View, unit: Task | Job) -> GreenGang:
+        job = GreenGang(view, unit, self._upper)
         job.target_width = max(job.min_width, min(self._min_gpus, job.max_width))
-        self._upper[job] = None
+        self._upper.add(job)
         return job
 
-    def remove_gang(self, gang: _GreenGang) -> None:
-        del (self._upper if gang in self._upper else self._lower)[gang]
-        if gang in self._ranked:
+    def remove_gang(self, gang: GreenGang) -> None:
+        if gang in self._lower:
+            del self._lower[gang]
+        else:
+            self._upper.remove(gang)
+        if gang.is_batch and gang in self._ranked:
             self._ranked.remove(gang)
 
-    def ranking(self, view: View) -> Iterable[_GreenGang]:
+    def ranking(self, view: View) -> Iterable[GreenGang]:
         return self._ranked
 
     def plan_round(self, view: View) -> Iterator[Action]:
@@ -107,31 +103,43 @@ class Green(RoundOrder[_GreenGang]):
                     )
         self._end_waves(view)
         self._rank_lower(view)
-        first, others = self._split_upper(view, 0, list(self._upper))
+        first, others = self._upper.split(self._quota(view), waiting_only=False)
         if not self.borrow:
-            yield from self.stop(view, others)
-        self._ranked = [*first, *self._lower, *(others if self.borrow else ())]
-        yield from self.enforce(view, self._ranked)
+            yield from self.stop(view, [job for job in others if job.width])
+        yield from self.enforce(view, self._in_turn(first, self._lower, others))
 
     def between_rounds(self, view: View) -> Iterator[Action]:
         if self.batch_jobs and self._end_waves(view):
             self._rank_lower(view)
         if not self.waiting or not view.free():
             return
-        held = sum(job.width for job in self.running if job in self._upper)
-        first, others = self._split_upper(view, held, [j for j in self._upper if not j.width])
-        self._ranked = [*first, *self._lower, *(others if self.borrow else ())]
-        yield from self.fill(view, self._ranked)
+        first, others = self._upper.split(self._quota(view), waiting_only=True)
+        ranked = self._in_turn(first, not_running(self._lower), others)
+        yield from self.fill(view, ranked, lazy=True)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:
             yield "on jobs of many tasks it preempts nothing, and scales their share of the slots"
         yield from missing_input_notes(workload)
 
+    def _quota(self, view: View) -> float:
+        return self._upper_share * sum(view.cluster.slots) + 1e-9
+
+    def _in_turn(
+        self, first: Iterable[GreenGang], lower: Iterable[GreenGang], others: Iterable[GreenGang]
+    ) -> Iterable[GreenGang]:
+        """Join the parts of a ranking, and note the order of its batch jobs."""
+        ranked: Iterable[GreenGang] = chain(first, lower, others if self.borrow else ())
+        if self.batch_jobs:
+            ranked = list(ranked)
+            self._ranked = [job for job in ranked if job.is_batch]
+        return ranked
+
     def _gamma_now(self, view: View) -> float:
         if not self._adaptive:
             return self._gamma
-        queued = sum(max(0, job.target_width - job.devices) for job in self.waiting)
+        queued = sum(map(attrgetter("target_width"), self.waiting))
+        queued -= sum(min(job.target_width, job.devices) for job in self.batch_jobs.values())
         return adapted_gamma(self._gamma, queued, sum(view.cluster.slots))
 
     def _end_waves(self, view: View) -> bool:
@@ -146,18 +154,21 @@ class Green(RoundOrder[_GreenGang]):
                     job.resized(job.target_width)
         return bool(finishing)
 
-    def _judge(self, job: _GreenGang, gamma: float, room: int) -> None:
+    def _judge(self, job: GreenGang, gamma: float, room: int) -> None:
         """Grow the job or move it to the lower queue: the paper's efficiency optimiser."""
         if not (efficiency := job.efficiency(self._progress)):
             return
         job.first_efficiency = job.first_efficiency or efficiency
         job.degradation = efficiency / job.first_efficiency
-        if job not in self._upper or job.target_width != job.size:
+        if job in self._lower:
+            return
+        self._upper.move(job)
+        if job.target_width != job.size:
             return
         if job.degradation >= gamma - 1e-9 and job.size < min(job.max_width, self._max_gpus, room):
             job.target_width += 1
         else:
-            del self._upper[job]
+            self._upper.remove(job)
             self._lower[job] = None
 
     def _rank_lower(self, view: View) -> None:
@@ -165,38 +176,19 @@ class Green(RoundOrder[_GreenGang]):
         for job in self.batch_jobs.values():
             if job in self._lower:
                 job.read(view)
-        powers_w = [job.power_w for job in self._lower] or [0.0]
-        least_w, median_w, most_w = min(powers_w), median(powers_w), max(powers_w)
+        powers_w = sorted([job.power_w for job in self._lower]) or [0.0]
+        least_w, median_w, most_w = powers_w[0], median(powers_w), powers_w[-1]
         grid = view.grid
         mu = 1.0 if grid is None else self._mu
         clean = grid is not None and grid.now_g_per_kwh < fmean(grid.typical(24))
+        shifts = {
+            power_w: shifting(
+                scaled_power(power_w, least_w, most_w, mu), power_w > median_w, clean, self._mirror
+            )
+            for power_w in set(powers_w)
+        }
 
-        def rank(job: _GreenGang) -> float:
-            scaled = scaled_power(job.power_w, least_w, most_w, mu)
-            shift = shifting(scaled, job.power_w > median_w, clean, self._mirror)
-            return priority(job.footprint_g, job.degradation, shift)
+        def rank(job: GreenGang) -> float:
+            return priority(job.footprint_g, job.degradation, shifts[job.power_w])
 
         self._lower = dict.fromkeys(sorted(self._lower, key=rank))
-
-    def _split_upper(
-        self, view: View, held: int, jobs: list[_GreenGang]
-    ) -> tuple[list[_GreenGang], list[_GreenGang]]:
-        """Return the jobs within the upper queue's share, and those beyond it.
-
-        One job is always within it, however wide. If not all are, those that have not yet been
-        measured go first, and then the least degraded.
-        """
-        quota = self._upper_share * sum(view.cluster.slots) + 1e-9
-        if self._rank_upper and held + sum(job.target_width for job in jobs) > quota:
-            jobs.sort(key=lambda job: (job.first_efficiency > 0, -round(job.degradation, 9)))
-        first, others = [], []
-        for place, job in enumerate(jobs):
-            if held and held + 1 > quota:
-                others += jobs[place:]
-                break
-            if held and held + job.target_width > quota:
-                others.append(job)
-            else:
-                first.append(job)
-                held += job.target_width
-        return first, others

@@ -49,20 +49,22 @@ class GreenPlus(RoundOrder[ProfiledGang]):
         self._young_s = young_h * HOUR_S
         self._ranked: list[ProfiledGang] = []
         self._probing: dict[ProfiledGang, None] = {}
+        self._held_back: dict[ProfiledGang, None] = {}  # in the last round
         self._probe_at_s = 0.0
         self._relative = [1.0] * _HORIZON_H  # the mean intensity of the next 1, 2, ... hours
         self._backlog = 0.0  # from none, to 1 for a full one
 
     def add_gang(self, view: View, unit: Task | Job) -> ProfiledGang:
         job = ProfiledGang(view, unit, self._max_gpus)
-        turn = self._turn(view, job)
-        behind = (n for n, other in enumerate(self._ranked) if self._turn(view, other) > turn)
+        turn = self._turn(job)
+        behind = (n for n, other in enumerate(self._ranked) if self._turn(other) > turn)
         self._ranked.insert(next(behind, len(self._ranked)), job)
         return job
 
     def remove_gang(self, gang: ProfiledGang) -> None:
         self._ranked.remove(gang)
         self._probing.pop(gang, None)
+        self._held_back.pop(gang, None)
 
     def ranking(self, view: View) -> Iterable[ProfiledGang]:
         return self._ranked
@@ -71,6 +73,9 @@ class GreenPlus(RoundOrder[ProfiledGang]):
         for job in self.running:
             job.read(view)
             job.learn_width(view)
+        for job in self._held_back:
+            job.target_width = job.size
+        self._held_back.clear()
         self._look_ahead(view)
         self._rank(view)
         yield from self.run_only(view, self._share_out(view))
@@ -81,7 +86,7 @@ class GreenPlus(RoundOrder[ProfiledGang]):
     def between_rounds(self, view: View) -> Iterator[Action]:
         if self.batch_jobs and view.free():
             self._rank(view)
-        yield from self.fill(view, self._ranked)
+        yield from self.fill(view, self._ranked, lazy=True)
         yield from self._set_caps(view)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
@@ -90,8 +95,12 @@ class GreenPlus(RoundOrder[ProfiledGang]):
         yield from missing_input_notes(workload)
 
     def _look_ahead(self, view: View) -> None:
-        asked = sum(job.target_width or job.size for job in self._ranked)
-        self._backlog = min(1.0, max(0.0, asked / sum(view.cluster.slots) - 1) / _FULL_BACKLOG)
+        capacity, asked = sum(view.cluster.slots), 0
+        for job in self._ranked:
+            asked += job.target_width
+            if asked > 2 * capacity * (1 + _FULL_BACKLOG):  # well past a full backlog
+                break
+        self._backlog = min(1.0, max(0.0, asked / capacity - 1) / _FULL_BACKLOG)
         if self._timing and view.grid and (usual := fmean(forecast := view.grid.forecast(24))):
             totals = accumulate(forecast)
             self._relative = [total / hours / usual for hours, total in enumerate(totals, 1)]
@@ -99,31 +108,34 @@ class GreenPlus(RoundOrder[ProfiledGang]):
     def _rank(self, view: View) -> None:
         for job in self.batch_jobs.values():
             job.read(view)
-        self._ranked.sort(key=lambda job: self._turn(view, job))
+        self._ranked.sort(key=self._turn)
 
-    def _turn(self, view: View, job: ProfiledGang) -> tuple[float, float]:
+    def _turn(self, job: ProfiledGang) -> tuple[float, float]:
         """Return a job's rank. The more an old one draws, the more it yields in dirty hours."""
-        if job.job.served_s < self._young_s:
-            return job.footprint_g, job.arrived_s
-        draw = job.power_w / job.size / _rated_w(view, job) if job.size else 0.0
-        shift_s = _SHIFT_S * (self._relative[0] - 1) * draw
-        return math.inf, job.arrived_s + shift_s - _STAY_S * bool(job.width)
+        if not job.is_old:
+            if job.job.served_s < self._young_s:
+                return job.footprint_g, job.arrived_s
+            job.is_old = True
+        turn_s = job.arrived_s + _SHIFT_S * (self._relative[0] - 1) * job.draw
+        return math.inf, turn_s - _STAY_S if job.width else turn_s
 
     def _share_out(self, view: View) -> dict[ProfiledGang, str]:
         """Give each job in turn its best mode, among the widths that are left."""
         room = self.available(view)
         chosen: dict[ProfiledGang, str] = {}
         for job in self._ranked:
+            if not any(room.values()):
+                break
             if job.is_batch:
                 job.reserve(view, room)
                 continue
-            job.target_width = job.target_width or job.size
             if not (kind := next((k for k in job.kinds if room[k] >= job.min_width), None)):
                 continue
             modes = [mode for mode in job.modes if mode.width <= room[kind] and kind == job.kind]
             mode = self._best(view, job, modes) if modes else None
             if mode and self._should_wait(view, job, mode):
                 job.target_width, job.held_back_s = 0, job.held_back_s + self.round_s
+                self._held_back[job] = None
                 continue
             if mode and job not in self._probing:
                 job.wanted_cap_w = mode.cap_w
@@ -133,7 +145,7 @@ class GreenPlus(RoundOrder[ProfiledGang]):
         return chosen
 
     def _best(self, view: View, job: ProfiledGang, modes: list[Mode]) -> Mode:
-        delay, watt = 1 - self._dial, self._dial / _rated_w(view, job) * self._relative[0]
+        delay, watt = 1 - self._dial, self._dial / job.rated_w(view) * self._relative[0]
         prices = Prices(delay, delay * _MOST_DELAYED * self._backlog, watt)
         # With heavy-tailed lengths, twice what a job has had is a fair guess at what it has left.
         left_s = max(self.round_s, 2 * job.job.served_s / job.size)
@@ -143,7 +155,7 @@ class GreenPlus(RoundOrder[ProfiledGang]):
         """Return whether cleaner hours are worth the wait. They never are while jobs queue."""
         age_s = max(view.now - job.arrived_s, self.round_s)
         later = self._relative[min(_HORIZON_H - 1, int(age_s / HOUR_S))]
-        saving = self._dial * (self._relative[0] - later) * mode.power_w / _rated_w(view, job)
+        saving = self._dial * (self._relative[0] - later) * mode.power_w / job.rated_w(view)
         held_share = (job.held_back_s + self.round_s) / age_s
         return not self._backlog and saving > (1 - self._dial) * (1 + held_share / _PATIENCE)
 
@@ -163,7 +175,3 @@ class GreenPlus(RoundOrder[ProfiledGang]):
                 job.on_stop(view)
                 yield Cap(job.task, job.wanted_cap_w)
                 job.on_start(view)
-
-
-def _rated_w(view: View, job: ProfiledGang) -> float:
-    return view.cluster.kinds[job.kind].busy_w or 1.0

@@ -24,6 +24,8 @@ class ProfiledGang(MeteredGang):
         self.cap_w: float | None = None  # in force
         self.wanted_cap_w: float | None = None
         self.held_back_s = 0.0
+        self.is_old = False
+        self.draw = 0.0  # of each device when it last ran, as a share of its `busy_w`
         self._forget()
 
     def _forget(self) -> None:
@@ -36,8 +38,12 @@ class ProfiledGang(MeteredGang):
     def on_start(self, view: View) -> None:
         super().on_start(view)
         self.cap_w = self.task.running[0].cap_w
+        self.draw = self.power_w / self.size / self.rated_w(view)
         if self.kind != self._learnt_on:
             self._forget()
+
+    def rated_w(self, view: View) -> float:
+        return view.cluster.kinds[self.kind].busy_w or 1.0
 
     def _observe(self, view: View) -> Mode | None:
         """Return how it has run since its last change, or None if it has barely begun."""

@@ -1,18 +1,44 @@
 """Optimus: elastic widths by marginal gain (Peng et al., EuroSys 2018)."""
 
+from bisect import insort
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
+from itertools import count, filterfalse, groupby
+from operator import attrgetter
 from typing import Literal
 
 from mrsched import Action, Job, Task, View, WorkloadTraits
 from mrsched.toolkit import Gang, Positive, RoundOrder
+
+_ARRIVAL = attrgetter("arrival")
+
+
+class _OptimusGang(Gang):
+    """`tie` orders the gangs of one job: running ones first, each by its last start or stop."""
+
+    def __init__(self, view: View, unit: Task | Job, clock: Iterator[int]) -> None:
+        super().__init__(view, unit)
+        self.target_width, self.arrival = self.min_width, self.job.arrival
+        self._clock = clock
+        self.tie = (True, next(clock))
+
+    def on_start(self, view: View) -> None:
+        self.tie = (False, next(self._clock))
+
+    def on_stop(self, view: View) -> None:
+        self.tie = (True, next(self._clock))
+
+
+def _earliest_first(by_arrival: Iterable[_OptimusGang]) -> Iterator[_OptimusGang]:
+    for _, gangs in groupby(by_arrival, _ARRIVAL):
+        yield from sorted(gangs, key=attrgetter("tie"))
 
 
 def _time_s(gang: Gang, width: int) -> float:
     return gang.remaining_s / (width if gang.is_batch else gang.task.stage.speedup(width))
 
 
-class Optimus(RoundOrder[Gang]):
+class Optimus(RoundOrder[_OptimusGang]):
     """One GPU for each job, then each further GPU where it cuts the remaining time most.
 
     It is given the lengths and curves that Optimus fits as jobs run. If there are more jobs than
@@ -24,9 +50,15 @@ class Optimus(RoundOrder[Gang]):
     ) -> None:
         super().__init__(round_s)
         self._by_length = first == "shortest"
+        self._by_arrival: list[_OptimusGang] = []
+        self._grown: dict[_OptimusGang, None] = {}  # beyond their least width, in the last round
+        self._clock = count()
 
-    def _turn(self, gang: Gang) -> float:
-        return _time_s(gang, gang.min_width) if self._by_length else gang.job.arrival
+    def _in_turn(self) -> Iterable[_OptimusGang]:
+        if self._by_length:
+            gangs = [*self.running, *self.waiting]
+            return sorted(gangs, key=lambda gang: _time_s(gang, gang.min_width))
+        return _earliest_first(self._by_arrival)
 
     def _next_device(self, job: Job) -> tuple[bool, float]:
         """Return a batch job's rank: jobs with no device go first, and the others by gain."""
@@ -34,10 +66,13 @@ class Optimus(RoundOrder[Gang]):
             return True, -job.remaining_s / (held * (held + 1))
         return False, job.remaining_s if self._by_length else job.arrival
 
-    def add_gang(self, view: View, unit: Task | Job) -> Gang:
-        gang = Gang(view, unit)
-        gang.target_width = gang.min_width
+    def add_gang(self, view: View, unit: Task | Job) -> _OptimusGang:
+        insort(self._by_arrival, gang := _OptimusGang(view, unit, self._clock), key=_ARRIVAL)
         return gang
+
+    def remove_gang(self, gang: _OptimusGang) -> None:
+        self._by_arrival.remove(gang)
+        self._grown.pop(gang, None)
 
     def jobs(self, view: View) -> Iterator[Job]:
         return (
@@ -48,17 +83,21 @@ class Optimus(RoundOrder[Gang]):
 
     def plan_round(self, view: View) -> Iterator[Action]:
         room = self.available(view)
-        chosen: dict[Gang, str] = {}
-        gains: list[tuple[float, int, Gang]] = []
+        chosen: dict[_OptimusGang, str] = {}
+        gains: list[tuple[float, int, _OptimusGang]] = []
 
-        def bid(gang: Gang, turn: int) -> None:
+        def bid(gang: _OptimusGang, turn: int) -> None:
             if gang.target_width < gang.max_width:
                 gain_s = _time_s(gang, gang.target_width) - _time_s(gang, gang.target_width + 1)
                 if gain_s > 0:
                     heappush(gains, (-gain_s, turn, gang))
 
-        for gang in sorted([*self.running, *self.waiting], key=self._turn):
+        for gang in self._grown:
             gang.target_width = gang.min_width
+        self._grown.clear()
+        for gang in self._in_turn():
+            if not any(room.values()):
+                break
             if gang.is_batch:
                 gang.reserve(view, room)
             elif kind := next(
@@ -72,15 +111,19 @@ class Optimus(RoundOrder[Gang]):
             if room[chosen[gang]]:
                 room[chosen[gang]] -= 1
                 gang.target_width += 1
+                self._grown[gang] = None
                 bid(gang, turn)
         yield from self.run_only(view, chosen)
-        for gang in self.waiting:
-            gang.target_width = gang.min_width
+        for gang in self._grown:
+            if not gang.width:
+                gang.target_width = gang.min_width
         yield from self.between_rounds(view)
 
     def between_rounds(self, view: View) -> Iterator[Action]:
-        in_turn = view.free() and not self._by_length
-        return self.fill(view, sorted(self.waiting, key=self._turn) if in_turn else self.waiting)
+        if self._by_length:
+            return self.fill(view, self.waiting)
+        waiting = filterfalse(attrgetter("width"), self._by_arrival)
+        return self.fill(view, _earliest_first(waiting), lazy=True)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:

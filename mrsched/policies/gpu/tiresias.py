@@ -10,6 +10,7 @@ from typing import Annotated
 from pydantic import Field
 
 from mrsched import Action, Job, Task, View, Wake, WorkloadTraits
+from mrsched.policies.gpu.service_queue import ServiceQueue
 from mrsched.toolkit import Gang, GangOrder, Packing, Positive
 
 _SOON_S = 1e-6
@@ -21,21 +22,22 @@ class _TiresiasGang(Gang):
     def __init__(self, view: View, unit: Task | Job, policy: "Tiresias", number: int) -> None:
         super().__init__(view, unit)
         self._policy, self.number = policy, number
-        self.level, self.waits = 0, True
+        self.level, self.waits, self.place = 0, True, 0
         self.served_s = self.since_s = 0.0
         self.crosses_s = math.inf
 
     def on_start(self, view: View) -> None:
         self.since_s, self.waits = view.now, False
-        self._policy.predict_demotion(self)
+        self._policy.note_change(self)
 
     def on_stop(self, view: View) -> None:
         self.served_s += (view.now - self.since_s) * self.width
-        self.crosses_s, self.waits = math.inf, True
+        self.waits = True
+        self._policy.note_change(self)
 
     def on_change(self, view: View) -> None:
         self.served_s, self.since_s, self.waits = self.job.served_s, view.now, not self.devices
-        self._policy.predict_demotion(self)
+        self._policy.note_change(self)
 
 
 class Tiresias(GangOrder[_TiresiasGang]):
@@ -57,7 +59,8 @@ class Tiresias(GangOrder[_TiresiasGang]):
             raise ValueError("second_gpu_s should be more than first_gpu_s")
         self._limits_s, self._pack_limit = (first_gpu_s, second_gpu_s), pack_limit
         self._others: Packing = "pack"  # gaps are worth filling once some job needs whole nodes
-        self._queues: tuple[list[_TiresiasGang], ...] = ([], [], [])
+        self._queues: list[ServiceQueue[_TiresiasGang]] = [ServiceQueue() for _ in range(3)]
+        self._members = [queue.members for queue in self._queues]
         self._by_number: dict[int, _TiresiasGang] = {}
         self._crossings: list[tuple[float, int]] = []  # a heap of times, with a gang's number
         self._counter = count()
@@ -75,16 +78,21 @@ class Tiresias(GangOrder[_TiresiasGang]):
         self._queues[gang.level].remove(gang)
         del self._by_number[gang.number]
 
+    def note_change(self, gang: _TiresiasGang) -> None:
+        """Note that a job has started or stopped."""
+        self._queues[gang.level].note_change(gang)
+        self.predict_demotion(gang)
+
     def predict_demotion(self, gang: _TiresiasGang) -> None:
         """Note when a running job will reach its queue's limit."""
         gang.crosses_s = math.inf
-        if gang.level < len(self._limits_s) and gang.devices:
+        if gang.level < len(self._limits_s) and not gang.waits:
             left_s = self._limits_s[gang.level] - gang.served_s
             gang.crosses_s = gang.since_s + left_s / gang.devices
             heappush(self._crossings, (gang.crosses_s, gang.number))
 
     def ranking(self, view: View) -> Iterable[_TiresiasGang]:
-        return chain(*self._queues)
+        return chain(*self._members)
 
     def prepare(self, view: View) -> Iterator[Action]:
         self.refresh(view)
@@ -96,7 +104,7 @@ class Tiresias(GangOrder[_TiresiasGang]):
         else:
             yield from self.enforce(view, self.ranking(view))
             for queue in self._queues:
-                queue.sort(key=attrgetter("waits"))
+                queue.regroup()
         at_s = max(self._next_crossing_s(), soon_s)
         if at_s < math.inf:
             yield Wake(at_s)
@@ -115,9 +123,13 @@ class Tiresias(GangOrder[_TiresiasGang]):
 
     def _demote(self, by_s: float) -> None:
         """Move down the jobs that reach their limit by then, keeping their order."""
-        queue = self._queues[self._by_number[self._crossings[0][1]].level]
-        for gang in [gang for gang in queue if gang.crosses_s <= by_s]:
-            queue.remove(gang)
-            gang.level += 1
-            self._queues[gang.level].append(gang)
+        due = []
+        while self._next_crossing_s() <= by_s:
+            due.append(self._by_number[heappop(self._crossings)[1]])
+        level = due[0].level  # one queue at a time
+        for gang in sorted(dict.fromkeys(due), key=attrgetter("place")):
+            if gang.level == level:
+                self._queues[level].remove(gang)
+                gang.level += 1
+                self._queues[gang.level].append(gang)
             self.predict_demotion(gang)
