@@ -2,6 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from itertools import chain
+from operator import itemgetter
 from typing import Literal
 
 from mrsched import Action, InputError, Job, Task, View, WorkloadTraits
@@ -79,11 +81,13 @@ class Gavel(RoundOrder[_GavelGang]):
             return
         room = self.available(view)
         chosen: dict[_GavelGang, str] = {}
-        for gang, kind in sorted(self._owed(room), key=lambda pair: -pair[0].credit[pair[1]]):
-            if gang not in chosen and room[kind] >= gang.target_width:
+        for _, gang, kind in sorted(self._owed(room), key=itemgetter(0), reverse=True):
+            if room[kind] >= gang.target_width and gang not in chosen:
                 chosen[gang] = kind
                 room[kind] -= gang.target_width
                 gang.credit[kind] -= 1
+                if not any(room.values()):
+                    break
         for gang in self.running:  # what the program leaves over is not taken from anyone
             if gang not in chosen and room[gang.kind] >= gang.target_width:
                 chosen[gang] = gang.kind
@@ -107,21 +111,28 @@ class Gavel(RoundOrder[_GavelGang]):
             self._problem, self._shares = problem, solve(counts, devices)
         return self._shares
 
-    def _owed(self, room: dict[str, int]) -> Iterator[tuple[_GavelGang, str]]:
-        """Credit each group's shares to its jobs, and yield each job with a kind that it is owed.
+    def _owed(self, room: dict[str, int]) -> Iterator[tuple[float, _GavelGang, str]]:
+        """Credit each group's shares to its jobs. Yield each credit above 0, with its job and kind.
 
         Fair shares are split evenly. Otherwise running jobs go first, and then the oldest.
         """
         for group, shares in zip(self._groups.values(), self._solve(room), strict=True):
             left = dict(zip(room, shares, strict=True))
             most = {kind: left[kind] / len(group) if self._is_fair else 1.0 for kind in room}
-            for gang in sorted(group, key=lambda gang: not gang.width):
+            kinds_left = sum(share > _NEGLIGIBLE for share in shares)
+            running = [gang for gang in group if gang.width]
+            for gang in chain(running, (gang for gang in group if not gang.width)):
+                if not kinds_left:
+                    break
                 own = 1.0
                 for kind in gang.kinds:
-                    if (share := min(own, left[kind], most[kind])) > _NEGLIGIBLE:
-                        own, left[kind] = own - share, left[kind] - share
-                        gang.credit[kind] += share
-                        if gang.credit[kind] > _NEGLIGIBLE:
-                            yield gang, kind
-                if max(left.values()) <= _NEGLIGIBLE:
-                    break
+                    # The least of the three. A call of `min` would double the time of this loop.
+                    share = most[kind] if most[kind] < own else own
+                    share = left[kind] if left[kind] < share else share
+                    if share > _NEGLIGIBLE:
+                        own -= share
+                        left[kind] = rest = left[kind] - share
+                        kinds_left -= rest <= _NEGLIGIBLE
+                        gang.credit[kind] = credit = gang.credit[kind] + share
+                        if credit > _NEGLIGIBLE:
+                            yield credit, gang, kind
