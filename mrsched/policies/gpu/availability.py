@@ -2,8 +2,10 @@
 
 import math
 from bisect import bisect_right
-from collections import Counter
+from collections import defaultdict
+from collections.abc import Mapping
 from itertools import accumulate
+from operator import attrgetter
 from typing import NamedTuple
 
 from mrsched import Stage, Task, View
@@ -24,26 +26,34 @@ class Reservation(NamedTuple):
 class Profile:
     """The free devices of one kind: `counts[n]` from `times_s[n]` until the next time."""
 
-    def __init__(self, changes: Counter[float]) -> None:
+    def __init__(self, changes: Mapping[float, int]) -> None:
         self.times_s = sorted(changes)
-        self.counts = list(accumulate(changes[at_s] for at_s in self.times_s))
+        self.counts = list(accumulate(map(changes.__getitem__, self.times_s)))
 
     def earliest_s(self, width: int, length_s: float) -> float:
         """Return the first time from which that many devices stay free for that long."""
-        start_s = math.inf
+        start_s = end_s = math.inf
         for at_s, count in zip(self.times_s, self.counts, strict=True):
-            if start_s + length_s <= at_s:
+            if end_s <= at_s:
                 break
             if count < width:
-                start_s = math.inf
+                start_s = end_s = math.inf
             elif start_s == math.inf:
-                start_s = at_s
+                start_s, end_s = at_s, at_s + length_s
         return start_s
+
+    def shortage_s(self, width: int, after_s: float) -> float:
+        """Return when the first later step with fewer devices begins."""
+        for step in range(bisect_right(self.times_s, after_s), len(self.counts)):
+            if self.counts[step] < width:
+                return self.times_s[step]
+        return math.inf
 
     def add(self, from_s: float, until_s: float, count: int) -> None:
         if from_s < math.inf:
+            counts = self.counts
             for step in range(self._step_at(from_s), self._step_at(until_s)):
-                self.counts[step] += count
+                counts[step] += count
 
     def _step_at(self, at_s: float) -> int:
         """Return the step that begins at this time, splitting one if need be. The past is now."""
@@ -56,14 +66,21 @@ class Profile:
 
 
 class Kinds:
-    """Tells which kinds of device a stage fits on."""
+    """Tells which kinds of device a task fits on, and how long it may hold them."""
 
     def __init__(self, view: View) -> None:
         self._devices, self._nodes = DeviceList(view), view.cluster.nodes
         self._known: dict[tuple[object, ...], dict[str, int]] = {}
 
-    def slowest_nodes(self, stage: Stage) -> dict[str, int]:
-        """Return, for each such kind, the node where it is slowest."""
+    def lengths_s(self, view: View, task: Task) -> dict[str, float]:
+        """Return its time on each such kind, on the node where that is slowest."""
+        launch_s = view.cluster.launch_s
+        return {
+            kind: max(launch_s + view.run_s(task, node, kind), _LEAST_S)
+            for kind, node in self._slowest_nodes(task.stage).items()
+        }
+
+    def _slowest_nodes(self, stage: Stage) -> dict[str, int]:
         need, devices = (stage.kinds, stage.memory_mb, stage.width), self._devices
         if need not in self._known:
             found = [
@@ -75,30 +92,36 @@ class Kinds:
 
 
 class Availability:
-    """A profile for each kind. A task that has outlasted its estimate is expected to end now."""
+    """A profile for each kind. A task that has outlasted its estimate is expected to end now.
 
-    def __init__(self, view: View, kinds: Kinds) -> None:
+    Once `enough` devices of every kind are free, the tasks that end later are left out.
+    """
+
+    def __init__(self, view: View, kinds: Kinds, enough: float = math.inf) -> None:
         self._view, self._kinds = view, kinds
-        changes = {kind: Counter({view.now: view.free(None, kind)}) for kind in view.cluster.kinds}
-        for run in view.running:
+        free = {kind: view.free(None, kind) for kind in view.cluster.kinds}
+        changes = {kind: defaultdict(int, {view.now: count}) for kind, count in free.items()}
+        for run in sorted(view.running, key=attrgetter("finish_s")):
+            if min(free.values()) >= enough:
+                break
             for _, kind, count in run.allocation:
                 changes[kind][run.finish_s] += count
-        self._profiles = {kind: Profile(own) for kind, own in changes.items()}
+                free[kind] += count
+        self.profiles = {kind: Profile(own) for kind, own in changes.items()}
 
     def earliest(self, task: Task) -> Reservation:
         """Return the reservation that starts first, and of those the shortest."""
-        view, stage, options = self._view, task.stage, []
-        for kind, node in self._kinds.slowest_nodes(stage).items():
-            length_s = max(view.cluster.launch_s + view.run_s(task, node, kind), _LEAST_S)
-            start_s = self._profiles[kind].earliest_s(stage.width, length_s)
-            options.append(Reservation(start_s, start_s + length_s, kind, stage.width))
+        width, options = task.stage.width, []
+        for kind, length_s in self._kinds.lengths_s(self._view, task).items():
+            start_s = self.profiles[kind].earliest_s(width, length_s)
+            options.append(Reservation(start_s, start_s + length_s, kind, width))
         return min(options)
 
     def take(self, slot: Reservation) -> None:
-        self._profiles[slot.kind].add(slot.start_s, slot.end_s, -slot.width)
+        self.profiles[slot.kind].add(slot.start_s, slot.end_s, -slot.width)
 
     def give_back(self, slot: Reservation) -> None:
-        self._profiles[slot.kind].add(slot.start_s, slot.end_s, slot.width)
+        self.profiles[slot.kind].add(slot.start_s, slot.end_s, slot.width)
 
     def is_overbooked(self) -> bool:
-        return any(min(profile.counts) < 0 for profile in self._profiles.values())
+        return any(min(profile.counts) < 0 for profile in self.profiles.values())

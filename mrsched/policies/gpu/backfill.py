@@ -5,10 +5,12 @@ Each ready task counts as a job of the paper: it asks for some devices, for an e
 
 import math
 from collections.abc import Generator, Iterable, Iterator
+from itertools import chain, islice, takewhile
 
-from mrsched import Action, Policy, Start, Task, View, Wake, WorkloadTraits
+from mrsched import Action, Job, Policy, Start, Task, View, Wake, WorkloadTraits
 from mrsched.policies.gpu.availability import Availability, Kinds, Reservation
-from mrsched.toolkit import JobDict, find_devices
+from mrsched.policies.gpu.backlog import Backlog, Shape
+from mrsched.toolkit import Count, JobDict, find_devices
 
 _SOON_S = 1e-6
 
@@ -17,9 +19,9 @@ class _Backfilling(Policy):
     def __init__(self) -> None:
         self._kinds: Kinds | None = None
 
-    def _availability(self, view: View) -> Availability:
+    def _kinds_of(self, view: View) -> Kinds:
         self._kinds = self._kinds or Kinds(view)
-        return Availability(view, self._kinds)
+        return self._kinds
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:
@@ -28,8 +30,8 @@ class _Backfilling(Policy):
             yield "it runs elastic tasks at the width that they ask for"
 
 
-def _queue(view: View) -> Iterator[Task]:
-    return (task for job in view.ordered() for task in job.ready_tasks())
+def _ready_tasks(jobs: Iterable[Job]) -> Iterator[Task]:
+    return (task for job in jobs for task in job.ready_tasks())
 
 
 def _start_if_due(view: View, task: Task, slot: Reservation) -> Generator[Action, None, bool]:
@@ -43,20 +45,80 @@ def _start_if_due(view: View, task: Task, slot: Reservation) -> Generator[Action
 class Easy(_Backfilling):
     """By arrival. A later job may start now if, by the estimates, it does not delay the first."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self._backlog: Backlog | None = None
+
     def decide(self, view: View) -> Iterator[Action]:
+        backlog = self._backlog = self._backlog or Backlog(self._kinds_of(view))
+        backlog.refresh(view)
         if not view.waiting_count or not view.free():
             return
-        free, blocked = self._availability(view), False
-        for task in _queue(view):
-            if blocked and task.stage.width > view.free():
-                continue
-            slot = free.earliest(task)
-            started = yield from _start_if_due(view, task, slot)
-            if started or not blocked:
-                free.take(slot)
-            blocked = blocked or not started
+        started: dict[Task, Reservation] = {}
+        free, widest, queue = None, 0, _ready_tasks(view.ordered())
+        for task in queue:
+            width = task.stage.width
+            if not (slot := self._at_once(view, task)):
+                if not backlog.shapes(view):
+                    return
+                if not free or width > widest:
+                    free, widest = self._availability(view, width, started), width
+                slot = free.earliest(task)
+            if not (yield from _start_if_due(view, task, slot)):
+                break
             if not view.free():
                 return
+            started[task] = slot
+            if free:
+                free.take(slot)
+        else:
+            return
+        if not free or width > widest:
+            free = self._availability(view, width, started)
+        free.take(slot)
+        siblings = takewhile(lambda other: other.job is task.job, queue)
+        for other in chain(siblings, _ready_tasks(_may_fit(view, backlog, free, task.job))):
+            if other.stage.width <= view.free():
+                if (yield from _start_if_due(view, other, slot := free.earliest(other))):
+                    free.take(slot)
+                if not view.free():
+                    return
+
+    def _at_once(self, view: View, task: Task) -> Reservation | None:
+        """Return the first task's reservation, if every kind that it can use has room now."""
+        width, lengths_s = task.stage.width, self._kinds_of(view).lengths_s(view, task)
+        if any(view.free(None, kind) < width for kind in lengths_s):
+            return None
+        now = view.now
+        return min(
+            Reservation(now, now + time_s, kind, width) for kind, time_s in lengths_s.items()
+        )
+
+    def _availability(
+        self, view: View, width: int, started: dict[Task, Reservation]
+    ) -> Availability:
+        """Return as much of the future as matters while the first task has that width.
+
+        A task that started at this instant counts for the length of its reservation.
+        """
+        enough = width + view.free() + sum(slot.width for slot in started.values())
+        free = Availability(view, self._kinds_of(view), enough)
+        for task, slot in started.items():
+            free.give_back(slot._replace(end_s=task.running[0].finish_s))
+            free.take(slot)
+        return free
+
+
+def _may_fit(view: View, backlog: Backlog, free: Availability, after: Job) -> Iterator[Job]:
+    """Yield the later jobs by arrival, but for those that are too wide or too long to start now."""
+
+    def until_s(shape: Shape) -> float:
+        kinds = [kind for kind in shape.kinds if shape.width <= view.free(None, kind)]
+        soon_s = view.now + _SOON_S
+        return max((free.profiles[k].shortage_s(shape.width, soon_s) for k in kinds), default=-1.0)
+
+    while job := backlog.next_job(view, after, until_s):
+        yield (after := job)
 
 
 class Conservative(_Backfilling):
@@ -64,10 +126,13 @@ class Conservative(_Backfilling):
 
     Whenever a job ends, the others move up in order of arrival. If a reservation cannot be kept,
     as when a job outlasts its estimate, all are made again in the order of their times.
+
+    Only the first `depth` waiting jobs get reservations, and the others wait to be among them.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, depth: Count = 150) -> None:
         super().__init__()
+        self._depth, self._was_cut_short = depth, False
         self._slots: JobDict[Task, Reservation] = JobDict()
 
     def decide(self, view: View) -> Iterator[Action]:
@@ -77,27 +142,40 @@ class Conservative(_Backfilling):
                 del slots[task]
         if not view.waiting_count:
             return
-        free = self._availability(view)
+        free = Availability(view, self._kinds_of(view))
         for slot in slots.values():
             free.take(slot)
         if free.is_overbooked() or any(s.start_s < view.now - _SOON_S for s in slots.values()):
-            free = self._availability(view)
+            free = Availability(view, self._kinds_of(view))
             for task in sorted(slots, key=lambda task: slots[task].start_s):
                 self._reserve(free, task)
         if view.finished or view.interrupted or any(s.start_s == math.inf for s in slots.values()):
             for task, slot in list(slots.items()):
                 free.give_back(slot)
                 self._reserve(free, task)
-        for task in _queue(view):
-            if task not in slots:
-                self._reserve(free, task)
-        for task, slot in list(slots.items()):
-            if (yield from _start_if_due(view, task, slot)):
-                del slots[task]
+        while True:
+            is_cut_short = view.waiting_count > self._depth
+            for task in _ready_tasks(islice(view.ordered(), self._depth)):
+                if task not in slots:
+                    self._reserve(free, task)
+            waiting = view.waiting_count
+            for task, slot in list(slots.items()):
+                if (yield from _start_if_due(view, task, slot)):
+                    del slots[task]
+            self._was_cut_short |= is_cut_short
+            if not is_cut_short or view.waiting_count == waiting:  # else more jobs move into reach
+                break
         # If one is overdue, the event that frees its devices comes first.
         next_s = min((slot.start_s for slot in slots.values()), default=math.inf)
         if view.now + _SOON_S < next_s < math.inf:
             yield Wake(next_s)
+
+    def notes_on_run(self) -> Iterable[str]:
+        if self._was_cut_short:
+            yield (
+                f"more than {self._depth:,} jobs waited at once, and the later ones got no "
+                "reservation and were not backfilled; see its setting depth"
+            )
 
     def _reserve(self, free: Availability, task: Task) -> None:
         self._slots[task] = slot = free.earliest(task)
