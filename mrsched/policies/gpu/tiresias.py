@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
-from itertools import chain, count
+from itertools import chain, count, islice
 from operator import attrgetter
 from typing import Annotated
 
@@ -102,7 +102,7 @@ class Tiresias(GangOrder[_TiresiasGang]):
         if self.all_fit(view):
             yield from self.fill(view, self.waiting)
         else:
-            yield from self.enforce(view, self.ranking(view))
+            yield from self.enforce(view, *self._contested(view))
             for queue in self._queues:
                 queue.regroup()
         at_s = max(self._next_crossing_s(), soon_s)
@@ -112,6 +112,22 @@ class Tiresias(GangOrder[_TiresiasGang]):
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if workload.has_batch_jobs:
             yield "on jobs of many tasks it preempts nothing, and ranks them by attained service"
+
+    def _contested(self, view: View) -> tuple[Iterable[_TiresiasGang], float]:
+        """Return the ranking without the running jobs that surely go on, and the devices for it.
+
+        On a large cluster that leaves out most of them. A subclass may rank or size jobs otherwise.
+        """
+        room = self.available(view)
+        if len(room) > 1 or self.batch_jobs or type(self) is not Tiresias:
+            return self.ranking(view), math.inf
+        (limit,) = (unasked,) = room.values()
+        parts = []
+        for queue in self._queues:
+            number, width = queue.running_within(unasked)
+            parts.append(islice(queue.members, number, None))
+            limit, unasked = limit - width, unasked - queue.width
+        return chain(*parts), limit
 
     def _next_crossing_s(self) -> float:
         while self._crossings:

@@ -134,7 +134,8 @@ class GangOrder(Order, Generic[G]):
     def enforce(self, view: View, ranked: Iterable[G], limit: float = math.inf) -> Iterator[Action]:
         """Run the best gangs that fit in `limit` devices, and stop the others.
 
-        `ranked` must hold every running gang.
+        `ranked` must hold every running gang. With one kind of device and no batch job it may leave
+        out some that are to go on, if their devices are taken off `limit`.
         """
         if not self._gangs:
             return iter(())
