@@ -1,9 +1,10 @@
 """The `[profiles]` table: scaling and power for training jobs."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import fields, replace
+from operator import attrgetter
 from statistics import fmean
-from typing import Annotated, Self
+from typing import Annotated, Self, TypeVar
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -18,9 +19,12 @@ from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.gpu_types import with_gpu_types
 from mrsched.inputs.settings import NonNegative, Share
 from mrsched.model.cluster import Cluster
+from mrsched.model.garbage import rare_collections
 from mrsched.model.profile import RIGID, Profile, between
 from mrsched.model.randomness import stream
 from mrsched.model.workload import MOST_PRESET, JobSpec, StageSpec, Workload, at_efficient_width
+
+_Spec = TypeVar("_Spec", JobSpec, StageSpec)
 
 
 class ProfileSettings(TableSettings):
@@ -40,6 +44,7 @@ class ProfileSettings(TableSettings):
             raise ValueError("models needs builtin = true, or a file")
         return self
 
+    @rare_collections()
     def attach(self, workload: Workload, cluster: Cluster, seed: int, context: Context) -> Workload:
         """Return the workload with its profiles. If it has training jobs, only those get one.
 
@@ -58,24 +63,25 @@ class ProfileSettings(TableSettings):
             if only_training and not _is_training(job):
                 jobs.append(job)
                 continue
-            stages = []
-            for stage in job.stages:
-                profile = stage.profile or RIGID
+            stages, same = [], True
+            for given in job.stages:
+                stage, profile = given, given.profile or RIGID
                 if choices:
                     named = choices.get(column_key(profile.name)) if profile.name else None
                     drawn += named is None
                     profile = named or pool[pick]
-                    rigid += len(set(profile.widths(stage.width))) == 1
+                    least, most = profile.widths(stage.width)
+                    rigid += least == most
                 if not plain:
                     if id(profile) not in adjusted:
                         adjusted[id(profile)] = self._adjusted(profile)
                     profile = adjusted[id(profile)]
                 for_gpus = bool(choices or stage.profile)
                 if self.efficient_widths and for_gpus:
-                    stage = _preset(replace(stage, profile=profile), cluster)
-                stages.append(_profiled(stage, profile, cluster, for_gpus))
-            same = all(new is old for new, old in zip(stages, job.stages, strict=True))
-            jobs.append(job if same else replace(job, stages=stages))
+                    stage = _preset(_with_profile(stage, profile), cluster)
+                stages.append(stage := _profiled(stage, profile, cluster, for_gpus))
+                same = same and stage is given
+            jobs.append(job if same else _with_stages(job, stages))
         if drawn:
             context.note(
                 f"{drawn:,} stages name no known model, and have a profile drawn at random"
@@ -125,6 +131,22 @@ class ProfileSettings(TableSettings):
 _DEFAULTS = ProfileSettings()
 
 
+def _replacer(kind: type[_Spec], name: str) -> Callable[[_Spec, object], _Spec]:
+    """Return `dataclasses.replace` for one field. It takes half the time."""
+    names = [field.name for field in fields(kind)]
+    values_of, place = attrgetter(*names), names.index(name)
+
+    def replaced(spec: _Spec, value: object) -> _Spec:
+        values = list(values_of(spec))
+        values[place] = value
+        return kind(*values)
+
+    return replaced
+
+
+_with_profile, _with_stages = _replacer(StageSpec, "profile"), _replacer(JobSpec, "stages")
+
+
 def _is_training(job: JobSpec) -> bool:
     return any(stage.profile for stage in job.stages)
 
@@ -160,7 +182,7 @@ def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bo
                 stretch = fmean(1 / speed for speed in speeds.values())
                 told_s = [each_s * stretch for each_s in told_s]
             return replace(stage, work_s=table, profile=profile, estimate_s=told_s)
-    return stage if profile is (stage.profile or RIGID) else replace(stage, profile=profile)
+    return stage if profile is (stage.profile or RIGID) else _with_profile(stage, profile)
 
 
 def _note_unmeasured_kinds(jobs: Sequence[JobSpec], cluster: Cluster, context: Context) -> None:
@@ -168,11 +190,13 @@ def _note_unmeasured_kinds(jobs: Sequence[JobSpec], cluster: Cluster, context: C
     # A profile with only a name says nothing of any type, and a plain `gpu` stands for its own.
     stages = [s for job in jobs for s in job.stages if s.profile and s.profile.kinds]
     for kind in cluster.kinds:
+        if kind.lower() in ("gpu", "cpu"):
+            continue
         lacking = {
             stage.profile.name: stage.profile
             for stage in stages
             if stage.profile
-            and kind.lower() not in (*stage.profile.kinds, "gpu", "cpu")
+            and kind.lower() not in stage.profile.kinds
             and kind in (stage.work_by_kind or (kind,))
         }
         if lacking:
@@ -195,7 +219,7 @@ def _note_overload(workload: Workload, cluster: Cluster, context: Context) -> No
     if not jobs or any(len(job.stages) > 1 or job.stages[0].tasks > 1 or job.after for job in jobs):
         return
     span_s = max(job.submit_s for job in jobs) - min(job.submit_s for job in jobs)
-    work_s = sum(sum(job.stages[0].task_work_s()) * job.stages[0].width for job in jobs)
+    work_s = sum(job.stages[0].total_work_s() * job.stages[0].width for job in jobs)
     kinds = {kind for kind in cluster.kinds if kind != "cpu" or not jobs[0].stages[0].profile}
     capacity = sum(
         count * node.speed[kind]

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -132,11 +132,11 @@ class JobTableReader(WorkloadReader, JobTimeSettings):
                 )
             else:
                 skipped["jobs whose submit time is zero among dates"] += 1
-        _refuse_repeats(table, [request for request, *_ in kept])
-        if fractions := sum(not request.devices.is_integer() for request, *_ in kept):
+        _refuse_repeats(table, [one[0] for one in kept])
+        if fractions := sum(not one[0].devices.is_integer() for one in kept):
             notes.append(f"{fractions:,} jobs ask for part of a device, and get a whole one")
         kept.sort(key=lambda one: one[1])
-        attrs = attributes(table, [request.row for request, *_ in kept], attribute_columns)
+        attrs = attributes(table, [one[0].row for one in kept], attribute_columns)
         jobs = []
         for (request, submit_s, length_s, deadline_s), own in zip(kept, attrs, strict=True):
             job = _job(header, kind, request, submit_s - kept[0][1], length_s)
@@ -154,14 +154,15 @@ def _text(header: Header, row: Row, role: str) -> str:
 def _requests(table: Table, header: Header, kind: str) -> tuple[list[_Request], Counter[str]]:
     """Return the rows that have a length and ask for devices, and the others' counts by cause."""
     timing = ["duration"] if "duration" in header.at else ["start", "end"]
+    first, last = header.at[timing[0]], header.at[timing[-1]]
     requests = []
     skipped: Counter[str] = Counter()
     for number, row in enumerate(table.rows(header.row)):
-        if any(is_blank(_text(header, row, role)) for role in timing):
+        if is_blank(row.cells[first]) or is_blank(row.cells[last]):
             skipped[_NEVER_RAN] += 1
         elif devices := _devices(table, header, row):
-            parts = _text(header, row, "id") or str(number), _text(header, row, "task")
-            requests.append(_Request(row, "/".join(filter(None, parts)), devices))
+            name, task = _text(header, row, "id") or str(number), _text(header, row, "task")
+            requests.append(_Request(row, f"{name}/{task}" if task else name, devices))
         else:
             skipped[f"jobs that ask for no {kind.upper()}"] += 1
     return requests, skipped
@@ -194,12 +195,17 @@ def _holds_waits(header: Header, rows: Sequence[Row], waits_s: Sequence[float]) 
     )
 
 
+@lru_cache(maxsize=256)
+def _gpu_types(cell: str) -> tuple[str, ...]:
+    names = (name.strip() for name in cell.split("|"))
+    return tuple(dict.fromkeys(name for name in names if not is_blank(name)))
+
+
 def _job(header: Header, kind: str, request: _Request, submit_s: float, work_s: float) -> JobSpec:
-    model, queue, user = (_text(header, request.row, role) for role in ("model", "queue", "user"))
-    profile = _placeholder(model) if kind == "gpu" else None
-    types = (name.strip() for name in _text(header, request.row, "gpu_types").split("|"))
-    limit = tuple(dict.fromkeys(name for name in types if profile and not is_blank(name)))
-    width = math.ceil(request.devices)
+    row, width = request.row, math.ceil(request.devices)
+    queue, user = _text(header, row, "queue"), _text(header, row, "user")
+    profile = _placeholder(_text(header, row, "model")) if kind == "gpu" else None
+    limit = _gpu_types(_text(header, row, "gpu_types")) if profile else ()
     stage = StageSpec("train", work_s, width=width, profile=profile, gpu_types=limit)
     return JobSpec(
         request.id, submit_s, (stage,), None if queue in ("", "-") else queue, user or None
