@@ -36,10 +36,9 @@ class Gang:
     def __init__(self, view: View, unit: Task | Job) -> None:
         self.arrived_s, self.is_batch = view.now, isinstance(unit, Job)
         self.width, self.kind = 0, ""
-        self.kinds = []
         capacity = view.cluster.capacity
         if isinstance(unit, Job):
-            self.job, self.min_width = unit, 1
+            self.job, self.min_width, self.kinds = unit, 1, []
             self.requested_width = self.target_width = self.max_width = sum(capacity.values())
             return
         self.job, self.task, stage = unit.job, unit, unit.stage
@@ -51,7 +50,7 @@ class Gang:
             # The first node with a kind of device stands for all that have it.
             nodes = view.cluster.nodes
             self.kinds.sort(key=lambda k: -next(n.speed[k] for n in nodes if k in n.devices))
-        self.max_width = min(most, max(capacity[kind] for kind in self.kinds))
+        self.max_width = min(most, max(map(capacity.__getitem__, self.kinds)))
 
     def on_start(self, view: View) -> None:
         """Called after each start and resize of a training task."""

@@ -280,10 +280,14 @@ class GangOrder(Order, Generic[G]):
                 # Others count on the devices that it gives up, so it cannot wait.
                 packing = "pack" if self._insists(view, gang) else self._packing(gang)
                 yield from self._resize(view, gang, packing)
-        growing = {g: kind for g, kind in changes.items() if kind and g.target_width > g.width}
-        for gang in [gang for gang in growing if self._insists(view, gang)]:
-            yield from self._consolidate(view, gang, growing.pop(gang))
-        for gang, kind in growing.items():
+        insisting: list[tuple[G, str]] = []
+        others: list[tuple[G, str]] = []
+        for gang, kind in changes.items():
+            if kind and gang.target_width > gang.width:
+                (insisting if self._insists(view, gang) else others).append((gang, kind))
+        for gang, kind in insisting:
+            yield from self._consolidate(view, gang, kind)
+        for gang, kind in others:
             if gang.target_width > gang.width:
                 yield from self._grow(view, gang, kind)
 
