@@ -48,13 +48,20 @@ class Intensity:
         return self.g_per_kwh[bisect_right(self.times_s, time_s) - 1]
 
     def integral_at(self, until_s: float) -> float:
-        """Return `integral` for one time, which is quicker within the series."""
+        """Return `integral` for one time, several times as fast."""
+        if until_s <= self.end_s:
+            return self._area_at(until_s)
+        turns = math.ceil((until_s - self.end_s) / self._period_s)
+        turn_area = self._area_at(self.end_s) - self._area_at(self.end_s - self._period_s)
+        return self._area_at(until_s - turns * self._period_s) + turns * turn_area
+
+    def _area_at(self, time_s: float) -> float:
         times_s, areas = self._listed_knots
-        if not times_s[0] <= until_s < self.end_s:
-            return float(self.integral(until_s))
-        after = bisect_right(times_s, until_s)
+        after = bisect_right(times_s, time_s)
+        if not 0 < after < len(times_s):
+            return areas[-1 if after else 0]
         from_s, area = times_s[after - 1], areas[after - 1]
-        return (areas[after] - area) / (times_s[after] - from_s) * (until_s - from_s) + area
+        return (areas[after] - area) / (times_s[after] - from_s) * (time_s - from_s) + area
 
     def integral(self, until_s: ArrayLike) -> NDArray[np.float64]:
         """Return the exact area under the curve from its first time, in seconds times g/kWh."""
