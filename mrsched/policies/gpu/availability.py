@@ -3,7 +3,7 @@
 import math
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from itertools import accumulate
 from operator import attrgetter
 from typing import NamedTuple
@@ -97,7 +97,9 @@ class Availability:
     Once `enough` devices of every kind are free, the tasks that end later are left out.
     """
 
-    def __init__(self, view: View, kinds: Kinds, enough: float = math.inf) -> None:
+    def __init__(
+        self, view: View, kinds: Kinds, taken: Iterable[Reservation] = (), enough: float = math.inf
+    ) -> None:
         self._view, self._kinds = view, kinds
         free = {kind: view.free(None, kind) for kind in view.cluster.kinds}
         changes = {kind: defaultdict(int, {view.now: count}) for kind, count in free.items()}
@@ -107,6 +109,11 @@ class Availability:
             for _, kind, count in run.allocation:
                 changes[kind][run.finish_s] += count
                 free[kind] += count
+        now = view.now
+        for start_s, end_s, kind, width in taken:
+            if start_s < math.inf:
+                changes[kind][max(start_s, now)] -= width
+                changes[kind][max(end_s, now)] += width
         self.profiles = {kind: Profile(own) for kind, own in changes.items()}
 
     def earliest(self, task: Task) -> Reservation:

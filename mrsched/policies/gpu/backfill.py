@@ -54,35 +54,47 @@ class Easy(_Backfilling):
         backlog.refresh(view)
         if not view.waiting_count or not view.free():
             return
+        queue = _ready_tasks(view.ordered())
+        if not (blocked := (yield from self._start_in_order(view, backlog, queue))):
+            return
+        job, free = blocked
+        siblings = takewhile(lambda task: task.job is job, queue)
+        for task in chain(siblings, _ready_tasks(_may_fit(view, backlog, free, job))):
+            if task.stage.width <= view.free():
+                if (yield from _start_if_due(view, task, slot := free.earliest(task))):
+                    free.take(slot)
+                if not view.free():
+                    return
+
+    def _start_in_order(
+        self, view: View, backlog: Backlog, queue: Iterator[Task]
+    ) -> Generator[Action, None, tuple[Job, Availability] | None]:
+        """Start tasks until one must wait. Return its job, and what its reservation leaves free.
+
+        Returns None if no later task could start. The running tasks are many, so they are looked
+        at only when that is needed, and again only for a wider task.
+        """
         started: dict[Task, Reservation] = {}
-        free, widest, queue = None, 0, _ready_tasks(view.ordered())
+        free, widest = None, 0
         for task in queue:
             width = task.stage.width
             if not (slot := self._at_once(view, task)):
                 if not backlog.shapes(view):
-                    return
+                    break
                 if not free or width > widest:
                     free, widest = self._availability(view, width, started), width
                 slot = free.earliest(task)
             if not (yield from _start_if_due(view, task, slot)):
-                break
+                if not free or width > widest:
+                    free = self._availability(view, width, started)
+                free.take(slot)
+                return task.job, free
             if not view.free():
-                return
+                break
             started[task] = slot
             if free:
                 free.take(slot)
-        else:
-            return
-        if not free or width > widest:
-            free = self._availability(view, width, started)
-        free.take(slot)
-        siblings = takewhile(lambda other: other.job is task.job, queue)
-        for other in chain(siblings, _ready_tasks(_may_fit(view, backlog, free, task.job))):
-            if other.stage.width <= view.free():
-                if (yield from _start_if_due(view, other, slot := free.earliest(other))):
-                    free.take(slot)
-                if not view.free():
-                    return
+        return None
 
     def _at_once(self, view: View, task: Task) -> Reservation | None:
         """Return the first task's reservation, if every kind that it can use has room now."""
@@ -102,10 +114,9 @@ class Easy(_Backfilling):
         A task that started at this instant counts for the length of its reservation.
         """
         enough = width + view.free() + sum(slot.width for slot in started.values())
-        free = Availability(view, self._kinds_of(view), enough)
+        free = Availability(view, self._kinds_of(view), started.values(), enough)
         for task, slot in started.items():
             free.give_back(slot._replace(end_s=task.running[0].finish_s))
-            free.take(slot)
         return free
 
 
@@ -142,9 +153,7 @@ class Conservative(_Backfilling):
                 del slots[task]
         if not view.waiting_count:
             return
-        free = Availability(view, self._kinds_of(view))
-        for slot in slots.values():
-            free.take(slot)
+        free = Availability(view, self._kinds_of(view), slots.values())
         if free.is_overbooked() or any(s.start_s < view.now - _SOON_S for s in slots.values()):
             free = Availability(view, self._kinds_of(view))
             for task in sorted(slots, key=lambda task: slots[task].start_s):
@@ -153,18 +162,7 @@ class Conservative(_Backfilling):
             for task, slot in list(slots.items()):
                 free.give_back(slot)
                 self._reserve(free, task)
-        while True:
-            is_cut_short = view.waiting_count > self._depth
-            for task in _ready_tasks(islice(view.ordered(), self._depth)):
-                if task not in slots:
-                    self._reserve(free, task)
-            waiting = view.waiting_count
-            for task, slot in list(slots.items()):
-                if (yield from _start_if_due(view, task, slot)):
-                    del slots[task]
-            self._was_cut_short |= is_cut_short
-            if not is_cut_short or view.waiting_count == waiting:  # else more jobs move into reach
-                break
+        yield from self._reserve_and_start(view, free)
         # If one is overdue, the event that frees its devices comes first.
         next_s = min((slot.start_s for slot in slots.values()), default=math.inf)
         if view.now + _SOON_S < next_s < math.inf:
@@ -176,6 +174,20 @@ class Conservative(_Backfilling):
                 f"more than {self._depth:,} jobs waited at once, and the later ones got no "
                 "reservation and were not backfilled; see its setting depth"
             )
+
+    def _reserve_and_start(self, view: View, free: Availability) -> Iterator[Action]:
+        """Reserve for the new tasks, and start the due ones, which may bring more within reach."""
+        while True:
+            waiting = view.waiting_count
+            self._was_cut_short |= waiting > self._depth
+            for task in _ready_tasks(islice(view.ordered(), self._depth)):
+                if task not in self._slots:
+                    self._reserve(free, task)
+            for task, slot in list(self._slots.items()):
+                if (yield from _start_if_due(view, task, slot)):
+                    del self._slots[task]
+            if waiting <= self._depth or view.waiting_count == waiting:
+                return
 
     def _reserve(self, free: Availability, task: Task) -> None:
         self._slots[task] = slot = free.earliest(task)

@@ -61,6 +61,16 @@ def test_under_conservative_no_job_delays_an_earlier_one(seed):
     assert starts("conservative", *jobs)[:7] == pytest.approx(starts("conservative", *jobs[:7]))
 
 
+@pytest.mark.parametrize(("depth", "start_s"), [(2, 10), (3, 1)])
+def test_conservative_backfills_only_the_jobs_within_its_depth_and_says_so(depth, start_s):
+    later = [asking(name, 3, 10, submit_s=1) for name in "bc"] + [asking("d", 1, 5, submit_s=1)]
+    on = {"nodes": 1, "devices": {"cpu": 4}}
+    policies = [f"conservative:depth={depth}"]
+    results = mrsched.run(scenario_of(asking("a", 3, 10), *later, policies=policies, cluster=on))
+    assert results.jobs["start_s"].tolist() == [0, 10, 20, start_s]
+    assert any("setting depth" in note for note in results.notes) == (depth == 2)
+
+
 def test_every_wait_in_the_kth_log_is_that_of_an_independent_program(tmp_path):
     # A prefix of a log gives the same waits to the jobs that start before it ends.
     lines = public_file("data/swf/KTH-SP2-filtered.swf").read_text().splitlines(keepends=True)
