@@ -103,7 +103,8 @@ class Green(RoundOrder[GreenGang]):
                     )
         self._end_waves(view)
         self._rank_lower(view)
-        first, others = self._upper.split(self._quota(view), waiting_only=False)
+        within, others = self._upper.split(self._quota(view), waiting_only=False)
+        first = list(within)
         if not self.borrow:
             yield from self.stop(view, [job for job in others if job.width])
         yield from self.enforce(view, self._in_turn(first, self._lower, others))

@@ -69,24 +69,18 @@ class UpperQueue:
 
     def split(
         self, quota: float, waiting_only: bool
-    ) -> tuple[list[GreenGang], Iterator[GreenGang]]:
+    ) -> tuple[Iterator[GreenGang], Iterator[GreenGang]]:
         """Return the jobs within the queue's share of the devices, and those beyond it.
 
         One job is always within it, however wide. If not all are, those that have not yet been
         measured go first, and then the least degraded. With `waiting_only`, running training
-        tasks are left out, and keep their part of the share.
+        tasks are left out, and keep their part of the share. Read the first part before the second.
         """
         held, choose = (self._held, not_running) if waiting_only else (0, iter)
         is_ranked = self._ranks and _exceeds(held, choose(self.jobs), quota)
         jobs = choose(self._by_turn if is_ranked else self.jobs)
-        first, too_wide = [], []
-        while not (held and held + 1 > quota) and (job := next(jobs, None)):
-            if held and held + job.target_width > quota:
-                too_wide.append(job)
-            else:
-                first.append(job)
-                held += job.target_width
-        return first, chain(too_wide, jobs)
+        too_wide: list[GreenGang] = []
+        return _within(held, jobs, quota, too_wide), chain(too_wide, jobs)
 
     def _insert(self, job: GreenGang, number: int) -> None:
         job.turn = (job.first_efficiency > 0, -round(job.degradation, 9), number)
@@ -97,6 +91,24 @@ class UpperQueue:
 
 
 def _exceeds(held: int, jobs: Iterator[GreenGang], quota: float) -> bool:
-    while held <= quota and (job := next(jobs, None)):
+    for job in jobs if held <= quota else ():
         held += job.target_width
+        if held > quota:
+            break
     return held > quota
+
+
+def _within(
+    held: int, jobs: Iterator[GreenGang], quota: float, too_wide: list[GreenGang]
+) -> Iterator[GreenGang]:
+    """Yield jobs until the quota is full, and put those that it skips in `too_wide`."""
+    if held and held + 1 > quota:
+        return
+    for job in jobs:
+        if held and held + job.target_width > quota:
+            too_wide.append(job)
+        else:
+            held += job.target_width
+            yield job
+            if held + 1 > quota:
+                return

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from itertools import chain
 from operator import itemgetter
 from typing import Literal
@@ -58,8 +59,9 @@ class Gavel(RoundOrder[_GavelGang]):
         super().__init__(round_s)
         self._is_fair, self._per_cost = objective == "fair", objective == "cost"
         self._groups: dict[Demand, dict[_GavelGang, None]] = {}
-        self._problem: object = None
-        self._shares: list[list[float]] = []
+        solve = max_min_fair if self._is_fair else most_worth
+        # Solving takes most of a run's time, and the numbers of jobs often come back.
+        self._shares = lru_cache(256)(lambda counts, devices: solve(dict(counts), devices))
 
     def add_gang(self, view: View, unit: Task | Job) -> _GavelGang:
         if self._per_cost and not all(kind.price_per_h for kind in view.cluster.kinds.values()):
@@ -106,10 +108,7 @@ class Gavel(RoundOrder[_GavelGang]):
             return [[count] for count in counts.values()]
         if not self._is_fair:  # more jobs than devices make no difference to the sum
             counts = {demand: min(count, sum(devices)) for demand, count in counts.items()}
-        if (problem := (list(counts.items()), devices)) != self._problem:
-            solve = max_min_fair if self._is_fair else most_worth
-            self._problem, self._shares = problem, solve(counts, devices)
-        return self._shares
+        return self._shares(tuple(counts.items()), tuple(devices))
 
     def _owed(self, room: dict[str, int]) -> Iterator[tuple[float, _GavelGang, str]]:
         """Credit each group's shares to its jobs. Yield each credit above 0, with its job and kind.
