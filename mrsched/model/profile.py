@@ -1,5 +1,6 @@
 """How a task's speed and power depend on its width, its device kind and a power cap."""
 
+from bisect import bisect
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -16,8 +17,9 @@ def between(points: Mapping[Any, float], at: float) -> float:
     """Interpolate linearly between points. Beyond the outer ones the value stays level."""
     if at in points:
         return points[at]
-    low: float = max((x for x in points if x < at), default=min(points))
-    high: float = min((x for x in points if x > at), default=low)
+    known: list[float] = sorted(points)
+    after = bisect(known, at)
+    low, high = known[max(0, after - 1)], known[min(after, len(known) - 1)]
     share = (at - low) / (high - low) if high > low else 0.0
     return points[low] + share * (points[high] - points[low])
 

@@ -20,7 +20,13 @@ class _OptimusGang(Gang):
         super().__init__(view, unit)
         self.target_width, self.arrival = self.min_width, self.job.arrival
         self._clock = clock
+        self._speedups: dict[int, float] = {}
         self.tie = (True, next(clock))
+
+    def speedup(self, width: int) -> float:
+        if width not in self._speedups:
+            self._speedups[width] = width if self.is_batch else self.task.stage.speedup(width)
+        return self._speedups[width]
 
     def on_start(self, view: View) -> None:
         self.tie = (False, next(self._clock))
@@ -32,10 +38,6 @@ class _OptimusGang(Gang):
 def _earliest_first(by_arrival: Iterable[_OptimusGang]) -> Iterator[_OptimusGang]:
     for _, gangs in groupby(by_arrival, _ARRIVAL):
         yield from sorted(gangs, key=attrgetter("tie"))
-
-
-def _time_s(gang: Gang, width: int) -> float:
-    return gang.remaining_s / (width if gang.is_batch else gang.task.stage.speedup(width))
 
 
 class Optimus(RoundOrder[_OptimusGang]):
@@ -57,7 +59,7 @@ class Optimus(RoundOrder[_OptimusGang]):
     def _in_turn(self) -> Iterable[_OptimusGang]:
         if self._by_length:
             gangs = [*self.running, *self.waiting]
-            return sorted(gangs, key=lambda gang: _time_s(gang, gang.min_width))
+            return sorted(gangs, key=lambda gang: gang.remaining_s / gang.speedup(gang.min_width))
         return _earliest_first(self._by_arrival)
 
     def _next_device(self, job: Job) -> tuple[bool, float]:
@@ -87,8 +89,9 @@ class Optimus(RoundOrder[_OptimusGang]):
         gains: list[tuple[float, int, _OptimusGang]] = []
 
         def bid(gang: _OptimusGang, turn: int) -> None:
-            if gang.target_width < gang.max_width:
-                gain_s = _time_s(gang, gang.target_width) - _time_s(gang, gang.target_width + 1)
+            if (width := gang.target_width) < gang.max_width:
+                left_s = gang.remaining_s
+                gain_s = left_s / gang.speedup(width) - left_s / gang.speedup(width + 1)
                 if gain_s > 0:
                     heappush(gains, (-gain_s, turn, gang))
 
