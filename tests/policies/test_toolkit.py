@@ -135,6 +135,6 @@ def test_an_edited_heft_ranks_by_a_tasks_own_time(tmp_path):
 def test_an_edited_tiresias_serves_its_last_queue_first(tmp_path):
     # At 4000 s the old job is in the second queue, so the new one outranks it.
     jobs = job("old", stage("t", 5000)), job("new", stage("t", 10), submit_s=4000)
-    edited = copy_of("tiresias", tmp_path, "chain(*self._queues)", "chain(*self._queues[::-1])")
+    edited = copy_of("tiresias", tmp_path, "InTurn(self._queues)", "InTurn(self._queues[::-1])")
     assert finishes("tiresias", *jobs) == [5010, 4010]
     assert finishes(edited, *jobs) == [5000, 5010]

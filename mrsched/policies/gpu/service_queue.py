@@ -1,13 +1,14 @@
-"""One of Tiresias's queues, which puts running gangs first without sorting the others again."""
+"""Tiresias's queues, which put running gangs first without sorting the others again."""
 
 from bisect import bisect_left
-from itertools import count
+from collections.abc import Iterable, Iterator
+from itertools import chain, count, islice
 from operator import attrgetter
 from typing import Generic, Protocol, TypeVar
 
 
 class Member(Protocol):
-    """`place` is the queue's to set, and rises along the queue."""
+    """`place` is the queue's to set, and rises along the queue. `target_width` must not change."""
 
     waits: bool
     target_width: int
@@ -83,3 +84,22 @@ class ServiceQueue(Generic[M]):
             member.place = next(self._stopped_places)
         self.members[self._ahead : self._ahead] = started + stopped
         self._ahead += len(started)
+
+
+class InTurn(Generic[M]):
+    """The members of some queues, one queue after the other."""
+
+    def __init__(self, queues: Iterable[ServiceQueue[M]]) -> None:
+        self._queues = list(queues)
+
+    def __iter__(self) -> Iterator[M]:
+        return chain(*[queue.members for queue in self._queues])
+
+    def contested(self, devices: int) -> tuple[Iterator[M], int]:
+        """Return the members and the devices, less running members that surely keep theirs."""
+        parts, unasked = [], devices
+        for queue in self._queues:
+            number, width = queue.running_within(unasked)
+            parts.append(islice(queue.members, number, None))
+            devices, unasked = devices - width, unasked - queue.width
+        return chain(*parts), devices

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Iterable, Iterator
 from heapq import heappop, heappush
-from itertools import chain, count, islice
+from itertools import count
 from operator import attrgetter
 from typing import Annotated
 
 from pydantic import Field
 
 from mrsched import Action, Job, Task, View, Wake, WorkloadTraits
-from mrsched.policies.gpu.service_queue import ServiceQueue
+from mrsched.policies.gpu.service_queue import InTurn, ServiceQueue
 from mrsched.toolkit import Gang, GangOrder, Packing, Positive
 
 _SOON_S = 1e-6
@@ -60,7 +60,6 @@ class Tiresias(GangOrder[_TiresiasGang]):
         self._limits_s, self._pack_limit = (first_gpu_s, second_gpu_s), pack_limit
         self._others: Packing = "pack"  # gaps are worth filling once some job needs whole nodes
         self._queues: list[ServiceQueue[_TiresiasGang]] = [ServiceQueue() for _ in range(3)]
-        self._members = [queue.members for queue in self._queues]
         self._by_number: dict[int, _TiresiasGang] = {}
         self._crossings: list[tuple[float, int]] = []  # a heap of times, with a gang's number
         self._counter = count()
@@ -92,7 +91,7 @@ class Tiresias(GangOrder[_TiresiasGang]):
             heappush(self._crossings, (gang.crosses_s, gang.number))
 
     def ranking(self, view: View) -> Iterable[_TiresiasGang]:
-        return chain(*self._members)
+        return InTurn(self._queues)
 
     def prepare(self, view: View) -> Iterator[Action]:
         self.refresh(view)
@@ -116,18 +115,14 @@ class Tiresias(GangOrder[_TiresiasGang]):
     def _contested(self, view: View) -> tuple[Iterable[_TiresiasGang], float]:
         """Return the ranking without the running jobs that surely go on, and the devices for it.
 
-        On a large cluster that leaves out most of them. A subclass may rank or size jobs otherwise.
+        On a large cluster that leaves out most of them. It takes each job's target width to be
+        fixed, which a subclass need not keep to.
         """
-        room = self.available(view)
-        if len(room) > 1 or self.batch_jobs or type(self) is not Tiresias:
-            return self.ranking(view), math.inf
-        (limit,) = (unasked,) = room.values()
-        parts = []
-        for queue in self._queues:
-            number, width = queue.running_within(unasked)
-            parts.append(islice(queue.members, number, None))
-            limit, unasked = limit - width, unasked - queue.width
-        return chain(*parts), limit
+        ranking, room = self.ranking(view), self.available(view)
+        is_simple = len(room) == 1 and not self.batch_jobs and type(self) is Tiresias
+        if is_simple and isinstance(ranking, InTurn):
+            return ranking.contested(*room.values())
+        return ranking, math.inf
 
     def _next_crossing_s(self) -> float:
         while self._crossings:
