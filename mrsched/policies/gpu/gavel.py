@@ -2,6 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from itertools import chain
+from operator import itemgetter
 from typing import Literal
 
 from mrsched import Action, InputError, Job, Task, View, WorkloadTraits
@@ -56,8 +59,9 @@ class Gavel(RoundOrder[_GavelGang]):
         super().__init__(round_s)
         self._is_fair, self._per_cost = objective == "fair", objective == "cost"
         self._groups: dict[Demand, dict[_GavelGang, None]] = {}
-        self._problem: object = None
-        self._shares: list[list[float]] = []
+        solve = max_min_fair if self._is_fair else most_worth
+        # Solving takes most of a run's time, and the numbers of jobs often come back.
+        self._shares = lru_cache(256)(lambda counts, devices: solve(dict(counts), devices))
 
     def add_gang(self, view: View, unit: Task | Job) -> _GavelGang:
         if self._per_cost and not all(kind.price_per_h for kind in view.cluster.kinds.values()):
@@ -79,11 +83,13 @@ class Gavel(RoundOrder[_GavelGang]):
             return
         room = self.available(view)
         chosen: dict[_GavelGang, str] = {}
-        for gang, kind in sorted(self._owed(room), key=lambda pair: -pair[0].credit[pair[1]]):
-            if gang not in chosen and room[kind] >= gang.target_width:
+        for _, gang, kind in sorted(self._owed(room), key=itemgetter(0), reverse=True):
+            if room[kind] >= gang.target_width and gang not in chosen:
                 chosen[gang] = kind
                 room[kind] -= gang.target_width
                 gang.credit[kind] -= 1
+                if not any(room.values()):
+                    break
         for gang in self.running:  # what the program leaves over is not taken from anyone
             if gang not in chosen and room[gang.kind] >= gang.target_width:
                 chosen[gang] = gang.kind
@@ -102,26 +108,30 @@ class Gavel(RoundOrder[_GavelGang]):
             return [[count] for count in counts.values()]
         if not self._is_fair:  # more jobs than devices make no difference to the sum
             counts = {demand: min(count, sum(devices)) for demand, count in counts.items()}
-        if (problem := (list(counts.items()), devices)) != self._problem:
-            solve = max_min_fair if self._is_fair else most_worth
-            self._problem, self._shares = problem, solve(counts, devices)
-        return self._shares
+        return self._shares(tuple(counts.items()), tuple(devices))
 
-    def _owed(self, room: dict[str, int]) -> Iterator[tuple[_GavelGang, str]]:
-        """Credit each group's shares to its jobs, and yield each job with a kind that it is owed.
+    def _owed(self, room: dict[str, int]) -> Iterator[tuple[float, _GavelGang, str]]:
+        """Credit each group's shares to its jobs. Yield each credit above 0, with its job and kind.
 
         Fair shares are split evenly. Otherwise running jobs go first, and then the oldest.
         """
         for group, shares in zip(self._groups.values(), self._solve(room), strict=True):
             left = dict(zip(room, shares, strict=True))
             most = {kind: left[kind] / len(group) if self._is_fair else 1.0 for kind in room}
-            for gang in sorted(group, key=lambda gang: not gang.width):
+            kinds_left = sum(share > _NEGLIGIBLE for share in shares)
+            running = [gang for gang in group if gang.width]
+            for gang in chain(running, (gang for gang in group if not gang.width)):
+                if not kinds_left:
+                    break
                 own = 1.0
                 for kind in gang.kinds:
-                    if (share := min(own, left[kind], most[kind])) > _NEGLIGIBLE:
-                        own, left[kind] = own - share, left[kind] - share
-                        gang.credit[kind] += share
-                        if gang.credit[kind] > _NEGLIGIBLE:
-                            yield gang, kind
-                if max(left.values()) <= _NEGLIGIBLE:
-                    break
+                    # The least of the three. A call of `min` would double the time of this loop.
+                    share = most[kind] if most[kind] < own else own
+                    share = left[kind] if left[kind] < share else share
+                    if share > _NEGLIGIBLE:
+                        own -= share
+                        left[kind] = rest = left[kind] - share
+                        kinds_left -= rest <= _NEGLIGIBLE
+                        gang.credit[kind] = credit = gang.credit[kind] + share
+                        if credit > _NEGLIGIBLE:
+                            yield credit, gang, kind
