@@ -71,7 +71,7 @@ class Green(RoundOrder[GreenGang]):
         self._adaptive, self._progress = adaptive, progress
         self._upper = UpperQueue(rank_upper)
         self._lower: dict[GreenGang, None] = {}  # as ranked in the last round
-        self._ranked: list[GreenGang] = []  # the batch jobs, as the placement is to serve them
+        self._ranked: list[GreenGang] = []  # kept only while there are batch jobs
 
     def add_gang(self, view: View, unit: Task | Job) -> GreenGang:
         job = GreenGang(view, unit, self._upper)
@@ -84,11 +84,16 @@ class Green(RoundOrder[GreenGang]):
             del self._lower[gang]
         else:
             self._upper.remove(gang)
-        if gang.is_batch and gang in self._ranked:
+        if not self.batch_jobs:
+            self._ranked = []
+        elif gang in self._ranked:
             self._ranked.remove(gang)
 
     def ranking(self, view: View) -> Iterable[GreenGang]:
-        return self._ranked
+        if self.batch_jobs:
+            return self._ranked
+        first, others = self._upper.split(self._quota(view), waiting_only=False)
+        return list(self._in_turn(first, self._lower, others))
 
     def plan_round(self, view: View) -> Iterator[Action]:
         gamma, room = self._gamma_now(view), self.available(view)
@@ -129,11 +134,10 @@ class Green(RoundOrder[GreenGang]):
     def _in_turn(
         self, first: Iterable[GreenGang], lower: Iterable[GreenGang], others: Iterable[GreenGang]
     ) -> Iterable[GreenGang]:
-        """Join the parts of a ranking, and note the order of its batch jobs."""
+        """Join the parts of a ranking, and keep it if the placement has batch jobs to serve."""
         ranked: Iterable[GreenGang] = chain(first, lower, others if self.borrow else ())
         if self.batch_jobs:
-            ranked = list(ranked)
-            self._ranked = [job for job in ranked if job.is_batch]
+            ranked = self._ranked = list(ranked)
         return ranked
 
     def _gamma_now(self, view: View) -> float:
