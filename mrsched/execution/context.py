@@ -20,6 +20,7 @@ from mrsched.execution.run import run_once
 from mrsched.inputs.loading import neighbours
 from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.scenario import Scenario, Trial
+from mrsched.model.garbage import rare_collections
 from mrsched.policies.catalog import PolicyMaker, find_policy
 from mrsched.results.attempts import AttemptWriter
 from mrsched.results.bounds import Bounds
@@ -93,7 +94,8 @@ class RunContext:
         key = repr((point, seed))
         if self._built is None or self._built[0] != key:
             self._built = self._bounds = None  # so that two trials are never in memory at once
-            self._built = key, self.scenario.trial(point, seed)
+            with rare_collections():
+                self._built = key, self.scenario.trial(point, seed)
         return self._built[1]
 
     def version(self, name: str, point: Mapping[str, Any], inputs: Sequence[Path]) -> str:
@@ -120,7 +122,7 @@ class RunContext:
         stack = ExitStack()
         opened = stack.enter_context(self.platform.open(self.scenario, trial, folder, prefix))
         try:
-            with stack, _naming_errors(spec.policy):
+            with stack, _naming_errors(spec.policy), rare_collections():
                 measured = self._measure(spec, trial, opened, advance)
         except MrschedError as error:
             return error

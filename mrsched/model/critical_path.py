@@ -18,13 +18,30 @@ def longest_s(stage: StageSpec) -> float:
 
 def critical_path_s(job: JobSpec) -> float:
     """Return the longest chain of stages, each counted as its longest task."""
-    if len(job.stages) == 1:
-        return longest_s(job.stages[0])
-    stages, ends_s = {stage.id: stage for stage in job.stages}, dict[str, float]()
-    for name in TopologicalSorter({name: one.after for name, one in stages.items()}).static_order():
-        ready_s = max((ends_s[parent] for parent in stages[name].after), default=0.0)
-        ends_s[name] = ready_s + longest_s(stages[name])
+    return longest_chain_s(job.stages, [longest_s(stage) for stage in job.stages])
+
+
+def longest_chain_s(stages: Sequence[StageSpec], lengths_s: Sequence[float]) -> float:
+    """Return the length of the longest chain of a job's stages, given the length of each."""
+    if len(stages) == 1:
+        return lengths_s[0]
+    ends_s: dict[str, float] = {}
+    for stage, length_s in zip(stages, lengths_s, strict=True):
+        ready_s = 0.0
+        for parent in stage.after:
+            if parent not in ends_s:  # sorting is slow, and most jobs list parents first
+                order = _parents_first(stages)
+                return longest_chain_s([stages[i] for i in order], [lengths_s[i] for i in order])
+            ready_s = max(ready_s, ends_s[parent])
+        ends_s[stage.id] = ready_s + length_s
     return max(ends_s.values(), default=0.0)
+
+
+def _parents_first(stages: Sequence[StageSpec]) -> list[int]:
+    """Return the stages' places, in an order that has parents before their children."""
+    places = {stage.id: place for place, stage in enumerate(stages)}
+    graph = TopologicalSorter({stage.id: stage.after for stage in stages})
+    return [places[name] for name in graph.static_order()]
 
 
 def earliest_submits_s(

@@ -58,9 +58,13 @@ class _Configured(NamedTuple):
     def make(self) -> Any:
         return self.found.kind(**self.arguments)
 
+    @property
+    def has_notes(self) -> bool:
+        return self.found.kind.notes_for is not Policy.notes_for
+
     def notes_for(self, workload: WorkloadTraits) -> list[str]:
         # A constructor may be slow or open a file, so it is not run again for nothing.
-        if self.found.kind.notes_for is Policy.notes_for:
+        if not self.has_notes:
             return []
         return [f"{self.found.name}: {note}" for note in _texts(self.make().notes_for(workload))]
 
@@ -121,7 +125,8 @@ class PolicyMaker:
 
     def notes_for(self, setup: Setup, speculates: bool = False) -> list[str]:
         """Return the policy's notes on this workload, from instances that schedule nothing."""
-        if not setup.workload.jobs:
+        speaks = any(part.has_notes for part in self._parts)
+        if not setup.workload.jobs or not (speaks or self._joined):
             return []
         workload = traits_of(setup, speculates)
         with self._calling("notes_for"):

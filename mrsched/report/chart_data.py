@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from mrsched.report.carbon import CarbonData
 from mrsched.report.gantt_data import pack
 from mrsched.report.selection import one_seed
-from mrsched.report.timeline import AttemptWindow, Usage, peak_power_kw
+from mrsched.report.timeline import AttemptWindow, Usage
 from mrsched.results.distribution import job_cdf
 from mrsched.results.tables import ResultTables
 
@@ -103,14 +103,16 @@ class ChartData:
     def _timeline(
         self, row: int, slots: int, edges_s: NDArray[np.float64], most: int
     ) -> dict[str, Any]:
-        usage, window = Usage(edges_s), AttemptWindow(self._from_s, most)
-        for batch in self._results.runs[row].attempts.batches():
-            usage.add(batch)
+        rows = self._results.runs[row].attempts
+        usage, window = Usage(rows, edges_s), AttemptWindow(self._from_s, most)
+        for first_start_s, batch in zip(usage.first_starts_s, rows.batches(), strict=True):
+            if first_start_s >= window.until_s:
+                break
             window.add(batch)
         found: dict[str, Any] = {
             "use": rounded((usage.devices / slots * 100).round(6)),
             "power": rounded(usage.power_kw.round(9)),
-            "peaks": rounded(peak_power_kw(self._results.runs[row].attempts, edges_s).round(9)),
+            "peaks": rounded(usage.peak_kw.round(9)),
             "attempts": int(self._results.summary["attempts"].iloc[row]),
             "unfinished": int(self._results.summary["unfinished"].iloc[row]),
         }

@@ -8,30 +8,29 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from mrsched.results.batches import BatchedTable
-from mrsched.results.energy import PeakMeter, mean_power_kw
+from mrsched.results.energy import PeakMeter, mean_in_steps
 from mrsched.results.run import as_frame
 
 
 class Usage:
-    """The mean devices held and kilowatts drawn between each two of `edges_s`."""
+    """A run's mean devices held, mean kilowatts and peak kilowatts between each two of `edges_s`.
 
-    def __init__(self, edges_s: NDArray[np.float64]) -> None:
-        self._edges_s = edges_s
-        self.devices, self.power_kw = np.zeros((2, len(edges_s) - 1))
+    The edges span the whole run. `first_starts_s` has, for each batch, the earliest start in it
+    or in any later one.
+    """
 
-    def add(self, batch: pa.Table) -> None:
-        rows = batch.select(["start_s", "finish_s", "power_w", "width"]).to_pandas()
-        self.power_kw += mean_power_kw(rows, self._edges_s)
-        # At 1 kW a device, the draw is the count of devices.
-        self.devices += mean_power_kw(rows.assign(power_w=rows["width"] * 1e3), self._edges_s)
-
-
-def peak_power_kw(attempts: BatchedTable, edges_s: NDArray[np.float64]) -> NDArray[np.float64]:
-    """Return the highest draw between each two of `edges_s`, which span the whole run."""
-    meter = PeakMeter(edges_s[1:-1])
-    for batch in attempts.batches(["start_s", "finish_s", "power_w"], last_first=True):
-        meter.add(*map(np.asarray, batch.columns))
-    return meter.peaks_w / 1000
+    def __init__(self, attempts: BatchedTable, edges_s: NDArray[np.float64]) -> None:
+        means, peak = np.zeros((2, len(edges_s) - 1)), PeakMeter(edges_s[1:-1])
+        self.first_starts_s: list[float] = []
+        first_s = math.inf
+        for batch in attempts.batches(["start_s", "finish_s", "power_w", "width"], last_first=True):
+            start_s, finish_s, power_w, width = map(np.asarray, batch.columns)
+            means += mean_in_steps(start_s, finish_s, np.array([width, power_w]), edges_s)
+            peak.add(start_s, finish_s, power_w)
+            first_s = start_s.min(initial=first_s)
+            self.first_starts_s.append(first_s)
+        self.first_starts_s.reverse()
+        self.devices, self.power_kw, self.peak_kw = means[0], means[1] / 1000, peak.peaks_w / 1000
 
 
 class AttemptWindow:

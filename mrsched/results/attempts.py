@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from mrsched.model.attempt_log import ATTEMPT_COLUMNS, TEXT_COLUMNS, AttemptLog
 from mrsched.model.cluster import Cluster
@@ -35,15 +36,22 @@ class AttemptWriter(BatchWriter):
             return
         self._begun = True
         numbers = records.numbers()
-        texts = pa.array(records.texts, _TEXTS).take(numbers["texts"]).flatten()
-        found = numbers | dict(zip(TEXT_COLUMNS, texts, strict=True))
+        texts = pa.array(records.texts, _TEXTS).flatten()
+        found = numbers | {
+            name: column.dictionary_encode().take(numbers["texts"])
+            for name, column in zip(TEXT_COLUMNS, texts, strict=True)
+        }
         columns = {name: found[name] for name in ATTEMPT_COLUMNS}
-        columns["node"] = self._nodes.take(columns["node"])
-        columns["locality"] = _LOCALITIES.take(columns["locality"] + 1)
+        columns["node"] = _coded(columns["node"], self._nodes)
+        columns["locality"] = _coded(columns["locality"] + 1, _LOCALITIES)
         columns["output_lost_s"] = np.full(len(records), np.nan)
         if self._executors_of:
             columns["executor"] = pa.array(self._executors_of(records), pa.string())
         self.add(pa.table(columns))
+
+
+def _coded(places: NDArray[np.int64], texts: pa.Array) -> pa.DictionaryArray:
+    return pa.DictionaryArray.from_arrays(places.astype(np.int32), texts)
 
 
 def with_lost_outputs(attempts: BatchedTable, lost: _Lost) -> BatchedTable:

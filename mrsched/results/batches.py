@@ -11,20 +11,25 @@ import pyarrow.parquet as pq
 
 from mrsched.errors import InputError
 
-_DICTIONARY_COLUMNS = ("job", "stage", "queue", "node", "device", "power_w", "locality", "outcome")
+_TEXT_COLUMNS = ("job", "stage", "queue", "node", "device", "locality", "outcome")
+_DICTIONARY_COLUMNS = (*_TEXT_COLUMNS, "attempt", "width", "power_w", "output_lost_s")
 
 
 @dataclass(frozen=True)
 class BatchedTable:
-    """A list of Arrow tables, or Parquet with a row group for each. It has at least one batch."""
+    """A list of Arrow tables, or Parquet with a row group for each. It has at least one batch.
+
+    The tables in a list may have text as dictionary arrays, which are quicker to make and to write.
+    """
 
     source: list[pa.Table] | Path | bytes
 
     @contextmanager
-    def _parquet(self) -> Iterator[pq.ParquetFile]:
+    def _parquet(self, coded: Sequence[str]) -> Iterator[pq.ParquetFile]:
         source = self.source
         try:
-            with pq.ParquetFile(pa.py_buffer(source) if isinstance(source, bytes) else source) as f:
+            file = pa.py_buffer(source) if isinstance(source, bytes) else source
+            with pq.ParquetFile(file, read_dictionary=coded) as f:
                 yield f
         except FileNotFoundError:
             cause = "it is missing; a later run into this folder may have replaced it"
@@ -33,14 +38,16 @@ class BatchedTable:
             raise InputError(f"{source!s}: it is damaged: {error}") from None
 
     def batches(
-        self, columns: Sequence[str] | None = None, last_first: bool = False
+        self, columns: Sequence[str] | None = None, last_first: bool = False, coded: bool = False
     ) -> Iterator[pa.Table]:
+        """Yield the batches. If `coded`, text among the `columns` may come as dictionary arrays."""
         step = -1 if last_first else 1
         if isinstance(self.source, list):
             for table in self.source[::step]:
-                yield table.select(columns) if columns else table
+                table = table.select(columns) if columns else table
+                yield table if coded else _decoded(table)
             return
-        with self._parquet() as file:
+        with self._parquet([n for n in columns or () if coded and n in _TEXT_COLUMNS]) as file:
             for group in range(file.num_row_groups)[::step]:
                 table = file.read_row_group(group, columns, use_threads=False)
                 yield table.select(columns) if columns else table
@@ -64,6 +71,20 @@ class BatchedTable:
                     writer.add(table)
 
 
+def _is_coded(table: pa.Table) -> bool:
+    return any(map(pa.types.is_dictionary, table.schema.types))
+
+
+def _decoded(table: pa.Table) -> pa.Table:
+    if not _is_coded(table):
+        return table
+    columns = [
+        column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+        for column in table.columns
+    ]
+    return pa.table(columns, table.column_names)
+
+
 class BatchWriter:
     """Writes to `path`, or without one, to memory. Read `rows` after the `with` block."""
 
@@ -85,6 +106,10 @@ class BatchWriter:
             self._tables.append(table)
             return
         self._file = self._file or pq.ParquetWriter(
-            self._path, table.schema, compression="zstd", use_dictionary=_DICTIONARY_COLUMNS
+            self._path,
+            table.schema,
+            compression="zstd",
+            use_dictionary=_DICTIONARY_COLUMNS,
+            store_schema=not _is_coded(table),  # or its text would be read back as categories
         )
         self._file.write_table(table, row_group_size=max(1, len(table)))

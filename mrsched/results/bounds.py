@@ -5,20 +5,19 @@ and a task may be split, moved and resized at no cost.
 """
 
 import math
-from collections.abc import Iterable, Sequence
-from graphlib import TopologicalSorter
 from heapq import heappop, heappush, heapreplace
 from typing import NamedTuple
 
-from mrsched.model.carbon import HOUR_S, Intensity
-from mrsched.model.cluster import Cluster
-from mrsched.model.critical_path import earliest_submits_s, least_duration_s
-from mrsched.model.profile import RIGID
-from mrsched.model.setup import Setup
-from mrsched.model.workload import JobSpec, StageSpec
-from mrsched.results.energy import J_PER_KWH
+import numpy as np
+from numpy.typing import NDArray
 
-_Kinds = frozenset[str]  # the device kinds that can run a stage
+from mrsched.model.carbon import HOUR_S, Intensity
+from mrsched.model.critical_path import earliest_submits_s
+from mrsched.model.setup import Setup
+from mrsched.results.energy import J_PER_KWH
+from mrsched.results.relaxation import Relaxation
+
+_Floats = NDArray[np.float64]
 
 
 class Bounds(NamedTuple):
@@ -34,111 +33,18 @@ class Bounds(NamedTuple):
     cost: float
 
 
-class _Least(NamedTuple):
-    """The least that some work can take. Each figure is at its own best width and power cap."""
-
-    time_s: float
-    demand_s: float  # seconds of a device of speed 1
-    energy_j: float
-    cost: float
-
-
-class _Need(NamedTuple):
-    ideal_s: float
-    drain_s: float
-    demand_s: dict[_Kinds, float]
-    energy_j: float
-    cost: float
-
-
-class _Relaxation:
-    def __init__(self, cluster: Cluster, elastic: bool = True) -> None:
-        self._cluster, self._elastic = cluster, elastic
-        self._fastest: dict[str, float] = {}
-        self._total_speed: dict[str, float] = {}
-        for node in cluster.nodes:
-            for kind, count in node.devices.items():
-                if count:
-                    speed = node.speed[kind]
-                    self._fastest[kind] = max(speed, self._fastest.get(kind, 0.0))
-                    self._total_speed[kind] = count * speed + self._total_speed.get(kind, 0.0)
-        self.every_kind = frozenset(self._fastest)
-        self._per_second_cache: dict[tuple[int, int, str], _Least] = {}
-
-    def drain_s(self, demand_s: dict[_Kinds, float], kinds: _Kinds) -> float:
-        """Return how long devices of these kinds, taken as one, need for work only they can do."""
-        within_s = sum(amount for own, amount in demand_s.items() if own <= kinds)
-        return within_s / sum(self._total_speed[kind] for kind in sorted(kinds))
-
-    def _per_second(self, stage: StageSpec, kind: str) -> _Least:
-        """Return the least that one second of the stage's work takes on a kind of device."""
-        profile = stage.profile if stage.profile and self._elastic else RIGID
-        device = self._cluster.kinds[kind]
-        key = (id(profile), stage.width, kind)
-        if key not in self._per_second_cache:
-            least, most = profile.widths(stage.width)
-            options = []
-            for width in range(least, min(most, sum(self._cluster.slots)) + 1):
-                # Between two measured caps, watts over speed is monotone: the ends are enough.
-                for cap_w in (None, *profile.caps):
-                    share, watts = profile.draw(kind, width, cap_w, device.busy_w)
-                    nominal_s = 1 / (share * profile.speedup(width, stage.width))
-                    time_s = nominal_s / self._fastest[kind]
-                    price = device.price_per_h / HOUR_S
-                    held_s = time_s * width
-                    options.append((time_s, nominal_s * width, held_s * watts, held_s * price))
-            self._per_second_cache[key] = _Least(*map(min, zip(*options, strict=True)))
-        return self._per_second_cache[key]
-
-    def _stage(self, stage: StageSpec) -> tuple[_Kinds, _Least]:
-        """Return the kinds of device that can run a stage, and the least that it takes.
-
-        `time_s` is for its longest task, and the other figures are for all its tasks.
-        """
-        work = stage.work_s
-        kinds = self.every_kind.intersection(stage.work_by_kind or self.every_kind)
-        if isinstance(work, (int, float)):
-            sizes = dict.fromkeys(kinds, (work, work * stage.tasks))
-        elif isinstance(work, Sequence):
-            sizes = dict.fromkeys(kinds, (max(work), sum(work)))
-        else:
-            sizes = {kind: (work[kind], work[kind] * stage.tasks) for kind in kinds}
-        options = []
-        for kind, (longest_s, total_s) in sizes.items():
-            time_s, *rest = self._per_second(stage, kind)
-            options.append((time_s * longest_s, *(amount * total_s for amount in rest)))
-        return kinds, _Least(*map(min, zip(*options, strict=True)))
-
-    def need(self, job: JobSpec) -> _Need:
-        """Return a job's least needs. It takes its critical path, or its work's time if longer."""
-        if job.application:
-            return _Need(least_duration_s(job.application.workload), 0.0, {}, 0.0, 0.0)
-        stages = {stage.id: stage for stage in job.stages}
-        demand_s: dict[_Kinds, float] = {}
-        ends_s: dict[str, float] = {}
-        energy_j = cost = 0.0
-        for name in TopologicalSorter({s.id: s.after for s in job.stages}).static_order():
-            stage = stages[name]
-            kinds, least = self._stage(stage)
-            length_s = max(least.time_s, self.drain_s({kinds: least.demand_s}, kinds))
-            if stage.slow_start == 1 or not stage.after:  # else it can launch while it waits
-                length_s += self._cluster.launch_s
-            ends_s[name] = max((ends_s[parent] for parent in stage.after), default=0.0) + length_s
-            demand_s[kinds] = demand_s.get(kinds, 0.0) + least.demand_s
-            energy_j += least.energy_j
-            cost += least.cost
-        drain_s = max(self.drain_s(demand_s, kinds) for kinds in {*demand_s, self.every_kind})
-        return _Need(max(*ends_s.values(), drain_s), drain_s, demand_s, energy_j, cost)
-
-
-def _shortest_first(jobs: Iterable[tuple[float, float]]) -> tuple[float, float]:
-    """Return the total response and the last finish of (arrival, length) jobs on one server.
+def _shortest_first(arrivals_s: _Floats, lengths_s: _Floats) -> tuple[float, float]:
+    """Return the total response and the last finish of jobs on one server.
 
     Shortest remaining time first makes both as small as they can be.
     """
+    order = np.lexsort((lengths_s, arrivals_s))
+    jobs = zip(
+        [*arrivals_s[order].tolist(), math.inf], [*lengths_s[order].tolist(), 0.0], strict=True
+    )
     left_s: list[float] = []
     now = total_s = end_s = 0.0
-    for arrival_s, length_s in [*sorted(jobs), (math.inf, 0.0)]:
+    for arrival_s, length_s in jobs:
         while left_s and now + left_s[0] <= arrival_s:
             total_s += left_s[0] * len(left_s)
             now = end_s = now + heappop(left_s)
@@ -165,35 +71,33 @@ def lower_bounds(setup: Setup) -> Bounds:
     if not jobs:
         carbon_kg = 0 * _cleanest_g_per_kwh(setup.intensity)
         return Bounds({}, {}, {}, math.nan, math.nan, 0.0, carbon_kg, 0.0)
-    relaxed = _Relaxation(setup.cluster)
-    least = {job.id: relaxed.need(job) for job in jobs}
-    submits_s = earliest_submits_s(jobs, lambda job: least[job.id].ideal_s)
-    total_s = sum(need.ideal_s for need in least.values())
-    end_s = max(submits_s[job] + need.ideal_s for job, need in least.items())
-    for kinds in {relaxed.every_kind}.union(*(need.demand_s for need in least.values())):
-        queued, followers, others_s = [], [], 0.0
-        for job in jobs:
-            length_s = relaxed.drain_s(least[job.id].demand_s, kinds)
-            if length_s and not job.after:
-                queued.append((job.submit_s, length_s))
-            else:  # a follower may well arrive later, and then need not queue
-                others_s += least[job.id].ideal_s
-                followers += [(submits_s[job.id], length_s)] if length_s else []
-        queued_s, drained_s = _shortest_first(queued)
-        if followers:
-            drained_s = _shortest_first(queued + followers)[1]
+    relaxed, ids = Relaxation(jobs, setup.cluster), [job.id for job in jobs]
+    least = relaxed.needs()
+    as_asked = relaxed.needs(elastic=False) if relaxed.has_profiles else least
+
+    def by_id(values: _Floats) -> dict[str, float]:
+        return dict(zip(ids, values.tolist(), strict=True))
+
+    ideal_s = by_id(least.ideal_s)
+    submits_s = np.array([*earliest_submits_s(jobs, lambda job: ideal_s[job.id]).values()], float)
+    follows = np.array([bool(job.after) for job in jobs])
+    total_s, end_s = sum(ideal_s.values()), float((submits_s + least.ideal_s).max())
+    for lengths_s in least.drain_by_kinds_s.values():
+        loads = lengths_s > 0
+        queues = loads & ~follows  # a follower may well arrive later, and then need not queue
+        queued_s, drained_s = _shortest_first(submits_s[queues], lengths_s[queues])
+        if (loads & follows).any():
+            drained_s = _shortest_first(submits_s[loads], lengths_s[loads])[1]
+        others_s = sum(least.ideal_s[~queues].tolist())
         total_s, end_s = max(total_s, queued_s + others_s), max(end_s, drained_s)
-    energy_kwh = sum(need.energy_j for need in least.values()) / J_PER_KWH
-    rigid = _Relaxation(setup.cluster, elastic=False)
-    profiled = (job for job in jobs if any(stage.profile for stage in job.stages))
-    as_asked = least | {job.id: rigid.need(job) for job in profiled}
+    energy_kwh = sum(least.energy_j.tolist()) / J_PER_KWH
     return Bounds(
-        ideal_s={job: need.ideal_s for job, need in least.items()},
-        nominal_s={job: need.ideal_s for job, need in as_asked.items()},
-        drain_s={job: need.drain_s for job, need in as_asked.items()},
+        ideal_s=ideal_s,
+        nominal_s=by_id(as_asked.ideal_s),
+        drain_s=by_id(as_asked.drain_s),
         mean_response_s=total_s / len(jobs),
-        makespan_s=end_s - min(submits_s.values()),
+        makespan_s=end_s - float(submits_s.min()),
         energy_kwh=energy_kwh,
         carbon_kg=energy_kwh * _cleanest_g_per_kwh(setup.intensity) / 1000,
-        cost=sum(need.cost for need in least.values()),
+        cost=sum(least.cost.tolist()),
     )

@@ -6,30 +6,46 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import ArrayLike, NDArray
 
 from mrsched.model.carbon import HOUR_S, Intensity
 from mrsched.model.setup import Setup
+from mrsched.results.attempt_arrays import AttemptArrays
 
 J_PER_KWH = 3.6e6
-_LOST = pa.array(["failed", "killed"])
 
 _Floats = NDArray[np.float64]
 
 
 def mean_power_kw(attempts: pd.DataFrame, edges_s: ArrayLike) -> _Floats:
     """Return the mean draw of one run's busy devices between each two of `edges_s`."""
-    draws_w = attempts["power_w"].to_numpy(float)
-    times_s = np.concatenate([attempts["finish_s"], attempts["start_s"]]).astype(float)
-    order = np.argsort(times_s, kind="stable")
-    times_s, power_w = times_s[order], np.cumsum(np.concatenate([-draws_w, draws_w])[order])
-    edges = np.asarray(edges_s, float)
-    if not len(times_s):
-        return np.zeros(len(edges) - 1)
-    energy_j = np.append(0.0, np.cumsum(power_w[:-1] * np.diff(times_s)))
-    return np.asarray(np.diff(np.interp(edges, times_s, energy_j)) / np.diff(edges) / 1000)
+    start_s, finish_s, draws_w = (
+        attempts[name].to_numpy(float) for name in ("start_s", "finish_s", "power_w")
+    )
+    return mean_in_steps(start_s, finish_s, draws_w[None], np.asarray(edges_s, float))[0] / 1000
+
+
+def mean_in_steps(
+    start_s: _Floats, finish_s: _Floats, levels: _Floats, edges_s: _Floats
+) -> _Floats:
+    """Return the mean sum of the levels under way between each two of `edges_s`.
+
+    `levels` and the result have a row for each quantity, such as watts or devices.
+    """
+    lengths_s, steps = np.diff(edges_s), len(edges_s) - 1
+    start_s, finish_s = (times_s.clip(edges_s[0], edges_s[-1]) for times_s in (start_s, finish_s))
+    first, last = (np.searchsorted(edges_s[1:-1], times_s) for times_s in (start_s, finish_s))
+    in_first_s = np.minimum(finish_s, edges_s[first + 1]) - start_s
+    goes_on = np.flatnonzero(last > first)
+    second, last = first[goes_on] + 1, last[goes_on]
+    in_last_s = finish_s[goes_on] - edges_s[last]
+    means = np.empty((len(levels), steps))
+    for row, level in enumerate(levels):
+        kept = level[goes_on]
+        throughout = np.cumsum(np.bincount(second, kept, steps) - np.bincount(last, kept, steps))
+        partly = np.bincount(first, level * in_first_s, steps)
+        means[row] = throughout + (partly + np.bincount(last, kept * in_last_s, steps)) / lengths_s
+    return means
 
 
 def kwh_and_kg(
@@ -101,18 +117,21 @@ class EnergyMeter:
         self._peak = PeakMeter()
         self.end_s = 0.0
 
-    def add(self, batch: pa.Table) -> None:
-        start_s, finish_s, overhead_s, power_w, width = (
-            batch[name].to_numpy()
-            for name in ("start_s", "finish_s", "overhead_s", "power_w", "width")
+    def add(self, batch: AttemptArrays) -> None:
+        start_s, finish_s, power_w, width = (
+            batch.start_s,
+            batch.finish_s,
+            batch.power_w,
+            batch.width,
         )
-        lost = pc.is_in(batch["outcome"], _LOST).to_numpy()
-        useful_from_s = np.where(lost, finish_s, start_s + overhead_s)
+        lost = batch.outcome.is_in("failed", "killed")
+        useful_from_s = np.where(lost, finish_s, start_s + batch.overhead_s)
         productive_h = width * (finish_s - useful_from_s) / HOUR_S
         wasted_h = width * (useful_from_s - start_s) / HOUR_S
         kinds = self._cluster.kinds
-        kind = pc.index_in(batch["device"], pa.array(list(kinds))).to_numpy()
-        price, idle_w = np.array([(k.price_per_h, k.idle_w) for k in kinds.values()])[kind].T
+        kind = batch.device.places_in(list(kinds))
+        price = np.array([one.price_per_h for one in kinds.values()])[kind]
+        idle_w = np.array([one.idle_w for one in kinds.values()])[kind]
         found = {
             "productive_cost": np.sum(price * productive_h),
             "wasted_cost": np.sum(price * wasted_h),

@@ -3,12 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mrsched.model.carbon import HOUR_S
 from mrsched.model.setup import Setup
+from mrsched.results.attempt_arrays import AttemptArrays
 from mrsched.results.energy import J_PER_KWH
 
 # Not named as in the summary, since programs merge the two tables and tell them apart by name.
@@ -21,31 +20,26 @@ class JobMeter:
     def __init__(self, setup: Setup, jobs: Sequence[str]) -> None:
         self._intensity, self._kinds = setup.intensity, setup.cluster.kinds
         self._place = {job: place for place, job in enumerate(jobs)}
-        self._sums = np.zeros((len(COLUMNS), len(jobs)))
+        self._sums = {name: np.zeros(len(jobs)) for name in COLUMNS}
 
-    def add(self, batch: pa.Table) -> None:
-        start_s, finish_s, power_w, width = (
-            batch[name].to_numpy() for name in ("start_s", "finish_s", "power_w", "width")
-        )
-        device_h = width * (finish_s - start_s) / HOUR_S
+    def add(self, batch: AttemptArrays) -> None:
+        length_s = batch.finish_s - batch.start_s
+        device_h = batch.width * length_s / HOUR_S
         prices = np.array([kind.price_per_h for kind in self._kinds.values()])
-        kind = pc.index_in(batch["device"], pa.array(list(self._kinds))).to_numpy()
-        g_s = np.full(len(batch), np.nan)
+        amounts = {
+            "job_device_h": device_h,
+            "job_energy_kwh": batch.power_w * length_s / J_PER_KWH,
+            "job_cost": device_h * prices[batch.device.places_in(list(self._kinds))],
+        }
         if grid := self._intensity:
-            g_s = grid.integral(finish_s) - grid.integral(start_s)
-        amounts = (
-            device_h,
-            power_w * (finish_s - start_s) / J_PER_KWH,
-            power_w * g_s / J_PER_KWH / 1000,
-            device_h * prices[kind],
-        )
-        coded = batch["job"].combine_chunks().dictionary_encode()
-        places = [self._place[job] for job in coded.dictionary.to_pylist()]
-        for sums, amount in zip(self._sums, amounts, strict=True):
-            sums[places] += np.bincount(coded.indices.to_numpy(), amount, len(places))
+            g_s = grid.integral(batch.finish_s) - grid.integral(batch.start_s)
+            amounts["job_carbon_kg"] = batch.power_w * g_s / J_PER_KWH / 1000
+        places = np.array([self._place[job] for job in batch.job.values.to_pylist()], np.intp)
+        for name, amount in amounts.items():
+            self._sums[name][places] += np.bincount(batch.job.codes, amount, len(places))
 
     def columns(self) -> dict[str, NDArray[np.float64]]:
-        found = dict(zip(COLUMNS, self._sums, strict=True))
+        found = dict(self._sums)
         if self._intensity is None:
             found["job_carbon_kg"] = np.full(len(self._place), np.nan)
         return found

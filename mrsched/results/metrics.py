@@ -13,6 +13,7 @@ from mrsched.model.carbon import HOUR_S
 from mrsched.model.cluster import SAME_INSTANT_S, Cluster
 from mrsched.model.records import REJECTED, ExecutorRow
 from mrsched.model.setup import Setup
+from mrsched.results.attempt_arrays import arrays_last_first
 from mrsched.results.batches import BatchedTable
 from mrsched.results.bounds import Bounds, lower_bounds
 from mrsched.results.columns import COUNTER
@@ -60,7 +61,7 @@ def measure(run: FinishedRun, bounds: Bounds) -> MeasuredRun:
         cluster = replace(cluster, nodes=tuple(cluster.nodes[node] for node in held))
     nodes, energy = NodeMeter(cluster), EnergyMeter(run.setup)
     used = JobMeter(run.setup, run.job_rows["job"].to_pylist())
-    for batch in run.attempt_rows.batches(last_first=True):
+    for batch in arrays_last_first(run.attempt_rows):
         used.add(batch)
         nodes.add(batch)
         energy.add(batch)
@@ -125,7 +126,7 @@ def _jobs(run: FinishedRun, bounds: Bounds, used: JobMeter) -> pa.Table:
         "user": pa.array([job.user for job in specs], pa.string()),
         "deadline_s": np.array([job.deadline_s for job in specs], float),
         "work_s": np.array([job.work_s for job in specs], float),
-        "job_preemptions": np.array([run.records.preemptions[job] for job in ids], np.int64),
+        "job_preemptions": np.array([run.records.preemptions.get(job, 0) for job in ids], np.int64),
         **used.columns(),
     }
     for name in dict.fromkeys(name for job in specs for name in job.attrs or ()):

@@ -3,12 +3,11 @@
 from collections import Counter
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from mrsched.model.cluster import Cluster
+from mrsched.results.attempt_arrays import AttemptArrays
 
 
 class NodeMeter:
@@ -23,27 +22,33 @@ class NodeMeter:
         self._localities: Counter[str] = Counter()
         self._rows = 0
 
-    def add(self, batch: pa.Table) -> None:
-        self._rows += len(batch)
+    def add(self, batch: AttemptArrays) -> None:
+        self._rows += len(batch.task)
         # The rows of a wide attempt are adjacent, in one batch, and count as one task.
-        first = np.arange(len(batch)) == 0
-        for key in ("job", "stage", "task", "outcome"):
-            first[1:] |= pc.not_equal(batch[key][1:], batch[key][:-1]).to_numpy()
-        done = pc.equal(batch["outcome"], "done").to_numpy()
-        for found in batch["locality"].filter(first & done).value_counts().to_pylist():
-            self._localities[found["values"]] += found["counts"]
-        start_s, finish_s, width = (batch[k].to_numpy() for k in ("start_s", "finish_s", "width"))
-        node = pc.index_in(batch["node"], self._nodes).to_numpy()
-        self._held_s += np.bincount(node, (finish_s - start_s) * width, len(self._slots))
+        first = np.zeros(len(batch.task), bool)
+        first[:1] = True
+        for key in (batch.job.codes, batch.stage.codes, batch.task, batch.outcome.codes):
+            first[1:] |= key[1:] != key[:-1]
+        levels = batch.locality.values.to_pylist()
+        counts = np.bincount(batch.locality.codes[first & batch.outcome.is_in("done")])
+        self._localities.update(dict(zip(levels, counts.tolist(), strict=False)))
+        node, start_s, finish_s = batch.node.places_in(self._nodes), batch.start_s, batch.finish_s
+        self._held_s += np.bincount(node, (finish_s - start_s) * batch.width, len(self._slots))
         self._add_use(node[::-1], start_s[::-1], finish_s[::-1])
 
     def _add_use(
-        self, node: NDArray[np.int32], start_s: NDArray[np.float64], finish_s: NDArray[np.float64]
+        self, node: NDArray[np.intp], start_s: NDArray[np.float64], finish_s: NDArray[np.float64]
     ) -> None:
         """Add the part of each row that lies before all that finish later on its node."""
-        later_s = pd.Series(start_s).groupby(node).cummin().groupby(node).shift(fill_value=np.inf)
-        until_s = np.minimum(finish_s, np.minimum(later_s.to_numpy(), self._first_start_s[node]))
-        self._in_use_s += np.bincount(node, (until_s - start_s).clip(min=0), len(self._slots))
+        # Small integers are sorted by radix, which is several times as fast.
+        order = node.astype(np.min_scalar_type(len(self._slots))).argsort(kind="stable")
+        node, start_s, finish_s = node[order], start_s[order], finish_s[order]
+        # Complex numbers compare by their real part first, so this minimum restarts at each node.
+        least_s = np.minimum.accumulate(1j * start_s - node).imag
+        later_s = self._first_start_s[node]
+        np.minimum(later_s[1:], least_s[:-1], out=later_s[1:], where=node[1:] == node[:-1])
+        used_s = (np.minimum(finish_s, later_s) - start_s).clip(min=0)
+        self._in_use_s += np.bincount(node, used_s, len(self._slots))
         np.minimum.at(self._first_start_s, node, start_s)
 
     def columns(self, makespan_s: float) -> dict[str, float]:

@@ -24,14 +24,15 @@ def is_mapreduce(job: Job | JobSpec) -> bool:
 def traits_of(setup: Setup, speculates: bool = False) -> WorkloadTraits:
     jobs = setup.workload.jobs
     stages = [stage for job in jobs for stage in job.stages]
+    training = set(map(is_training, jobs))
     return WorkloadTraits(
         has_blocks=any(map(_has_blocks, stages)),
         has_edges=any(map(_has_parents, stages)),
         has_edge_data=any(size for stage in stages for size in stage.after.values()),
-        has_task_outputs=any(not is_mapreduce(job) and _reads_a_task_output(job) for job in jobs),
+        has_task_outputs=any(_reads_a_task_output(job) and not is_mapreduce(job) for job in jobs),
         has_elastic_tasks=any(map(_is_elastic, stages)),
-        has_training_jobs=any(map(is_training, jobs)),
-        has_batch_jobs=not all(map(is_training, jobs)),
+        has_training_jobs=True in training,
+        has_batch_jobs=False in training,
         has_carbon=setup.intensity is not None,
         has_later_arrivals=len({job.submit_s for job in jobs}) > 1 or any(j.after for j in jobs),
         has_slow_start=any(stage.after and stage.slow_start < 1 for stage in stages),
@@ -56,6 +57,8 @@ def _injects(faults: Faults) -> bool:
 
 
 def _reads_a_task_output(job: JobSpec) -> bool:
+    if len(job.stages) == 1:
+        return False
     single = {stage.id for stage in job.stages if stage.tasks == 1}
     return any(size and name in single for s in job.stages for name, size in s.after.items())
 
@@ -71,7 +74,8 @@ def _has_parents(stage: Stage | StageSpec) -> bool:
 def _has_blocks(stage: Stage | StageSpec) -> bool:
     if isinstance(stage, Stage):
         return any(stage.task(index).replicas for index in range(stage.size))
-    return any(stage.task_bytes() if stage.replicas is None else stage.replicas)
+    sizes = stage.input_bytes if stage.replicas is None else stage.replicas
+    return bool(sizes) if isinstance(sizes, int) else any(sizes)
 
 
 def _is_elastic(stage: Stage | StageSpec) -> bool:

@@ -26,7 +26,7 @@ _COLUMNS = 1 + len(_NUMBERS)
 _Value = TypeVar("_Value")
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
 class _PerBlock(Sequence[_Value]):
     """One value for each full block and another for the last. A day can have 16 million."""
 
@@ -127,17 +127,11 @@ class SwimReader(WorkloadReader, TableSettings):
 
     def _stages(self, line: _Line) -> list[StageSpec]:
         maps = max(1, -(-line.input_bytes // self.block_bytes))
-        sizes = (self.block_bytes, line.input_bytes - (maps - 1) * self.block_bytes)
-        full_s, last_s = (self.task_s + size / (self.map_mb_s * MB) for size in sizes)
-        stages = [
-            StageSpec(
-                "map",
-                _PerBlock(maps, full_s, last_s),
-                maps,
-                input_bytes=_PerBlock(maps, *sizes) if line.input_bytes else 0,
-                dataset=line.input_path,
-            )
-        ]
+        full, last = self.block_bytes, line.input_bytes - (maps - 1) * self.block_bytes
+        task_s, rate = self.task_s, self.map_mb_s * MB
+        works_s = _PerBlock(maps, task_s + full / rate, task_s + last / rate)
+        sizes = _PerBlock(maps, full, last) if line.input_bytes else 0
+        stages = [StageSpec("map", works_s, maps, input_bytes=sizes, dataset=line.input_path)]
         size = line.shuffle_bytes + line.output_bytes
         if (reduces := min(self.max_reduces, math.ceil(size / self.reduce_bytes))) > 0:
             work_s = self.task_s + size / (reduces * self.reduce_mb_s * MB)
@@ -158,7 +152,8 @@ class SwimReader(WorkloadReader, TableSettings):
         jobs, tasks = [], 0
         for one in kept:
             stages = self._stages(one)
-            tasks += sum(stage.tasks for stage in stages)
+            for stage in stages:
+                tasks += stage.tasks
             if cause := too_large(len(kept), tasks):
                 raise line_error(path, one.line, cause)
             jobs.append(JobSpec(one.job, one.submit_s - kept[0].submit_s, stages))
