@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from typing import Literal
 
 from mrsched import Action, Job, Order, Stage, Task, View
+from mrsched.policies.dag.lottery import Lottery
+from mrsched.policies.dag.smallest import SmallestFirst
 from mrsched.toolkit import DeviceList, DevicePolicy, JobDict
 
 
@@ -20,12 +22,13 @@ class Random(DevicePolicy):
     """A random ready task, on a random idle device that can run it."""
 
     reads_estimates = False
+    _lottery: Lottery | None = None
 
     def decide(self, view: View) -> Iterator[Action]:
         devices = self.devices(view)
+        self._lottery = self._lottery or Lottery(view, devices)
         idle = devices.idle()
-        while stages := devices.startable_stages(idle):
-            (stage,) = view.random.choices(stages, [stage.waiting for stage in stages])
+        while idle and (stage := self._lottery.draw(idle)):
             while (task := stage.task(view.random.randrange(stage.size))).state != "waiting":
                 pass
             task = _or_first(devices, task, idle)
@@ -73,13 +76,14 @@ class Sjf(DevicePolicy, Order):
     def __init__(self, by: Literal["task", "job"] = "task") -> None:
         self._by = by
         self._by_size: JobDict[Stage, list[Task]] = JobDict()
+        self._queue: SmallestFirst | None = None
 
     def decide(self, view: View) -> Iterator[Action]:
         devices = self.devices(view)
         self.prepare(view)
+        self._queue = self._queue or SmallestFirst(view, devices, self._size_s)
         idle = devices.idle()
-        while stages := devices.startable_stages(idle):
-            stage = min(stages, key=self._size_s)
+        while idle and (stage := self._queue.find(idle)):
             task = _or_first(devices, self._smallest(stage), idle)
             costs = devices.costs(task)
             device = min(devices.available(task, idle), key=lambda device: sum(costs[device]))
@@ -105,9 +109,9 @@ class Sjf(DevicePolicy, Order):
         return (self._smallest(stage) if self._by == "task" else stage.job).remaining_s
 
     def _smallest(self, stage: Stage) -> Task:
-        if stage not in self._by_size:
-            self._by_size[stage] = sorted(stage.waiting_tasks(), key=lambda task: -task.remaining_s)
-        tasks = self._by_size[stage]
+        if (tasks := self._by_size.get(stage)) is None:
+            tasks = sorted(stage.waiting_tasks(), key=lambda task: -task.remaining_s)
+            self._by_size[stage] = tasks
         while tasks[-1].state != "waiting":
             tasks.pop()
         return tasks[-1]

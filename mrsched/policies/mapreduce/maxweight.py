@@ -25,13 +25,14 @@ class MaxWeight(Placement):
     def __init__(self, slowdown: Annotated[float, Field(ge=1, allow_inf_nan=False)] = 1.5) -> None:
         self._slowdown = slowdown
         self._length: Counter[int] = Counter()
-        self._queues: JobDict[Job, dict[int, dict[Stage, list[Task]]]] = JobDict()
+        self._queues: dict[int, dict[Job, dict[Stage, list[Task]]]] = defaultdict(dict)
         self._queued: JobDict[Stage, set[int]] = JobDict()
         self._slow_started: dict[int, JobDict[Task, None]] = defaultdict(JobDict)  # by node
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        for job in view.departed:  # one that failed still has tasks queued
-            self._empty(job, list(self._queues.get(job, ())))
+        for job in view.departed:
+            if any(map(self._queued.get, job.stages)):  # it failed
+                self._empty(job, list(self._queues))
         changed = view.changed(self)
         if lost := view.lost_nodes:
             changed = view.jobs
@@ -53,13 +54,12 @@ class MaxWeight(Placement):
 
     def _empty(self, job: Job, queues: list[int]) -> None:
         for queue in queues:
-            for stage, tasks in self._queues.get(job, {}).pop(queue, {}).items():
+            for stage, tasks in self._queues[queue].pop(job, {}).items():
                 self._length[queue] -= len(tasks)
                 self._queued[stage] -= {task.index for task in tasks}
 
     def _route(self, view: View, stage: Stage) -> None:
         queued, length = self._queued.setdefault(stage, set()), self._length
-        queues = self._queues.setdefault(stage.job, {})
         usable: dict[int, bool] = {}
         for task in stage.waiting_tasks():
             if task.index in queued:
@@ -72,14 +72,14 @@ class MaxWeight(Placement):
                 queue = min([*filter(usable.get, replicas), _REMOTE], key=length.__getitem__)
             queued.add(task.index)
             length[queue] += 1
-            queues.setdefault(queue, {}).setdefault(stage, []).append(task)
+            self._queues[queue].setdefault(stage.job, {}).setdefault(stage, []).append(task)
 
     def _serve(self, view: View, order: Order, node: int) -> Task | None:
         length = self._length
         local_first = self._slowdown * length[node] >= length[_REMOTE]
         choices = (node, _REMOTE) if local_first else (_REMOTE, node)
         for queue in [queue for queue in choices if length[queue]] or [_ANYWHERE]:
-            for job in order.jobs(view) if length[queue] else ():
+            for job in self._askable(view, order, queue) if length[queue] else ():
                 if task := self._take(view, job, queue, node) or self._take(
                     view, job, _ANYWHERE, node
                 ):
@@ -88,15 +88,26 @@ class MaxWeight(Placement):
                     break
         return None
 
+    def _askable(self, view: View, order: Order, queue: int) -> Iterable[Job]:
+        """Return the order's jobs, without those that can neither take a node nor block it."""
+        jobs, here, anywhere = order.jobs(view), self._queues[queue], self._queues[_ANYWHERE]
+        if order.blocking:
+            return jobs
+        if anywhere:
+            return (job for job in jobs if job in here or job in anywhere)
+        return filter(here.__contains__, jobs)  # most of a long queue is skipped, so do it in C
+
     def _take(self, view: View, job: Job, queue: int, node: int) -> Task | None:
-        stages = self._queues[job].get(queue)
-        for stage, tasks in stages.items() if stages else ():
+        stages = self._queues[queue].get(job, {})
+        for stage, tasks in stages.items():
             if not stage.parents_done and not self._may_start_early(view, stage, node):
                 continue
             if view.fits(tasks[-1], node):
                 task = tasks.pop()
                 if not tasks:
-                    del self._queues[job][queue][stage]
+                    del stages[stage]
+                    if not stages:
+                        del self._queues[queue][job]
                 self._length[queue] -= 1
                 self._queued[stage].remove(task.index)
                 if not stage.parents_done:
