@@ -1,4 +1,4 @@
-"""Groups the ready stages by the devices that they need, so that no choice reads the whole queue."""
+"""Groups the ready stages by the devices that they need, so that no choice reads them all."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -14,7 +14,7 @@ class Need(NamedTuple):
     width: int
 
     def may_be_met(self, idle: set[int]) -> bool:
-        """Return whether enough of the devices are idle. A wide task may still be unable to start."""
+        """Return whether enough of the devices are idle. A wide task may still not fit."""
         if self.width == 1:
             return not self.devices.isdisjoint(idle)
         return len(self.devices & idle) >= self.width

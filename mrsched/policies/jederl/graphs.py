@@ -50,7 +50,7 @@ class JobGraph:
 
     def __init__(self, job: Job, devices: DeviceList, layout: Layout, version: int) -> None:
         self.stages = stages = job.stages
-        row_of = {stage: row for row, stage in enumerate(stages)}
+        self.row_of = row_of = {stage: row for row, stage in enumerate(stages)}
         pairs = [(row_of[above], row_of[stage]) for stage in stages for above, _ in stage.parents]
         self.edges = np.array(pairs, np.intp).reshape(-1, 2)
         edges_s = [devices.edge_s(stage, size) for stage in stages for _, size in stage.parents]

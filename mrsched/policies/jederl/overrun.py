@@ -16,6 +16,13 @@ RESERVING_PAIR_FEATURES = (*ALL_PAIR_FEATURES, "alone*overrun")
 _MOST_UPCOMING = 16
 
 
+def _least(values: Floats, count: int) -> Indexes:
+    """Return the first places of a stable sort, without sorting all the values."""
+    last = min(count, len(values)) - 1
+    near = np.flatnonzero(values <= np.partition(values, last)[last])
+    return near[values[near].argsort(kind="stable")[:count]]
+
+
 class Overrun(Lookahead):
     """An observation with one more feature for a pair, in two parts.
 
@@ -37,7 +44,7 @@ class Overrun(Lookahead):
         snapshot, stages = self.snapshot, self.snapshot.graphs.stages
         latest = self._horizon[snapshot.graphs.job_of] - stages.least_rank_s / self.unit_s
         latest[snapshot.waiting == 0] = latest[snapshot.ready_rows] = np.inf
-        rows = latest.argsort(kind="stable")[:_MOST_UPCOMING, None]
+        rows = _least(latest, _MOST_UPCOMING)[:, None]
         # It would either wait for its fastest device, or take its second fastest.
         waits = finish - np.maximum(latest[rows], self._free[indexes])
         losses = np.minimum(waits, stages.lead_s[rows] / self.unit_s)
@@ -76,8 +83,9 @@ class Overrun(Lookahead):
         horizon = self._horizon[self.job_of[tasks]]
         tail_s = snapshot.graphs.stages.tail_s[snapshot.rows[tasks], snapshot.layout.node[indexes]]
         own = np.maximum(finish + tail_s / self.unit_s - horizon, 0)
-        candidates, of_pair = np.unique(tasks, return_inverse=True)
-        displaced = np.array([self._displaced(task) for task in candidates])[of_pair, indexes]
+        displaced = np.empty(len(tasks))
+        for task in set(tasks.tolist()):
+            displaced[tasks == task] = self._displaced(task)[indexes[tasks == task]]
         imposed = np.maximum(self._imposed(finish, indexes), displaced)
         # Scaled so that a few percent of the job weigh as much as the other features do.
         overrun = 10 * np.log1p(10 * (own + imposed) / horizon)

@@ -7,26 +7,60 @@ from mrsched import Action, View, WorkloadTraits
 from mrsched.policies.jederl.agent import Agent
 from mrsched.policies.jederl.model_file import SHIPPED, read_model
 from mrsched.policies.jederl.observer import Observer
-from mrsched.toolkit import DevicePolicy
+from mrsched.policies.jederl.repeats import Repeats
+from mrsched.toolkit import Count, DevicePolicy
+
+_LARGE_CLUSTER = 100  # devices
 
 
 class Jederl(DevicePolicy):
     """A trained graph network picks a ready subtask, and then its device.
 
-    `model` is a file that `mrsched train` wrote. The default is the shipped one.
+    `model` is a file that `mrsched train` wrote. The default is the shipped one. The network
+    sees `window` jobs at most. One choice stands for up to `tasks_per_choice` tasks of a stage: by
+    default 1, or on more than 100 devices a quarter of their number.
     """
 
     _network, _shipped = "jederl", "jederl"
 
-    def __init__(self, model: Path | None = None) -> None:
+    def __init__(
+        self, model: Path | None = None, window: Count = 100, tasks_per_choice: Count | None = None
+    ) -> None:
         path = model or SHIPPED / f"{self._shipped}.safetensors"
         weights, self._interface = read_model(path, self._network)
         self._agent = Agent(weights)
+        self._window, self._tasks_per_choice = window, tasks_per_choice
         self._observer: Observer | None = None
+        self._repeated = self._unseen = 0  # the tasks that the network did not place
 
     def decide(self, view: View) -> Iterator[Action]:
-        self._observer = self._observer or Observer(view, self._interface)
-        return self._observer.decide(self._agent.choose)
+        if (observer := self._observer) is None:
+            observer = self._observer = Observer(view, self._interface, self._window)
+            devices = len(view.cluster.devices)
+            most = self._tasks_per_choice or (devices // 4 if devices > _LARGE_CLUSTER else 1)
+            self._repeats = Repeats(view, observer, most)
+        observer.refresh()
+        self._repeats.refresh()
+        while observer.idle:
+            if action := self._repeats.next_action():
+                self._repeated += 1
+            elif (now := observer.observe()) is not None:
+                candidate, device = self._agent.choose(now)
+                self._repeats.begin(observer.candidates[candidate])
+                action = observer.assign(candidate, device)
+            elif (stage := observer.stage_outside()) is None:
+                return
+            elif not observer.refill():
+                self._unseen += 1
+                action = observer.give_earliest(stage)
+            if action:
+                yield action
+
+    def notes_on_run(self) -> Iterable[str]:
+        if self._repeated:
+            yield f"{self._repeated:,} tasks followed a choice for another (see tasks_per_choice)"
+        if self._unseen:
+            yield f"{self._unseen:,} tasks were of jobs that the network did not see (see window)"
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:

@@ -10,13 +10,16 @@ _MOST_FOR_A_DEVICE = 8  # or a large stage could be chosen for all over again at
 
 
 class Reservations:
-    """`until_s` is, for each device, when it would be done with the tasks that wait for it."""
+    """`until_s` is, for each device, when it would be done with the tasks that wait for it.
+
+    `counts` has the number of each stage's tasks that wait.
+    """
 
     def __init__(self, devices: int) -> None:
         self.until_s = np.zeros(devices)
         self._by_device: dict[int, list[Task]] = {}
         self._tasks: set[Task] = set()
-        self._counts: Counter[Stage] = Counter()
+        self.counts: Counter[Stage] = Counter()
 
     def add(self, task: Task, device: int, end_s: float) -> bool:
         """Let the task wait for the device. Return False if too many do already."""
@@ -26,7 +29,7 @@ class Reservations:
             return False
         tasks.append(task)
         self._tasks.add(task)
-        self._counts[task.stage] += 1
+        self.counts[task.stage] += 1
         return True
 
     def release(self, device: int) -> list[Task]:
@@ -34,13 +37,8 @@ class Reservations:
         if tasks := self._by_device.pop(device, []):
             self.until_s[device] = 0
             self._tasks.difference_update(tasks)
-            self._counts -= Counter(task.stage for task in tasks)
+            self.counts -= Counter(task.stage for task in tasks)
         return tasks
-
-    def with_free_tasks(self, stages: list[Stage]) -> list[Stage]:
-        """Return the stages that have a waiting task without a reservation."""
-        counts = self._counts
-        return [one for one in stages if one.waiting > counts.get(one, 0)] if counts else stages
 
     def next_task(self, stage: Stage) -> Task:
         """Return the stage's first waiting task without a reservation."""
