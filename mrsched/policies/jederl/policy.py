@@ -16,26 +16,29 @@ _LARGE_CLUSTER = 100  # devices
 class Jederl(DevicePolicy):
     """A trained graph network picks a ready subtask, and then its device.
 
-    `model` is a file that `mrsched train` wrote. The default is the shipped one. The network
-    sees `window` jobs at most. One choice stands for up to `tasks_per_choice` tasks of a stage: by
-    default 1, or on more than 100 devices a quarter of their number.
+    `model` is a file that `mrsched train` wrote. The default is the shipped one. With more than
+    `most_jobs` live jobs, the network sees only a third of that number. One choice stands for up
+    to `tasks_per_choice` tasks: by default 1, or on over 100 devices a quarter of their number.
     """
 
     _network, _shipped = "jederl", "jederl"
 
     def __init__(
-        self, model: Path | None = None, window: Count = 100, tasks_per_choice: Count | None = None
+        self,
+        model: Path | None = None,
+        most_jobs: Count = 100,
+        tasks_per_choice: Count | None = None,
     ) -> None:
         path = model or SHIPPED / f"{self._shipped}.safetensors"
         weights, self._interface = read_model(path, self._network)
         self._agent = Agent(weights)
-        self._window, self._tasks_per_choice = window, tasks_per_choice
+        self._most_jobs, self._tasks_per_choice = most_jobs, tasks_per_choice
         self._observer: Observer | None = None
         self._repeated = self._unseen = 0  # the tasks that the network did not place
 
     def decide(self, view: View) -> Iterator[Action]:
         if (observer := self._observer) is None:
-            observer = self._observer = Observer(view, self._interface, self._window)
+            observer = self._observer = Observer(view, self._interface, self._most_jobs)
             devices = len(view.cluster.devices)
             most = self._tasks_per_choice or (devices // 4 if devices > _LARGE_CLUSTER else 1)
             self._repeats = Repeats(view, observer, most)
@@ -60,7 +63,7 @@ class Jederl(DevicePolicy):
         if self._repeated:
             yield f"{self._repeated:,} tasks followed a choice for another (see tasks_per_choice)"
         if self._unseen:
-            yield f"{self._unseen:,} tasks were of jobs that the network did not see (see window)"
+            yield f"{self._unseen:,} tasks were of jobs that the network did not see (see most_jobs)"
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:

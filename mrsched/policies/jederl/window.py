@@ -15,7 +15,8 @@ _REMAINING = attrgetter("remaining_s")
 class Window:
     """`jobs` are the live jobs, by arrival, if there are at most `most`.
 
-    Otherwise they are that many of those with a task still to assign, least remaining work first.
+    Otherwise they are a third as many: those with least work left that have a task to assign.
+    In so long a queue the other jobs hardly get a turn.
     """
 
     def __init__(self, view: View, devices: DeviceList, most: float) -> None:
@@ -40,12 +41,16 @@ class Window:
             return bool(self.jobs)
         return False
 
+    @property
+    def _room(self) -> int:
+        return math.ceil(self._most / 3)
+
     def refill(self) -> bool:
         """Replace any jobs that have no task left to assign. Return whether `jobs` has changed."""
-        return sum(map(_has_waiting_task, self.jobs)) < self._most and self._select()
+        return sum(map(_has_waiting_task, self.jobs)) < self._room and self._select()
 
     def _select(self) -> bool:
-        most = int(self._most)
+        most = self._room
         pool = {
             *filter(_has_waiting_task, self.jobs),
             *islice(self._view.ordered(_REMAINING), most),
