@@ -22,7 +22,7 @@ def mean_power_kw(attempts: pd.DataFrame, edges_s: ArrayLike) -> _Floats:
     start_s, finish_s, draws_w = (
         attempts[name].to_numpy(float) for name in ("start_s", "finish_s", "power_w")
     )
-    return mean_in_steps(start_s, finish_s, draws_w[None], np.asarray(edges_s, float))[0] / 1000
+    return mean_in_steps(start_s, finish_s, draws_w[None], np.asarray(edges_s, float)).ravel() / 1e3
 
 
 def mean_in_steps(

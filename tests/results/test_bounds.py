@@ -77,6 +77,12 @@ def test_time_takes_the_best_width_and_energy_the_best_width_and_cap(tmp_path):
     )
 
 
+def test_children_may_be_listed_before_their_parents():
+    stages = stage("c", 4, after={"b": 0}), stage("a", 1), stage("b", 2, after={"a": 0})
+    scenario = scenario_of(job("j", *stages), cluster={"nodes": 4})
+    assert lower_bounds(Scenario(scenario).trial({}, 0).setup).ideal_s == {"j": 7}
+
+
 def test_no_jobs_have_no_mean():
     found = bounds()
     assert math.isnan(found.mean_response_s)

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import mrsched
@@ -64,6 +66,18 @@ def test_every_column_through_a_resize_a_preemption_and_a_cap(training, grid):
     assert found.summary.iloc[0][list(expected)].to_dict() == pytest.approx(expected)
     assert mean_power_kw(found.attempts, [0, 2 * H, 4 * H]) == pytest.approx([0.375, 0.125])
     assert mean_intensity(carbon, [H / 2, 2 * H]) == pytest.approx([250 / 1.5])
+
+
+def test_mean_power_counts_each_attempts_overlap_with_each_step():
+    draws = np.random.default_rng(0)
+    start_s, finish_s = np.sort(draws.integers(0, 40, (2, 200)), axis=0)
+    attempts = pd.DataFrame(
+        {"start_s": start_s, "finish_s": finish_s, "power_w": draws.random(200)}
+    )
+    edges_s = np.array([3, 4, 10, 10.5, 20, 35])
+    overlaps_s = np.minimum.outer(edges_s[1:], finish_s) - np.maximum.outer(edges_s[:-1], start_s)
+    expected_kw = overlaps_s.clip(min=0) @ attempts["power_w"] / np.diff(edges_s) / 1000
+    assert mean_power_kw(attempts, edges_s) == pytest.approx(expected_kw)
 
 
 def test_work_lost_with_a_node_is_wasted():

@@ -55,15 +55,16 @@ class Jederl(DevicePolicy):
                 return
             elif not observer.refill():
                 self._unseen += 1
+                self._repeats.begin(stage)
                 action = observer.give_earliest(stage)
             if action:
                 yield action
 
     def notes_on_run(self) -> Iterable[str]:
         if self._repeated:
-            yield f"{self._repeated:,} tasks followed a choice for another (see tasks_per_choice)"
+            yield f"tasks that shared a choice (see tasks_per_choice): {self._repeated:,}"
         if self._unseen:
-            yield f"{self._unseen:,} tasks were of jobs that the network did not see (see most_jobs)"
+            yield f"tasks of jobs that the network did not see (see most_jobs): {self._unseen:,}"
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_edges:
