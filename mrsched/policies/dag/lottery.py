@@ -39,7 +39,8 @@ class Lottery:
         self._jobs: dict[int, Job] = {}  # by arrival
         self._size = 1
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
+        """Take in the jobs that have changed, and let go of those that have ended."""
         for job, need, stages in self._ready.changes():
             while job.arrival >= self._size:
                 self._size *= 2
@@ -60,7 +61,7 @@ class Lottery:
 
     def draw(self, idle: set[int]) -> Stage | None:
         """Return the stage of a random task that the idle devices can run, if there is one."""
-        self._refresh()
+        self.refresh()
         met = {need: counts for need, counts in self._counts.items() if need.may_be_met(idle)}
         for need, counts in met.items():
             for job in counts.of_job if need.width > 1 else ():

@@ -27,6 +27,7 @@ class Random(DevicePolicy):
     def decide(self, view: View) -> Iterator[Action]:
         devices = self.devices(view)
         self._lottery = self._lottery or Lottery(view, devices)
+        self._lottery.refresh()
         idle = devices.idle()
         while idle and (stage := self._lottery.draw(idle)):
             while (task := stage.task(view.random.randrange(stage.size))).state != "waiting":
@@ -82,6 +83,7 @@ class Sjf(DevicePolicy, Order):
         devices = self.devices(view)
         self.prepare(view)
         self._queue = self._queue or SmallestFirst(view, devices, self._size_s)
+        self._queue.refresh()
         idle = devices.idle()
         while idle and (stage := self._queue.find(idle)):
             task = _or_first(devices, self._smallest(stage), idle)

@@ -21,7 +21,8 @@ class SmallestFirst:
         self._queues: dict[Need, list[_Entry]] = {}  # each is sorted
         self._entries: dict[tuple[Job, Need], _Entry] = {}
 
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
+        """Take in the jobs that have changed, and let go of those that have ended."""
         for job, need, stages in self._ready.changes():
             queue = self._queues.setdefault(need, [])
             if entry := self._entries.pop((job, need), None):
@@ -34,7 +35,7 @@ class SmallestFirst:
 
     def find(self, idle: set[int]) -> Stage | None:
         """Return the smallest stage that the idle devices can run, if there is one."""
-        self._refresh()
+        self.refresh()
         best: _Entry | None = None
         for need, queue in self._queues.items():
             for entry in queue if need.may_be_met(idle) else ():

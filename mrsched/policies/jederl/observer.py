@@ -7,7 +7,7 @@ from operator import ne
 
 import numpy as np
 
-from mrsched import Assign, Stage, Start, View
+from mrsched import Assign, Job, Stage, Start, View
 from mrsched.policies.jederl.features import Observation, Snapshot
 from mrsched.policies.jederl.graphs import TINY_S, Floats, Indexes, Layout
 from mrsched.policies.jederl.lookahead import Lookahead
@@ -67,6 +67,8 @@ class Observer:
             self._costs.clear()
         if self._window.refresh():
             self._show_window()
+        for job in view.departed:
+            self._forget(job)
         # Reading every device at every instant would cost as much as the network does.
         stale = {attempt.node for attempt in finished}
         stale.update(compress(nodes, map(ne, map(view.free, nodes), self._free_seen)))
@@ -75,6 +77,13 @@ class Observer:
             stale.update(nodes)
         for node in stale:
             self._read_devices(node, self._on_node[node])
+
+    def _forget(self, job: Job) -> None:
+        self._window.jobs.pop(job, None)
+        self._rows.forget(job)
+        self.candidates = []
+        for stage in job.stages:
+            self._costs.pop(stage, None)
 
     def _show_window(self) -> None:
         self._rows.show(self._window.jobs)

@@ -21,7 +21,7 @@ class StageRows:
         self._graph_of: JobDict[Job, JobGraph] = JobDict()
         self._due_s_of: JobDict[Job, Floats] = JobDict()
         self._first_row: dict[Job, int] = {}
-        self.stages: list[Stage] = []
+        self.stages: dict[int, Stage] = {}  # by row, without those of ended jobs
         self.waiting, self.due_s = np.zeros(0), np.zeros((0, 2))
         # A need is a number for a stage's kinds, memory and width.
         self._needs: dict[object, int] = {}
@@ -32,13 +32,14 @@ class StageRows:
 
     def show(self, jobs: Iterable[Job]) -> None:
         """Build the arrays anew. Only then do they lose the rows of the jobs that have ended."""
-        self._first_row, self.stages = {}, []
+        self._first_row, stages = {}, list[Stage]()
         for job in jobs:
             if job not in self._graph_of:
                 self._graph_of[job] = JobGraph(job, self._devices, self._layout, self._version)
                 self._due_s_of[job] = np.zeros(2)
-            self._first_row[job] = len(self.stages)
-            self.stages += self._graph_of[job].stages
+            self._first_row[job] = len(stages)
+            stages += self._graph_of[job].stages
+        self.stages = dict(enumerate(stages))
         shown = list(self._first_row)
         self.graphs = Graphs.of([self._graph_of[job] for job in shown])
         self.due_s = np.array([self._due_s_of[job] for job in shown])
@@ -48,6 +49,13 @@ class StageRows:
         for job in shown:
             self._read(job)
 
+    def forget(self, job: Job) -> None:
+        """Let go of a job that has ended, and leave its rows empty."""
+        if (first := self._first_row.pop(job, None)) is not None:
+            for row in range(first, first + len(job.stages)):
+                del self.stages[row]
+                self.waiting[row], self._need[row] = 0, _NOT_READY
+
     def row_of(self, stage: Stage) -> int | None:
         first = self._first_row.get(stage.job)
         return None if first is None else first + self._graph_of[stage.job].row_of[stage]
@@ -55,7 +63,7 @@ class StageRows:
     def _read(self, job: Job) -> None:
         first, stages = self._first_row[job], job.stages
         rows = slice(first, first + len(stages))
-        self.waiting[rows] = [stage.waiting for stage in stages] if job.live else 0
+        self.waiting[rows] = [stage.waiting for stage in stages]
         self._need[rows] = _NOT_READY
         for place, stage in enumerate(job.ready_stages, first):
             if stage.parents_done:

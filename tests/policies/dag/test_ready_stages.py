@@ -30,6 +30,9 @@ class Listing:
     def __init__(self, view, devices, size_s=None):
         self.view, self.devices, self.size_s = view, devices, size_s
 
+    def refresh(self):
+        pass
+
     def draw(self, idle):
         stages = self.devices.startable_stages(idle)
         return stages and self.view.random.choices(stages, [one.waiting for one in stages])[0]

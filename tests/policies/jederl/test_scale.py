@@ -30,7 +30,8 @@ def test_the_rows_follow_the_view(scenario):
     def compared(self, idle):
         rows = startable(self, idle)
         assert [self.stages[row] for row in rows] == self._devices.startable_stages(idle)
-        assert list(self.waiting) == [one.waiting * one.job.live for one in self.stages]
+        waiting = {row: one.waiting for row, one in self.stages.items() if one.waiting}
+        assert {row: count for row, count in enumerate(self.waiting) if count} == waiting
         return rows
 
     with mock.patch.object(StageRows, "startable", compared):
