@@ -47,7 +47,8 @@ class Simulator:
     _wave: Scheduled | None  # the endings that were scheduled last, while they are in the queue
     _reports: list[tuple[float, int, Progress | RateChanged]]  # a heap; each is told after its time
     _counter: Iterator[int]
-    _live: dict[int, Launch]
+    _live: set[AttemptId]
+    _reading: dict[int, Launch]  # those that fetch or stream
     _faults: FaultSource
     _has_faults: bool  # of tasks
     _reads: SharedReads | None
@@ -56,7 +57,8 @@ class Simulator:
     def __init__(self, setup: Setup) -> None:
         self.idle_limit_s, self._now = IDLE_LIMIT_S, 0.0
         self._queue, self._wave, self._reports, self._counter = EventQueue(), None, [], count()
-        self._live, self._after_stream, self._faults = {}, {}, FaultSource(setup)
+        self._live, self._reading, self._after_stream = set(), {}, {}
+        self._faults = FaultSource(setup)
         recorded = any(stage.failures for job in setup.workload.jobs for stage in job.stages)
         drawn = setup.faults.task_failure_rate or setup.faults.straggler_rate
         self._has_faults = bool(recorded or drawn)
@@ -73,7 +75,7 @@ class Simulator:
             self._queue.push(change[0], _NODE, change[1])
 
     def launch(self, launch: Launch) -> None:
-        self._live[launch.id] = launch
+        self._live.add(launch.id)
         if launch.fetch is None and launch.stream is None and not self._has_faults:
             self._end_at(launch.due_s(launch.work_from_s, launch.rate), Finished(launch.id))
         elif launch.fetch is None:
@@ -114,12 +116,14 @@ class Simulator:
         return first
 
     def cancel(self, attempt: AttemptId) -> None:
-        if self._live.pop(attempt, None) is not None:
+        if attempt in self._live:
+            self._live.remove(attempt)
             self._stop_reading(attempt)
 
     def _stop_reading(self, attempt: AttemptId) -> None:
         if self._reads is not None:
             self._reads.remove(attempt, self._now)
+            self._reading.pop(attempt, None)
             self._after_stream.pop(attempt, None)
 
     def next_s(self) -> float:
@@ -142,7 +146,7 @@ class Simulator:
         """Return when the next read ends, and report the streams whose rates have changed."""
         done_s = reads.next_done_s()
         for attempt, at_s, rate_mb_s in reads.new_rates:
-            launch = self._live[attempt]
+            launch = self._reading[attempt]
             if attempt in self._after_stream and launch.stream:
                 rate = launch.work_s * rate_mb_s / launch.stream.size_mb
                 self._report(RateChanged(attempt, at_s, rate), after_s=at_s)
@@ -158,6 +162,7 @@ class Simulator:
 
     def _begin_read(self, read: _Read) -> None:
         assert self._reads is not None
+        self._reading[read.launch.id] = read.launch
         if read.rate is None:
             self._reads.fetch(read.launch, self._now)
         else:
@@ -171,10 +176,11 @@ class Simulator:
                 return
             wave: list[_Ending] = self._pop().item
             for ending in wave:
-                if self._live.pop(ending.attempt, None) is not None:
+                if (attempt := ending.attempt) in self._live:
+                    self._live.remove(attempt)
                     endings.append(ending)
                     if self._after_stream:
-                        self._stop_reading(ending.attempt)
+                        self._stop_reading(attempt)
 
     def advance(self, until_s: float) -> tuple[float, list[Event]]:
         reads = self._reads
@@ -191,7 +197,7 @@ class Simulator:
             first = self._queue.first()
             if reads is not None and read_s <= next_s:
                 for attempt in reads.pop_done(read_s):
-                    self._read_done(self._live[attempt])
+                    self._read_done(self._reading.pop(attempt))
             elif first is not None and first.kind == _READ:
                 self._begin_read(self._pop().item)
             else:
