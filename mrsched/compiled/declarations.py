@@ -15,7 +15,7 @@ _CONTAINERS = ("list", "dict", "set", "bytearray")
 # The others are final, so that C can call their methods directly. The first five are public.
 _SUBCLASSED = (
     "View", "Job", "Stage", "Task", "Running",
-    "_Handle", "Decider", "Engine", "Tracker", "Offers", "Simulator",
+    "_Handle", "Decider", "Engine", "Tracker", "Offers", "Shuffle", "Simulator",
 )  # fmt: skip
 # These can be imported while building, as they need only the standard library.
 _CONSTANTS = ("mrsched.model.cluster", "mrsched.scheduler.status")
@@ -98,8 +98,9 @@ class Declarations:
     def _members(self, node: ast.ClassDef) -> Iterator[str]:
         is_frozen = any("frozen=True" in ast.unparse(one) for one in node.decorator_list)
         for name, kind in self._attributes(node).items():
-            is_hidden = name == "__weakref__" or kind.endswith("]")
-            access = "" if is_hidden else "readonly " if is_frozen else "public "
+            is_array = kind.endswith("]")
+            is_hidden = name == "__weakref__" or (is_array and name.startswith("_"))
+            access = "" if is_hidden else "readonly " if is_frozen or is_array else "public "
             yield f"cdef {access}{kind} {name}"
         self._require_declared(node)
         for one in node.body:

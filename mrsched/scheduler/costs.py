@@ -26,19 +26,18 @@ class CostModel:
         self._in_rack_mb_s, self._cross_rack_mb_s = cluster.bandwidth_mb_s, cluster.cross_rack_mb_s
 
     def locality(self, stage: StageState, index: int, node: int) -> int:
-        replicas, rack_of = stage.replicas, self._devices.rack_of
+        replicas, devices = stage.replicas, self._devices
         if replicas is None or replicas.nodes[index * replicas.copies] < 0:
             return NONE
         level: int = REMOTE
-        rack: int = rack_of[node]
+        rack: int = devices.rack_of[node]
         for place in range(index * replicas.copies, (index + 1) * replicas.copies):
             replica: int = replicas.nodes[place]
             if replica < 0:
                 break
             if replica == node:
                 return NODE
-            replicas_rack: int = rack_of[replica]
-            if replicas_rack == rack:
+            if devices.rack_of[replica] == rack:
                 level = RACK
         return level
 
@@ -96,7 +95,7 @@ class CostModel:
 
     def _outputs_ready_s(self, stage: StageState, node: int, ready_s: float) -> float:
         """Return when the parents' output has reached a node, or `ready_s` if that is later."""
-        rack_of = self._devices.rack_of
+        devices = self._devices
         parent: StageState
         size: float
         source: int
@@ -106,7 +105,7 @@ class CostModel:
             for source, outputs in parent.outputs_by_node.items():
                 arrives_s = outputs.last_s
                 if source != node:
-                    is_near: bool = rack_of[source] == rack_of[node]
+                    is_near: bool = devices.rack_of[source] == devices.rack_of[node]
                     link_mb_s = self._in_rack_mb_s if is_near else self._cross_rack_mb_s
                     arrives_s += piece * outputs.tasks / (MB * link_mb_s)
                 if arrives_s > ready_s:

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from array import array
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
+from mrsched.model.arrays import Ints, ints
 from mrsched.model.cluster import Allocation, Cluster
 
 _FULL: int = 2  # the highest load level
@@ -47,11 +49,11 @@ class Loads:
     of_node: list[int]
     in_cluster: list[int]
     in_rack: list[list[int]]
-    _slots: list[int]
-    _rack_of: list[int]
+    _slots: Ints
+    _rack_of: Ints
 
     def __init__(self, cluster: Cluster, free_on: list[int]) -> None:
-        self._slots, self._rack_of = list(cluster.slots), list(cluster.rack_of)
+        self._slots, self._rack_of = array("i", cluster.slots), array("i", cluster.rack_of)
         self.of_node = [_FULL] * len(free_on)
         self.in_cluster = [0] * _FULL + [len(free_on)]
         self.in_rack = [[0] * _FULL + [len(members)] for members in cluster.racks]
@@ -106,30 +108,30 @@ class Devices:
     `heartbeat_order` is a seeded shuffle of the nodes, and a node's position is its place in it.
     """
 
-    heartbeat_order: list[int]
-    position_of: list[int]
-    rack_of: list[int]
+    heartbeat_order: Ints
+    position_of: Ints
+    rack_of: Ints
     racks: int
-    slots: list[int]
+    slots: Ints
     up: list[bool]
     groups: list[list[DeviceGroup]]  # by node
     fastest: list[DeviceGroup]
     totals: dict[str, KindTotal]
-    free_on: list[int]
+    free_on: Ints
     free_in_all: int
     memory_mb: list[float]
     free_nodes: NodeSet  # those with a free device
     changes: int  # how often a node has entered or left that set
-    _changed: list[int]  # a ring of the latest such nodes
+    _changed: Ints  # a ring of the latest such nodes
     _cluster: Cluster
     _loads: Loads | None
 
     def __init__(self, cluster: Cluster, heartbeat_order: list[int]) -> None:
         count = len(cluster.nodes)
-        self._cluster, self.heartbeat_order = cluster, heartbeat_order
-        self.position_of = sorted(range(count), key=heartbeat_order.__getitem__)
-        self.rack_of, self.racks = list(cluster.rack_of), len(cluster.racks)
-        self.slots, self.up = list(cluster.slots), [False] * count
+        self._cluster, self.heartbeat_order = cluster, array("i", heartbeat_order)
+        self.position_of = array("i", sorted(range(count), key=heartbeat_order.__getitem__))
+        self.rack_of, self.racks = array("i", cluster.rack_of), len(cluster.racks)
+        self.slots, self.up = array("i", cluster.slots), [False] * count
         self.totals = {kind: KindTotal() for kind in cluster.kinds}
         self.groups = [
             [DeviceGroup(cluster, node, kind, self.totals[kind]) for kind in spec.devices]
@@ -141,15 +143,15 @@ class Devices:
             for faster, slower in pairwise(by_speed):
                 faster.slower = slower
             self.fastest.append(by_speed[0])
-        self.free_on, self.free_in_all = [0] * count, 0
+        self.free_on, self.free_in_all = ints(count), 0
         self.memory_mb = [node.memory_mb for node in cluster.nodes]
-        self.free_nodes, self.changes, self._changed = NodeSet(), 0, [0] * _CHANGES_KEPT
+        self.free_nodes, self.changes, self._changed = NodeSet(), 0, ints(_CHANGES_KEPT)
         self._loads = None
 
     def loads(self) -> Loads:
         """Return the load levels. Few policies ask, so they are kept only from the first call."""
         if self._loads is None:
-            self._loads = Loads(self._cluster, self.free_on)
+            self._loads = Loads(self._cluster, list(self.free_on))
         return self._loads
 
     def _find(self, node: int, kind: str) -> DeviceGroup | None:

@@ -7,7 +7,7 @@ from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE, SAME_INSTANT_S
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.devices import DeviceGroup, Devices, NodeSet
 from mrsched.scheduler.handles import Match, Task
-from mrsched.scheduler.offers import Offers, Shuffle
+from mrsched.scheduler.offers import BriefShuffle, Offers
 from mrsched.scheduler.state import JobState, StageState
 from mrsched.scheduler.status import WAITING
 from mrsched.scheduler.tracker import Tracker
@@ -21,16 +21,15 @@ class Matcher:
     _devices: Devices
     offers: Offers
     _costs: CostModel
-    _shuffle: Shuffle
-    # The task that `_find_task` found last, and its locality
+    _shuffle: BriefShuffle
+    # The task that `_find_task` found last
     _stage: StageState | None
     _index: int
-    _level: int
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._devices, self.offers = tracker, tracker.devices, tracker.offers
-        self._costs, self._shuffle = tracker.costs, Shuffle(tracker.offers, [])
-        self._stage, self._index, self._level = None, 0, 0
+        self._costs, self._shuffle = tracker.costs, BriefShuffle(tracker.offers)
+        self._stage, self._index = None, 0
 
     def allocate(
         self, stage: StageState, node: int, width: int, only: str | None = None
@@ -117,7 +116,7 @@ class Matcher:
     def pick(self, job: JobState, node: int, within: int) -> Match | None:
         """Return the job's nearest task that can start on the node. See `find`."""
         if self.find(job, node, within):
-            return _match(self._stage, self._index, node, self._level)
+            return self._match(self._stage, self._index, node)
         return None
 
     def found_task(self) -> Task:
@@ -136,22 +135,30 @@ class Matcher:
     def _find_task(self, job: JobState, node: int, within: int, slow_start: bool) -> bool:
         """Look among the stages whose parents have finished or, with `slow_start`, the others."""
         is_found: bool = False
+        best: int = 0
         stage: StageState
         for stage in job.ready:
             if (stage.unfinished_parents > 0) != slow_start:
                 continue
+            if is_found:
+                best = self._level(self._stage, self._index, node)
+                if best <= NODE or slow_start:
+                    break
             index = stage.pending.nearest(node, within)
-            if index < 0:
-                continue
-            level = self._costs.locality(stage, index, node)
-            if is_found and level >= self._level:
+            if index < 0 or (is_found and self._level(stage, index, node) >= best):
                 continue
             surely_fits = stage.simple and not slow_start and not self._costs.is_overlapped
             if surely_fits or self.fits(stage, index, node):
-                is_found, self._stage, self._index, self._level = True, stage, index, level
-                if level <= NODE or slow_start:
-                    break
+                is_found, self._stage, self._index = True, stage, index
         return is_found
+
+    def _level(self, stage: StageState | None, index: int, node: int) -> int:
+        assert stage is not None
+        return self._costs.locality(stage, index, node)
+
+    def _match(self, stage: StageState | None, index: int, node: int) -> Match:
+        locality = LOCALITIES[self._level(stage, index, node) + 1]
+        return _new_tuple(Match, (_task(stage, index), node, locality))
 
     def _has_work_for(self, job: JobState, node: int) -> bool:
         stage: StageState
@@ -210,13 +217,10 @@ class Matcher:
     ) -> Match | None:
         """Return the match on the least loaded of the first few nodes that the job can use."""
         devices, shuffle = self._devices, self._shuffle
-        # Packing a wide task reads the free nodes, so their list must stay in order meanwhile.
-        is_read = positions is devices.free_nodes.positions and not job.is_simple
-        shuffle.borrow(positions[:] if is_read else positions)
+        shuffle.begin(positions)
         stage: StageState | None = None
         index: int = 0
         best_node: int = 0
-        level: int = 0
         best_share: float = 0.0
         seen: int = 0
         while seen < _CANDIDATES and best_share < 1.0:
@@ -225,13 +229,10 @@ class Matcher:
                 break
             if self._find_task(job, node, within, slow_start):
                 seen += 1
-                free: float = devices.free_on[node]
-                slots: float = devices.slots[node]
-                if free / slots > best_share:
-                    stage, index, level = self._stage, self._index, self._level
-                    best_node, best_share = node, free / slots
-        shuffle.give_back()
-        return None if stage is None else _match(stage, index, best_node, level)
+                share: float = devices.free_on[node] / devices.slots[node]
+                if share > best_share:
+                    stage, index, best_node, best_share = self._stage, self._index, node, share
+        return None if stage is None else self._match(stage, index, best_node)
 
     def too_big(self, job: JobState, node: int) -> bool:
         """Return whether a ready task suits the node, but needs more than is free."""
@@ -258,7 +259,3 @@ def _task(stage: StageState | None, index: int) -> Task:
     task: Task = Task.__new__(Task)  # C calls `__init__` slowly
     task._stage, task._index = stage, index
     return task
-
-
-def _match(stage: StageState | None, index: int, node: int, level: int) -> Match:
-    return _new_tuple(Match, (_task(stage, index), node, LOCALITIES[level + 1]))

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+from array import array
 from heapq import heappop, heappush
 
-from mrsched.model.arrays import Ints, Word, ints
+from mrsched.model.arrays import Doubles, Ints, Word, doubles, ints
 from mrsched.model.cluster import NEVER_S, SAME_INSTANT_S, Cluster
 from mrsched.model.randomness import scalar_stream
 from mrsched.scheduler.devices import Devices
@@ -30,8 +31,7 @@ class Offers:
 
     def has(self, node: int) -> bool:
         """Return whether the node is on offer."""
-        free: int = self.devices.free_on[node]
-        return free > 0
+        return self.devices.free_on[node] > 0
 
     def begin(self, now: float) -> None:
         """Enter a new instant."""
@@ -77,45 +77,27 @@ class Shuffle:
     _positions: list[int]
     _left: int  # -1 until it begins
     _state: Word
-    _is_borrowed: bool
-    _swaps: Ints  # if so, the place that each entry was swapped with
 
     def __init__(self, offers: Offers, positions: list[int]) -> None:
-        self._offers, self._positions = offers, positions
-        self._left, self._state, self._is_borrowed = -1, 0, False
+        self._offers, self._positions, self._left, self._state = offers, positions, -1, 0
 
     def __iter__(self) -> Shuffle:
         return self
 
     def __next__(self) -> int:
         if self._left < 0:
-            self._begin(self._positions[:])
+            self.begin(self._positions[:])
         node = self.next_node()
         if node < 0:
             raise StopIteration
         return node
 
-    def _begin(self, positions: list[int]) -> None:
+    def begin(self, positions: list[int]) -> None:
         self._positions, self._left = positions, len(positions)
         self._state = self._offers.random_state() if self._left > 1 else 0
 
-    def borrow(self, positions: list[int]) -> None:
-        """Begin anew on this very list, which saves copying it. Call `give_back` afterwards."""
-        self._begin(positions)
-        if not self._is_borrowed:
-            self._is_borrowed, self._swaps = True, ints(len(self._offers.devices.up))
-
-    def give_back(self) -> None:
-        positions = self._positions
-        for last in range(self._left, len(positions)):
-            place: int = self._swaps[last]
-            position = positions[place]
-            positions[place] = positions[last]
-            positions[last] = position
-
     def next_node(self) -> int:
         """Return the next node, or -1 at the end."""
-        positions = self._positions
         while self._left > 0:
             count: Word = self._left
             # The upper 64 bits of the state times the count
@@ -124,14 +106,44 @@ class Shuffle:
             ) >> 32
             self._state = self._state * _MULTIPLIER + 1 & _MASK
             self._left -= 1
-            position = positions[place]
-            positions[place] = positions[self._left]
-            if self._is_borrowed:
-                positions[self._left], self._swaps[self._left] = position, place
-            node: int = self._offers.devices.heartbeat_order[position]
+            node: int = self._offers.devices.heartbeat_order[self._take(place)]
             if self._offers.has(node):
                 return node
         return -1
+
+    def _take(self, place: int) -> int:
+        """Return the position at that place, and put the last one that is left there."""
+        position: int = self._positions[place]
+        self._positions[place] = self._positions[self._left]
+        return position
+
+
+class BriefShuffle(Shuffle):
+    """Neither copies nor changes its list, so that must stay as it is until the next `begin`."""
+
+    _round: int
+    _moved_in: Doubles  # by place, the last round that moved a position there; 32 bits may not do
+    _moved: Ints  # and that position
+
+    def __init__(self, offers: Offers) -> None:
+        super().__init__(offers, [])
+        nodes = len(offers.devices.up)
+        self._round, self._moved_in, self._moved = 0, doubles(nodes), ints(nodes)
+
+    def begin(self, positions: list[int]) -> None:
+        Shuffle.begin(self, positions)
+        self._round += 1
+
+    def _at(self, place: int) -> int:
+        if self._moved_in[place] == self._round:
+            return self._moved[place]
+        return self._positions[place]
+
+    def _take(self, place: int) -> int:
+        position = self._at(place)
+        self._moved[place] = self._at(self._left)
+        self._moved_in[place] = self._round
+        return position
 
 
 class HeartbeatOffers(Offers):
@@ -139,8 +151,8 @@ class HeartbeatOffers(Offers):
 
     _period_s: float
     _limit: float
-    _phases_s: list[float]  # by position
-    _starts_left: list[float]  # by node
+    _phases_s: Doubles  # by position
+    _starts_left: Doubles  # by node
     _offered: dict[int, None]  # the nodes that have been offered at this instant
     _served_s: float
     _awaited_s: float
@@ -153,8 +165,8 @@ class HeartbeatOffers(Offers):
         self._period_s = cluster.heartbeat_s
         self._limit = cluster.starts_per_heartbeat or math.inf
         draw = scalar_stream(seed, "heartbeats").random
-        self._phases_s = sorted([draw() * self._period_s for _ in cluster.nodes])
-        self._starts_left, self._offered = [0.0] * len(cluster.nodes), {}
+        self._phases_s = array("d", sorted([draw() * self._period_s for _ in cluster.nodes]))
+        self._starts_left, self._offered = doubles(len(cluster.nodes)), {}
         self._served_s, self._awaited_s = -math.inf, math.inf
         self._slack_s, self._beating, self._booked = SAME_INSTANT_S, 0, []
 
@@ -163,8 +175,7 @@ class HeartbeatOffers(Offers):
         high = len(self._phases_s)
         while low < high:
             middle = (low + high) >> 1
-            phase_s: float = self._phases_s[middle]
-            if phase_s < from_phase_s:
+            if self._phases_s[middle] < from_phase_s:
                 low = middle + 1
             else:
                 high = middle
@@ -191,6 +202,7 @@ class HeartbeatOffers(Offers):
 
     def begin(self, now: float) -> None:
         self._now, self._starts = now, 0
+        node: int
         for node in self._offered:
             self._starts_left[node] = 0.0
         self._offered.clear()
@@ -227,8 +239,7 @@ class HeartbeatOffers(Offers):
         self._offer(node, self._starts_left[node] + 1)
 
     def has(self, node: int) -> bool:
-        left: float = self._starts_left[node]
-        return left > 0 and Offers.has(self, node)
+        return self._starts_left[node] > 0 and self.devices.free_on[node] > 0
 
     def positions(self) -> list[int]:
         return [self.devices.position_of[node] for node in self._offered if self.has(node)]
