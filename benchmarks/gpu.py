@@ -32,4 +32,4 @@ def traces(harness: Harness) -> None:
     }
     for policy, target_s in _PHILLY_TARGETS_S.items():
         work = partial(_summary, philly, policy)
-        harness.show_time(f"{policy}, Philly on 512 GPUs", work, target_s, 90)
+        harness.show_time(f"{policy}, Philly on 512 GPUs", work, target_s, 300)

@@ -14,6 +14,7 @@ from mrsched.report.caveats import not_comparable, provenance
 from mrsched.report.display import Display
 from mrsched.report.markup import latex_text
 from mrsched.report.metrics import best_of, metric_of
+from mrsched.report.selection import varying_and_fixed
 from mrsched.report.tables import mean_text
 from mrsched.results.comparison import point_keys, points, require_metric
 from mrsched.results.intervals import interval, paired
@@ -72,9 +73,7 @@ class PaperTable:
         self.best = best_of(metric, best)
         self._names = display.policies(summary["policy"].unique())
         self._left_out = not_comparable(summary, metric)
-        keys = point_keys(summary)
-        self._keys = [key for key in keys if summary[key].nunique(dropna=False) > 1]
-        self._fixed = {key: summary[key].iloc[0] for key in keys if key not in self._keys}
+        self._keys, self._fixed = varying_and_fixed(summary, point_keys(summary))
         self._columns = [self._column(summary.iloc[rows]) for rows in points(summary, self._keys)]
 
     def _column(self, runs: pd.DataFrame) -> _Column:

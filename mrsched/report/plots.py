@@ -17,6 +17,7 @@ from mrsched.report import canvas
 from mrsched.report.caveats import provenance
 from mrsched.report.display import Display
 from mrsched.report.plot_kinds import Bars, Cdf, Lines, Panel, Room
+from mrsched.report.selection import varying_and_fixed
 from mrsched.report.wrapping import height_in, wrapped
 from mrsched.results.comparison import PART_KEYS, point_keys, points
 from mrsched.results.tables import ResultTables
@@ -76,8 +77,7 @@ class Plot:
         self._along = _along(summary, kind, x)
         summary = summary.dropna(subset=self._along) if self._along else summary
         keys = [key for key in point_keys(summary) if key != self._along]
-        self._keys = [key for key in keys if summary[key].nunique(dropna=False) > 1]
-        self._fixed = {key: summary[key].iloc[0] for key in keys if key not in self._keys}
+        self._keys, self._fixed = varying_and_fixed(summary, keys)
         self._points = [summary.iloc[rows] for rows in points(summary, self._keys)]
         self._display = display.coloured(results.summary["policy"], summary["policy"])
         self.caption = ""  # these two are known once it is drawn

@@ -76,6 +76,12 @@ def display_names(summary: pd.DataFrame, pairs: Sequence[str]) -> dict[str, str]
     return names
 
 
+def varying_and_fixed(runs: pd.DataFrame, keys: Sequence[str]) -> tuple[list[str], dict[str, Any]]:
+    """Return the keys that tell these runs apart, and the one value of each other key."""
+    varying = [key for key in keys if runs[key].nunique(dropna=False) > 1]
+    return varying, {key: runs[key].iloc[0] for key in keys if key not in varying}
+
+
 def parts(summary: pd.DataFrame) -> list[pd.DataFrame]:
     """Return the runs of each scenario."""
     return [summary.iloc[rows] for rows in part_rows(summary)]

@@ -12,29 +12,29 @@ class _Instant:
     """What is known of the devices and the tasks' costs while one instant's tasks are given out."""
 
     def __init__(self, devices: DeviceList) -> None:
-        self._devices, self.idle = devices, devices.idle()
+        self.devices, self.idle = devices, devices.idle()
         self._drained_s: list[float] = []
         self._costs: dict[object, dict[int, tuple[float, float]]] = {}
 
     def drained_s(self) -> list[float]:
         """Return a copy of the times at which the devices will be free."""
         if not self._drained_s:
-            self._drained_s = list(map(self._devices.drained_s, range(len(self._devices))))
+            self._drained_s = list(map(self.devices.drained_s, range(len(self.devices))))
         return self._drained_s[:]
 
     def costs(self, task: Task) -> dict[int, tuple[float, float]]:
         alike = task if task.replicas else (task.stage, task.remaining_s)
         if alike not in self._costs:
-            self._costs[alike] = self._devices.costs(task)
+            self._costs[alike] = self.devices.costs(task)
         return self._costs[alike]
 
     def give(self, task: Task, device: int, usable: set[int]) -> Iterator[Action]:
         """Yield the action that gives the task its device, and note what that took."""
         before = set(usable)
-        yield self._devices.assign(task, device, usable)
+        yield self.devices.assign(task, device, usable)
         for taken in before - usable:
             self.idle.remove(taken)
-            self._drained_s[taken] = self._devices.drained_s(taken)
+            self._drained_s[taken] = self.devices.drained_s(taken)
 
 
 def _first_on_idle(
@@ -74,7 +74,7 @@ class Eft(Placement):
             return
         now = _Instant(devices)
         while view.waiting_count and (usable := set(now.idle)):
-            if not (found := self._next(order.jobs(view), order.blocking, devices, now, usable)):
+            if not (found := self._next(view, order, now, usable)):
                 return
             yield from now.give(*found, usable)
 
@@ -83,16 +83,11 @@ class Eft(Placement):
             yield "it runs elastic tasks at the width that they ask for"
 
     def _next(
-        self,
-        jobs: Iterable[Job],
-        blocking: bool,
-        devices: DeviceList,
-        now: _Instant,
-        idle: set[int],
+        self, view: View, order: Order, now: _Instant, idle: set[int]
     ) -> tuple[Task, int] | None:
         """Return the next task and its device. What a blocked task holds back leaves `idle`."""
-        free_s = now.drained_s()
-        for job in jobs:
+        devices, free_s = now.devices, now.drained_s()
+        for job in order.jobs(view):
             for stage in self._by_rank(devices, job):
                 if idle.isdisjoint(devices.eligible(stage)):
                     continue
@@ -102,7 +97,7 @@ class Eft(Placement):
                 elif candidates := devices.available(task := next(stage.waiting_tasks()), idle):
                     costs = now.costs(task)
                     return task, min(candidates, key=lambda device: costs[device][1])
-                elif blocking and not devices.with_room(stage, idle):
+                elif order.blocking and not devices.with_room(stage, idle):
                     idle.difference_update(devices.eligible(stage))
         return None
 
