@@ -143,7 +143,7 @@ class OrderedJobs:
         return self
 
     def __next__(self) -> Job:
-        job = self.next_job()
+        job = self._next()
         if job is None:
             raise StopIteration
         return job
@@ -151,7 +151,7 @@ class OrderedJobs:
     def __del__(self) -> None:
         self._close()
 
-    def next_job(self) -> Job | None:
+    def _next(self) -> Job | None:
         if self._order is None:
             return None
         if self._ranked is None:

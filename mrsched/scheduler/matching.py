@@ -71,11 +71,11 @@ class Matcher:
         devices = self._devices
         if width > max([devices.totals[one].free for one in ([kind] if kind else devices.totals)]):
             return None
-        positions, ranks = self.offers.positions()[:], []
+        positions, ranks = self.offers.positions(), []
         for place in range(len(positions)):
             spare: int = devices.free_on[devices.heartbeat_order[positions[place]]] - width
             misfit = spare if spare >= 0 else devices.free_in_all - spare
-            ranks.append(misfit * len(positions) + place)
+            ranks.append(misfit * len(positions) + place)  # as (misfit, place), but quicker
         heapify(ranks)
         while ranks:
             node: int = devices.heartbeat_order[positions[heappop(ranks) % len(positions)]]

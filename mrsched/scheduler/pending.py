@@ -19,7 +19,6 @@ class TaskStacks:
     """
 
     slots: int
-    _own_slots: int  # all of them if each key can have its own, and else none
     _table: Ints
     _links: Ints  # for each entry, its task and the entry below it
     _entries: int
@@ -27,14 +26,11 @@ class TaskStacks:
     def __init__(self, keys: int, entries: int) -> None:
         """Keys run from 0 to `keys`, and at most `entries` of them are used."""
         self.slots = 1 << min(keys + 1, 2 * entries).bit_length()
-        self._own_slots = self.slots if self.slots > keys else 0
         self._table = ints(_FIELDS * self.slots)
         self._links, self._entries = ints(2 * entries + 2), 0
 
     def _slot(self, key: int) -> int:
         """Return where the key's fields begin, or where they would."""
-        if 0 <= key < self._own_slots:
-            return _FIELDS * key
         slot = key & (self.slots - 1)
         while self._table[_FIELDS * slot] and self._table[_FIELDS * slot] != key + 1:
             slot = (slot + 1) & (self.slots - 1)

@@ -162,7 +162,7 @@ class ActionValidator:
         own = {(node, kind): count for node, kind, count in held}
         for node, kind, count in allocation:
             self._check_kind(stage, node, kind)
-            free = self._devices.free(node, kind) + (own.get((node, kind), 0) if own else 0)
+            free = self._devices.free(node, kind) + own.get((node, kind), 0)
             if not 0 < count <= free:
                 raise IllegalActionError(f"{self._name(node)} has {free} {kind} free, not {count}")
         if stage.unfinished_parents and not self._tracker.ramp_up.admits(stage, allocation):

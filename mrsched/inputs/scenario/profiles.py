@@ -1,10 +1,9 @@
 """The `[profiles]` table: scaling and power for training jobs."""
 
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import fields, replace
-from operator import attrgetter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from statistics import fmean
-from typing import Annotated, Self, TypeVar
+from typing import Annotated, Self
 
 import numpy as np
 from pydantic import Field, model_validator
@@ -23,8 +22,6 @@ from mrsched.model.garbage import rare_collections
 from mrsched.model.profile import RIGID, Profile, between
 from mrsched.model.randomness import stream
 from mrsched.model.workload import MOST_PRESET, JobSpec, StageSpec, Workload, at_efficient_width
-
-_Spec = TypeVar("_Spec", JobSpec, StageSpec)
 
 
 class ProfileSettings(TableSettings):
@@ -78,10 +75,10 @@ class ProfileSettings(TableSettings):
                     profile = adjusted[id(profile)]
                 for_gpus = bool(choices or stage.profile)
                 if self.efficient_widths and for_gpus:
-                    stage = _preset(_with_profile(stage, profile), cluster)
+                    stage = _preset(replace(stage, profile=profile), cluster)
                 stages.append(stage := _profiled(stage, profile, cluster, for_gpus))
                 same = same and stage is given
-            jobs.append(job if same else _with_stages(job, stages))
+            jobs.append(job if same else replace(job, stages=stages))
         if drawn:
             context.note(
                 f"{drawn:,} stages name no known model, and have a profile drawn at random"
@@ -131,22 +128,6 @@ class ProfileSettings(TableSettings):
 _DEFAULTS = ProfileSettings()
 
 
-def _replacer(kind: type[_Spec], name: str) -> Callable[[_Spec, object], _Spec]:
-    """Return `dataclasses.replace` for one field. It takes half the time."""
-    names = [field.name for field in fields(kind)]
-    values_of, place = attrgetter(*names), names.index(name)
-
-    def replaced(spec: _Spec, value: object) -> _Spec:
-        values = list(values_of(spec))
-        values[place] = value
-        return kind(*values)
-
-    return replaced
-
-
-_with_profile, _with_stages = _replacer(StageSpec, "profile"), _replacer(JobSpec, "stages")
-
-
 def _is_training(job: JobSpec) -> bool:
     return any(stage.profile for stage in job.stages)
 
@@ -182,7 +163,7 @@ def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bo
                 stretch = fmean(1 / speed for speed in speeds.values())
                 told_s = [each_s * stretch for each_s in told_s]
             return replace(stage, work_s=table, profile=profile, estimate_s=told_s)
-    return stage if profile is (stage.profile or RIGID) else _with_profile(stage, profile)
+    return stage if profile is (stage.profile or RIGID) else replace(stage, profile=profile)
 
 
 def _note_unmeasured_kinds(jobs: Sequence[JobSpec], cluster: Cluster, context: Context) -> None:

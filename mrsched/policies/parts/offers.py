@@ -55,7 +55,7 @@ class OfferRound:
     _nodes: Iterator[int]
     _node: Any  # the one that a task has just started on, or None
     _has_jobs: bool  # whether the order had any when it was last asked
-    # With the default answer it asks the matcher itself, which saves a third of the time.
+    # With the default answer it asks the matcher itself, which spares a Match for each task.
     _matcher: Matcher | None
 
     def __init__(self, placement: OfferPlacement, view: AnyView, order: Order) -> None:

@@ -1,5 +1,6 @@
 """The times at which each device is free in a plan, and the search for a task's best gap."""
 
+from array import array
 from collections.abc import Iterable, Mapping, Sequence
 
 from mrsched.model.arrays import Doubles, Ints, doubles, ints
@@ -61,10 +62,7 @@ class Inputs:
     read_s: Doubles
 
     def __init__(self, ready_s: Sequence[float], read_s: Sequence[float]) -> None:
-        self.ready_s, self.read_s = doubles(len(ready_s)), doubles(len(read_s))
-        node: int
-        for node in range(len(ready_s)):
-            self.ready_s[node], self.read_s[node] = ready_s[node], read_s[node]
+        self.ready_s, self.read_s = array("d", ready_s), array("d", read_s)
 
     def on(self, node: int) -> tuple[float, float]:
         return self.ready_s[node], self.read_s[node]
@@ -77,6 +75,7 @@ class Inputs:
         Each has `piece` bytes for the task.
         """
         is_overlapped: bool = cluster.network == "overlapped"
+        # As `cluster.transfer_s` has them, which is too slow to call for each pair of nodes
         near_s: float = 1 / (MB * cluster.bandwidth_mb_s)
         far_s: float = 1 / (MB * cluster.cross_rack_mb_s)
         rack_of = cluster.rack_of

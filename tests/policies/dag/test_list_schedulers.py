@@ -4,6 +4,7 @@ from pathlib import Path
 
 import pytest
 
+from mrsched.policies.parts.timetable import Gaps
 from tests.helpers import checked, job, public_file, scenario_of, stage
 
 CASES = Path(__file__).parent / "cases"
@@ -59,6 +60,16 @@ def test_heft_inserts_a_task_into_a_gap_that_it_fits(filler_s, start_s):
     table = timetable("heft", cluster(node(), node("gpu")), work)
     assert table["b"] == ("n1", 6, 16)
     assert table["filler"] == ("n1", start_s, start_s + filler_s)
+
+
+def test_gaps_split_and_close():
+    gaps = Gaps(1)
+    gaps.take(4, 6)
+    gaps.take(8, 9)
+    assert [gaps.earliest_s(0, length_s) for length_s in (3, 3.5)] == [1, 9]
+    assert [gaps.earliest_s(ready_s, 2) for ready_s in (2, 3, 6.5)] == [2, 6, 9]
+    gaps.take(6, 8)
+    assert gaps.earliest_s(3, 2) == 9
 
 
 def test_peft_looks_ahead_where_heft_is_greedy():
