@@ -40,7 +40,7 @@ def _check_devices(tracker, attempts):
         free_of.update(free)
     assert Counter({kind: total.free for kind, total in devices.totals.items()}) == free_of
     assert devices.free_in_all == free_of.total()
-    assert devices.free_nodes.positions == _positions(devices, range(len(devices.up)))
+    assert devices.free_positions() == _positions(devices, range(len(devices.up)))
     assert not any(devices.up[node] for node in tracker.gone)
 
 
@@ -56,8 +56,8 @@ def _check_disks(tracker, attempts):
 def _check_device_queues(tracker, attempts):
     """Returns the queued tasks."""
     queues = [queue for on_node in tracker.device_queues.values() for queue in on_node.values()]
-    holders = {device: attempt for attempt in attempts for device in attempt.devices}
-    assert len(holders) == sum(len(attempt.devices) for attempt in attempts)
+    holders = {device: attempt for attempt in attempts for device in attempt.devices or ()}
+    assert len(holders) == sum(len(attempt.devices or ()) for attempt in attempts)
     assert {queue.device: queue.attempt for queue in queues if queue.attempt} == holders
     assert all(tracker.devices.up[queue.device.node] for queue in queues if queue.tasks)
     return Counter((one.stage, one.task) for queue in queues for one in queue.tasks)

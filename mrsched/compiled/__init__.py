@@ -16,19 +16,22 @@ from types import ModuleType
 
 # In these, classes become C structures, and the annotations say what they hold.
 TYPED = (
-    "model.attempt_log", "model.records", "model.replicas",
-    "scheduler.arrivals", "scheduler.costs", "scheduler.decider",
+    "model.attempt_log", "model.id_table", "model.placement", "model.records", "model.replicas",
+    "model.seeding",
+    "scheduler.arrivals", "scheduler.attempt", "scheduler.costs", "scheduler.decider",
     "scheduler.device_queue", "scheduler.devices", "scheduler.engine", "scheduler.handles",
     "scheduler.job_index", "scheduler.matching", "scheduler.messages", "scheduler.offers",
-    "scheduler.pending", "scheduler.ramp_up", "scheduler.state", "scheduler.timers",
-    "scheduler.tracker", "scheduler.validator", "scheduler.view",
+    "scheduler.outputs", "scheduler.pending", "scheduler.ramp_up", "scheduler.state",
+    "scheduler.streams", "scheduler.timers", "scheduler.tracker", "scheduler.validator",
+    "scheduler.view", "scheduler.heartbeats",
     "backends.simulator.backend", "backends.simulator.events",
-    "policies.parts.offers", "policies.parts.timetable",
+    "policies.parts.offer_board", "policies.parts.offer_rule", "policies.parts.offers",
+    "policies.parts.nearest",
+    "policies.parts.locality_clock", "policies.parts.timetable", "policies.mapreduce.delay",
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.
 PLAIN = (
-    "scheduler.policy", "policies.parts.locality_clock",
-    "policies.mapreduce.delay", "policies.mapreduce.orders",
+    "scheduler.policy", "policies.mapreduce.orders",
     "policies.queues.order", "policies.mdps.offers", "policies.mdps.placement",
     "policies.mdps.state", "policies.mdps.disks",
 )  # fmt: skip

@@ -13,13 +13,17 @@ from pathlib import Path
 
 from mrsched import compiled
 from mrsched.compiled.declarations import Declarations
+from mrsched.compiled.rewrites import rewritten
 
 # Fusing a multiplication with an addition would round differently from Python.
-C_FLAGS = ["-O2", "-g0", "-fno-plt", "-ffp-contract=off", "-w"]
+C_FLAGS = ["-O2", "-finline-limit=1000", "-g0", "-fno-plt", "-ffp-contract=off", "-w"]
 # Every index and every reference is checked, so no policy can crash the interpreter.
 _DIRECTIVES = "annotation_typing=False,nonecheck=True,auto_pickle=False"
 # The check of an index also refuses an array that was never set, since its length is 0.
 _TYPED_DIRECTIVES = "infer_types=True,initializedcheck=False"
+# A policy holds these modules' objects, so they can be copied and inspected as Python's own can.
+_HELD = ("policies.parts.locality_clock", "policies.parts.offer_rule", "policies.mapreduce.delay")
+_HELD_DIRECTIVES = "auto_pickle=True,embedsignature=True,embedsignature.format=clinic"
 
 MakeLibrary = Callable[[Path, Path], None]  # compiles a C file into an extension module
 
@@ -40,12 +44,14 @@ def _lay_out(work: Path) -> None:
     texts = {name: compiled.source_of(name).read_text("utf-8") for name in compiled.MODULES}
     trees = {f"mrsched.{name}": ast.parse(texts[name]) for name in compiled.TYPED}
     _update(work / _path(compiled.SHARED, ".py").with_name("__init__.py"), "")
+    for name in compiled.TYPED:
+        declared = Declarations(f"mrsched.{name}", trees)
+        _update(work / _path(name, ".pxd"), declared.text())
+        texts[name] = rewritten(texts[name], declared)
     for name, text in texts.items():
         for package in _path(name, ".py").parents[:-1]:
             _update(work / package / "__init__.py", "")
         _update(work / _path(name, ".py"), text)
-    for name in compiled.TYPED:
-        _update(work / _path(name, ".pxd"), Declarations(f"mrsched.{name}", trees).text())
 
 
 def _declarations_for(name: str, work: Path) -> list[Path]:
@@ -69,6 +75,7 @@ def _make(name: str, work: Path, make_library: MakeLibrary) -> Path:
     else:
         words = [f"--shared=mrsched.{compiled.SHARED}", str(_path(name, ".py"))]
     words += ["-X", _TYPED_DIRECTIVES] if name in compiled.TYPED else []
+    words += ["-X", _HELD_DIRECTIVES] if name in _HELD else []
     command = [sys.executable, "-m", "cython", "-3", "-X", _DIRECTIVES, *words]
     done = subprocess.run(command, cwd=work, stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode:  # its warnings are about the code that it writes itself

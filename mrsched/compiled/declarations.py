@@ -9,16 +9,22 @@ from importlib import import_module
 
 _C_TYPES = {
     "int": "Py_ssize_t", "float": "double", "bool": "bint", "Word": "unsigned long long",
-    "Ints": "int[::1]", "Doubles": "double[::1]",
+    "Ints": "int[::1]", "Longs": "long long[::1]", "Doubles": "double[::1]",
+}  # fmt: skip
+_ERROR_VALUES = {
+    "Py_ssize_t": " except? -7", "double": " except? -7", "bint": " except -1",
+    "unsigned long long": " except? 7",
 }  # fmt: skip
 _CONTAINERS = ("list", "dict", "set", "bytearray")
-# The others are final, so that C can call their methods directly. The first five are public.
+# The others are final, so that C can call their methods directly. The first seven are public.
 _SUBCLASSED = (
-    "View", "Job", "Stage", "Task", "Running",
-    "_Handle", "Decider", "Engine", "Tracker", "Offers", "Shuffle", "Simulator",
+    "View", "Job", "Stage", "Task", "Running", "LocalityClock", "OfferRule",
+    "_Handle", "Decider", "Engine", "Tracker", "Offers", "Shuffle", "Backend", "ActionStream",
 )  # fmt: skip
 # These can be imported while building, as they need only the standard library.
 _CONSTANTS = ("mrsched.model.cluster", "mrsched.scheduler.status")
+_SHARED_FUNCTIONS = ("board_of",)  # that C calls directly from other modules
+_PUBLIC = ("mrsched", "mrsched.toolkit")
 _CLOSURES = (ast.Yield, ast.YieldFrom, ast.Lambda, ast.GeneratorExp, ast.FunctionDef)
 
 
@@ -39,6 +45,10 @@ def _is_final(node: ast.ClassDef) -> bool:
     return node.name not in _SUBCLASSED and not node.bases
 
 
+def _is_frozen(node: ast.ClassDef) -> bool:
+    return any("frozen=True" in ast.unparse(one) for one in node.decorator_list)
+
+
 class Declarations:
     """Those of one module. `trees` are all the typed modules, by name."""
 
@@ -47,20 +57,30 @@ class Declarations:
         self._imports = {
             alias.name: node.module
             for node in ast.walk(self._tree)
-            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("mrsched.")
+            if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("mrsched")
             for alias in node.names
         }
         self._own = {name: node for name, (home, node) in self._all.items() if home == module}
+        republished = [name for name in self._all if self._imports.get(name) in _PUBLIC]
         self._foreign = [n for n, (home, _) in self._all.items() if self._imports.get(n) == home]
+        self._foreign += republished
+        self._functions = [name for name in _SHARED_FUNCTIONS if name in self._imports]
+        self.renamed = self._functions + republished
+        self.messages = [name for name in self._foreign if _is_frozen(self._all[name][1])]
 
     def text(self) -> str:
         lines = ["cimport cython"]
-        lines += [f"from {self._imports[name]} cimport {name}" for name in self._foreign]
+        lines += [f"from {self._all[name][0]} cimport {name}" for name in self._foreign]
+        lines += [f"from {self._imports[name]} cimport {name}" for name in self._functions]
         lines += [f"cdef class {name}" for name, node in self._own.items() if not node.bases]
         lines += self._constants()
+        for name in self.messages:
+            lines += self._constructor(self._all[name][1])
         for node in self._tree.body:
             if isinstance(node, ast.FunctionDef) and node.name.startswith("_"):
                 lines += self._function(node, "cdef")
+            elif isinstance(node, ast.FunctionDef) and node.name in _SHARED_FUNCTIONS:
+                lines += self._function(node, "cpdef")
         for node in self._own.values():
             lines += ["@cython.final"] * _is_final(node)
             lines.append(
@@ -80,6 +100,11 @@ class Declarations:
         name = annotation.id if isinstance(annotation, ast.Name) else ""
         return name if name in (*_CONTAINERS, *self._own, *self._foreign) else "object"
 
+    def _parameter_type(self, annotation: ast.expr | None) -> str:
+        """A user may hand a policy's parts a stand-in for the view or a job, so those stay open."""
+        kind = self._type(annotation)
+        return "object" if kind in ("View", "Job") and ".policies." in self._module else kind
+
     def _constants(self) -> Iterator[str]:
         """Declare those that no other module imports from this one."""
         for name, home in self._imports.items():
@@ -91,15 +116,24 @@ class Declarations:
             if isinstance(node, ast.AnnAssign) and ast.unparse(node.target).startswith("_"):
                 yield f"cdef {self._type(node.annotation)} {ast.unparse(node.target)}"
 
+    def _constructor(self, node: ast.ClassDef) -> Iterator[str]:
+        """Define a function that makes a message, without boxing each number as its class would."""
+        fields = self._attributes(node)
+        parameters = ", ".join(f"{kind} {name}" for name, kind in fields.items())
+        yield f"cdef inline {node.name} _new_{node.name}({parameters}):"
+        yield f"    cdef {node.name} made = {node.name}.__new__({node.name})"
+        yield from (f"    made.{name} = {name}" for name in fields)
+        yield "    return made"
+
     def _attributes(self, node: ast.ClassDef) -> dict[str, str]:
         annotated = (one for one in node.body if isinstance(one, ast.AnnAssign))
         return {ast.unparse(one.target): self._type(one.annotation) for one in annotated}
 
     def _members(self, node: ast.ClassDef) -> Iterator[str]:
-        is_frozen = any("frozen=True" in ast.unparse(one) for one in node.decorator_list)
+        is_frozen = _is_frozen(node)
         for name, kind in self._attributes(node).items():
             is_array = kind.endswith("]")
-            is_hidden = name == "__weakref__" or (is_array and name.startswith("_"))
+            is_hidden = name.startswith("__") or (is_array and name.startswith("_"))
             access = "" if is_hidden else "readonly " if is_frozen or is_array else "public "
             yield f"cdef {access}{kind} {name}"
         self._require_declared(node)
@@ -135,7 +169,10 @@ class Declarations:
         parameters = (
             "self"
             if one.arg == "self"
-            else f"{self._type(one.annotation)} {one.arg}{'=*' * (place >= required)}"
+            else f"{self._parameter_type(one.annotation)} {one.arg}{'=*' * (place >= required)}"
             for place, one in enumerate(arguments.args)
         )
-        yield f"{keyword} {self._type(node.returns)} {node.name}({', '.join(parameters)})"
+        returns = self._type(node.returns)
+        # Without a value that signals an error, each call would have to ask the interpreter.
+        clause = _ERROR_VALUES.get(returns, "")
+        yield f"{keyword} {returns} {node.name}({', '.join(parameters)}){clause}"

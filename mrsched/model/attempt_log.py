@@ -30,13 +30,17 @@ class AttemptLog:
     """Reads as a sequence of rows. Neighbouring rows with the same texts share them."""
 
     texts: list[tuple[str, str, str, Outcome]]
+    _job: str | None  # these four repeat the last of them
+    _stage: str | None
+    _device: str | None
+    _outcome: Outcome | None
     _wholes: Ints
     _reals: Doubles
     _rows: int  # in those two arrays
     _full: list[tuple[Any, Any]]  # the earlier pairs of arrays
 
     def __init__(self, rows: Iterable[AttemptRow] = ()) -> None:
-        self.texts, self._full = [], []
+        self.clear()
         self._begin_chunk()
         for row in rows:
             self.add(*row)
@@ -46,8 +50,9 @@ class AttemptLog:
         start_s: float, finish_s: float, overhead_s: float, power_w: float, locality: int,
         outcome: Outcome,
     ) -> None:  # fmt: skip
-        last = self.texts[-1] if self.texts else (None, None, None, None)
-        if not (last[0] is job and last[1] is stage and last[2] is device and last[3] is outcome):
+        is_alike: bool = job is self._job and stage is self._stage and device is self._device
+        if not (is_alike and outcome is self._outcome):
+            self._job, self._stage, self._device, self._outcome = job, stage, device, outcome
             self.texts.append((job, stage, device, outcome))
         if self._rows == _CHUNK_ROWS:
             self._full.append((np.asarray(self._wholes), np.asarray(self._reals)))
@@ -72,6 +77,7 @@ class AttemptLog:
 
     def clear(self) -> None:
         self.texts, self._full, self._rows = [], [], 0
+        self._job = self._stage = self._device = self._outcome = None
 
     def numbers(self) -> dict[str, NDArray[Any]]:
         """Return a copy of each numeric column. That named `texts` has places in `self.texts`."""

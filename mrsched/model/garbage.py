@@ -4,14 +4,12 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_NEW_OBJECTS_PER_COLLECTION = 50_000
-
 
 @contextmanager
-def rare_collections() -> Iterator[None]:
+def rare_collections(new_objects: int = 50_000) -> Iterator[None]:
     """Collect garbage rarely. At its default pace the collector keeps scanning live tasks."""
     young, *older = gc.get_threshold()
-    gc.set_threshold(young and max(young, _NEW_OBJECTS_PER_COLLECTION), *older)
+    gc.set_threshold(young and new_objects, *older)
     try:
         yield
     finally:

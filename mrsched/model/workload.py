@@ -9,6 +9,7 @@ from typing import Any, Literal, NamedTuple
 
 from mrsched.errors import suggest
 from mrsched.model.executors import ExecutorRules, ExecutorSize
+from mrsched.model.per_block import PerBlock
 from mrsched.model.profile import Profile
 from mrsched.model.queues import PoolOrder
 
@@ -49,13 +50,15 @@ class StageSpec:
     def work_by_kind(self) -> Mapping[str, float] | None:
         """The work on each device kind, in proportion, or None if any kind will do."""
         work = self.work_s
-        if isinstance(work, (int, float, Sequence)):
+        if type(work) is PerBlock or isinstance(work, (int, float, Sequence)):
             return None if self.kinds is None else dict.fromkeys(self.kinds, 1.0)
         return work
 
     def task_work_s(self) -> list[float]:
         """Return each task's work. A table counts as the mean over its kinds."""
         work = self.work_s
+        if type(work) is PerBlock:
+            return work.listed()
         if isinstance(work, (int, float)):
             return [work] * self.tasks
         if isinstance(work, Sequence):
@@ -75,6 +78,8 @@ class StageSpec:
 
     def task_bytes(self) -> list[int]:
         size = self.input_bytes
+        if type(size) is PerBlock:
+            return size.listed()
         return [size] * self.tasks if isinstance(size, int) else list(size)
 
 

@@ -41,7 +41,7 @@ class ContainerTracker(Tracker):
             for attempt in job.attempts():
                 self._end(attempt, "done")
                 self.finished.append(attempt)
-            self._unassign(lambda _, stage: stage.job is job)
+            self.unassign(lambda _, stage: stage.job is job)
             self._retire(job, None)
 
     def _set_wanted(self, stage: StageState, count: int) -> None:

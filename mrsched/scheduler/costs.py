@@ -4,9 +4,11 @@ import math
 from collections.abc import Sequence
 
 from mrsched.model.cluster import MB, NODE, NONE, RACK, REMOTE, Cluster
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.messages import Fetch
-from mrsched.scheduler.state import Attempt, Outputs, StageState
+from mrsched.scheduler.outputs import Outputs
+from mrsched.scheduler.state import StageState
 
 
 class CostModel:
@@ -64,8 +66,8 @@ class CostModel:
         for parent, size in stage.parents:
             if size:
                 piece_mb = size / (parent.tasks * stage.tasks * MB)
-                on_node: Outputs | None = parent.outputs_by_node.get(node)
-                on_rack: Outputs | None = parent.outputs_by_rack.get(self._devices.rack_of[node])
+                on_node: Outputs | None = parent.outputs.by_node.get(node)
+                on_rack: Outputs | None = parent.outputs.by_rack.get(self._devices.rack_of[node])
                 here: int = 0 if on_node is None else on_node.tasks
                 in_rack: int = 0 if on_rack is None else on_rack.tasks
                 total_s += piece_mb * (in_rack - here) / self._in_rack_mb_s
@@ -77,7 +79,7 @@ class CostModel:
         stage, outputs_mb = attempt.stage, []
         for parent, size in stage.parents:
             piece_mb = size / (parent.tasks * stage.tasks * MB)
-            for node, outputs in parent.outputs_by_node.items():
+            for node, outputs in parent.outputs.by_node.items():
                 if node != attempt.node:
                     outputs_mb.append((node, piece_mb * outputs.tasks))
         fetches_block = attempt.locality > NODE and not attempt.stream
@@ -102,7 +104,7 @@ class CostModel:
         outputs: Outputs
         for parent, size in stage.parents:
             piece = size / (parent.tasks * stage.tasks)
-            for source, outputs in parent.outputs_by_node.items():
+            for source, outputs in parent.outputs.by_node.items():
                 arrives_s = outputs.last_s
                 if source != node:
                     is_near: bool = devices.rack_of[source] == devices.rack_of[node]
@@ -116,7 +118,7 @@ class CostModel:
         """Return every later time that `data_ready_s` can give for a task of the stage."""
         now, submit_s, racks = stage.job.clock.now, stage.job.spec.submit_s, self._cluster.racks
         # The other nodes of a rack all get the parents' output at the same time.
-        sources = {node for parent, _ in stage.parents for node in parent.outputs_by_node}
+        sources = {node for parent, _ in stage.parents for node in parent.outputs.by_node}
         others = [next((n for n in rack if n not in sources), rack[0]) for rack in racks if rack]
         times_s = {self._outputs_ready_s(stage, node, now) for node in (*sources, *others)}
         if stage.replicas is not None and not self._has_disks:
@@ -159,12 +161,13 @@ class CostModel:
 
     def set_rate_and_power(self, attempt: Attempt) -> None:
         """Set an attempt's rate, which is that of its slowest part, and each part's watts."""
+        if attempt.stage.simple and attempt.cap_w is None:
+            attempt.rate, attempt.power_w = attempt.group.speed, attempt.group.busy_w
+        else:
+            self._set_by_profile(attempt)
+
+    def _set_by_profile(self, attempt: Attempt) -> None:
         stage = attempt.stage
-        if stage.simple and attempt.cap_w is None:
-            group = attempt.group
-            attempt.rate, attempt.watts = group.speed, group.single_watts
-            attempt.power_w = group.busy_w
-            return
         rate: float = math.inf
         profile, watts = stage.profile, []
         for node, kind, count in attempt.allocation:

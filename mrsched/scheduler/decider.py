@@ -8,7 +8,8 @@ from mrsched.errors import InputError, PolicyError
 from mrsched.model.records import Records
 from mrsched.scheduler.actions import Action, IllegalActionError
 from mrsched.scheduler.matching import Matcher
-from mrsched.scheduler.policy import Policy
+from mrsched.scheduler.policy import Composed, Policy
+from mrsched.scheduler.streams import ActionStream
 from mrsched.scheduler.tracker import Tracker
 from mrsched.scheduler.validator import ActionValidator
 from mrsched.scheduler.view import View
@@ -49,8 +50,13 @@ class Decider:
         self._take_turn()
         began_s: float = perf_counter()
         try:
-            for action in policy.decide(self.view) or ():
-                self.apply(action)
+            actions = policy.decide(self.view)
+            if isinstance(actions, ActionStream):
+                self._validator.is_direct = type(policy) is Composed
+                self._apply_all(actions)
+            else:
+                for action in actions or ():
+                    self.apply(action)
         except (PolicyError, MemoryError):
             raise
         except InputError as error:
@@ -60,6 +66,15 @@ class Decider:
         ended_s: float = perf_counter()
         self._tracker.records.decision_s += ended_s - began_s
         self._tracker.records.decisions += 1
+
+    def _apply_all(self, actions: ActionStream) -> None:
+        while True:
+            action = actions.next_action(self._validator)
+            self._actions += self._validator.starts
+            self._validator.starts = 0
+            if actions.is_over:
+                return
+            self.apply(action)
 
     def _take_turn(self) -> None:
         self._turns += 1

@@ -4,7 +4,8 @@ from collections import deque
 from typing import NamedTuple
 
 from mrsched.model.cluster import Device
-from mrsched.scheduler.state import Attempt, StageState
+from mrsched.scheduler.attempt import Attempt
+from mrsched.scheduler.state import StageState
 
 
 class QueuedTask(NamedTuple):

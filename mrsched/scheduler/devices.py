@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from array import array
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from itertools import pairwise
 
 from mrsched.model.arrays import Ints, ints
 from mrsched.model.cluster import Allocation, Cluster
 
 _FULL: int = 2  # the highest load level
-_CHANGES_KEPT: int = 512
+_LEVELS: int = 3
+_CHANGES_KEPT: int = 512  # a power of 2
 
 
 class NodeSet:
@@ -24,7 +25,7 @@ class NodeSet:
     def place_of(self, position: int) -> int:
         """Return the place of the first position that is not below this one."""
         low: int = 0
-        high = len(self.positions)
+        high = min(position, len(self.positions))  # as positions differ, none is below its place
         while low < high:
             middle = (low + high) >> 1
             found: int = self.positions[middle]
@@ -46,31 +47,35 @@ class NodeSet:
 class Loads:
     """Each node's load level, and how many nodes are at each, in the cluster and in each rack."""
 
-    of_node: list[int]
-    in_cluster: list[int]
-    in_rack: list[list[int]]
+    of_node: Ints
+    _counts: Ints  # of each level in each rack, and after the racks in the cluster
+    _racks: int
     _slots: Ints
     _rack_of: Ints
 
     def __init__(self, cluster: Cluster, free_on: list[int]) -> None:
         self._slots, self._rack_of = array("i", cluster.slots), array("i", cluster.rack_of)
-        self.of_node = [_FULL] * len(free_on)
-        self.in_cluster = [0] * _FULL + [len(free_on)]
-        self.in_rack = [[0] * _FULL + [len(members)] for members in cluster.racks]
+        self.of_node, self._racks = array("i", [_FULL]) * len(free_on), len(cluster.racks)
+        sizes = [*map(len, cluster.racks), len(free_on)]
+        self._counts = array("i", [count for size in sizes for count in [0] * _FULL + [size]])
         for node, free in enumerate(free_on):
             self.update(node, free)
 
     def update(self, node: int, free: int) -> None:
-        slots: int = self._slots[node]
         old: int = self.of_node[node]
-        new = _FULL * (slots - free) // slots
+        new: int = _FULL if not free else 2 * free <= self._slots[node]
         if old != new:
             self.of_node[node] = new
-            in_rack: list[int] = self.in_rack[self._rack_of[node]]
-            self.in_cluster[old] -= 1
-            self.in_cluster[new] += 1
-            in_rack[old] -= 1
-            in_rack[new] += 1
+            in_rack, in_all = _LEVELS * self._rack_of[node], _LEVELS * self._racks
+            self._counts[in_rack + old] -= 1
+            self._counts[in_rack + new] += 1
+            self._counts[in_all + old] -= 1
+            self._counts[in_all + new] += 1
+
+    def counts(self, rack: int | None) -> list[int]:
+        """Return the number of nodes at each level, in a rack or in the cluster."""
+        first: int = _LEVELS * (self._racks if rack is None else range(self._racks)[rack])
+        return [self._counts[first + level] for level in range(_LEVELS)]
 
 
 class KindTotal:
@@ -91,7 +96,6 @@ class DeviceGroup:
     speed: float
     busy_w: float
     single: Allocation  # one of them
-    single_watts: Sequence[float]
     total: KindTotal
     slower: DeviceGroup | None  # the node's next group, by speed
 
@@ -99,7 +103,7 @@ class DeviceGroup:
         self.node, self.kind, self.free, self.total = node, kind, 0, total
         self.slower = None
         self.speed, self.busy_w = cluster.nodes[node].speed[kind], cluster.kinds[kind].busy_w
-        self.single, self.single_watts = ((node, kind, 1),), (cluster.kinds[kind].busy_w,)
+        self.single = ((node, kind, 1),)
 
 
 class Devices:
@@ -120,9 +124,11 @@ class Devices:
     free_on: Ints
     free_in_all: int
     memory_mb: list[float]
-    free_nodes: NodeSet  # those with a free device
-    changes: int  # how often a node has entered or left that set
+    changes: int  # how often a node has become full, or stopped being full
     _changed: Ints  # a ring of the latest such nodes
+    _free_nodes: NodeSet  # those with a free device, after the first `_changes_applied` changes
+    _changes_applied: int
+    _all_positions: list[int]
     _cluster: Cluster
     _loads: Loads | None
 
@@ -145,7 +151,9 @@ class Devices:
             self.fastest.append(by_speed[0])
         self.free_on, self.free_in_all = ints(count), 0
         self.memory_mb = [node.memory_mb for node in cluster.nodes]
-        self.free_nodes, self.changes, self._changed = NodeSet(), 0, ints(_CHANGES_KEPT)
+        self.changes, self._changed = 0, ints(_CHANGES_KEPT)
+        self._free_nodes, self._changes_applied = NodeSet(), 0
+        self._all_positions = list(range(count))
         self._loads = None
 
     def loads(self) -> Loads:
@@ -174,11 +182,31 @@ class Devices:
         total: KindTotal | None = self.totals.get(kind)
         return 0 if total is None else total.free
 
+    def free_nodes(self) -> NodeSet:
+        """Return the nodes with a free device. Whole waves of tasks pass between two calls."""
+        missed, count = self.changes - self._changes_applied, len(self.free_on)
+        if missed > min(count >> 3, _CHANGES_KEPT):
+            positions: list[int] = []
+            for position in range(count):
+                if self.free_on[self.heartbeat_order[position]]:
+                    positions.append(self._all_positions[position])
+            self._free_nodes.positions = positions
+        else:
+            for change in range(self._changes_applied, self.changes):
+                node = self.changed_node(change)
+                self._free_nodes.set_member(self.position_of[node], self.free_on[node] > 0)
+        self._changes_applied = self.changes
+        return self._free_nodes
+
+    def free_positions(self) -> list[int]:
+        """Return the positions of those nodes. Callers must not change them."""
+        return self.free_nodes().positions
+
     def changed_node(self, change: int) -> int:
-        """Return the node of that change to `free_nodes`, or -1 if it is too long ago."""
+        """Return the node of that one of the `changes`, or -1 if it is too long ago."""
         if self.changes - change > _CHANGES_KEPT:
             return -1
-        return self._changed[change % _CHANGES_KEPT]
+        return self._changed[change & (_CHANGES_KEPT - 1)]
 
     def change(self, group: DeviceGroup, count: int, memory_mb: float) -> None:
         """Free `count` devices with `memory_mb` each, or take them if it is negative."""
@@ -192,11 +220,15 @@ class Devices:
         if memory_mb:
             self.memory_mb[node] += count * memory_mb
         if not before or not after:
-            self.free_nodes.set_member(self.position_of[node], after > 0)
-            self._changed[self.changes % _CHANGES_KEPT] = node
+            self._changed[self.changes & (_CHANGES_KEPT - 1)] = node
             self.changes += 1
         if self._loads is not None:
             self._loads.update(node, after)
+
+    def change_all(self, allocation: Allocation, sign: int, memory_mb: float) -> None:
+        """Free an allocation's devices or, if `sign` is -1, take them."""
+        for node, kind, count in allocation:
+            self.change(self.group(node, kind), sign * count, memory_mb)
 
     def set_up(self, node: int, up: bool) -> None:
         """Add an idle node's devices, or remove them."""
@@ -232,7 +264,7 @@ class Devices:
     def _packing_order(self, kind: str, first: int, own: dict[int, int]) -> Iterator[int]:
         yield first
         yield from [node for node in own if node != first]
-        others = [self.heartbeat_order[position] for position in self.free_nodes.positions]
+        others = [self.heartbeat_order[position] for position in self.free_positions()]
         yield from sorted(
             [node for node in others if node != first and node not in own],
             key=lambda node: -self.free(node, kind),

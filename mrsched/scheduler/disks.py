@@ -6,9 +6,10 @@ from typing import NamedTuple
 
 from mrsched.model.channels import Channels
 from mrsched.model.cluster import MB, Cluster
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.messages import Stream
-from mrsched.scheduler.state import Attempt, StageState
+from mrsched.scheduler.state import StageState
 
 _LEAST_WORK_S = 1e-6
 

@@ -8,11 +8,14 @@ from mrsched.model.records import Records
 from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec
 from mrsched.scheduler.arrivals import Arrivals
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.decider import Decider
 from mrsched.scheduler.messages import Backend, Event, Launch
 from mrsched.scheduler.policy import Policy
-from mrsched.scheduler.state import Attempt
 from mrsched.scheduler.tracker import Tracker
+
+# Ended jobs are cycles, which are cheapest to collect while they are in the processor's cache.
+_NEW_OBJECTS_PER_COLLECTION: int = 3000
 
 
 class Engine(Decider):
@@ -37,7 +40,7 @@ class Engine(Decider):
     ) -> Records:
         """Run to the end. `on_finish` is told how many tasks finished, after `every` of them."""
         untold: int = 0
-        with rare_collections():
+        with rare_collections(_NEW_OBJECTS_PER_COLLECTION):
             while self.advance():
                 self.decide(policy)
                 untold += len(self._tracker.finished)
@@ -73,8 +76,8 @@ class Engine(Decider):
         until_s: float = tracker.timers.next_s
         if tracker.data_arrivals is not None:
             until_s = min(until_s, tracker.data_arrivals.next_s(now))
-        if not arrivals.coming and len(tracker.running) == len(tracker.ramp_up.attempts):
-            self._is_idle = True
+        if not arrivals.coming and tracker.running.count == len(tracker.ramp_up.attempts):
+            self._is_idle, tracker.offers.skip_to_s = True, 0.0  # the watchdog counts heartbeats
             self._watchdog.check_idle(until_s)
         elif self._is_idle:
             self._is_idle, self._watchdog.idle_from_s = False, NEVER_S

@@ -125,7 +125,7 @@ class ExecutorManager:
                 if leaves := attempt.stage.spec.leaves:
                     kept_s = rules.cached_idle_s if leaves == "cache" else rules.shuffle_idle_s
                     self._timeout_s[node] = max(self._timeout_s[node], kept_s)
-        for position in devices.free_nodes.positions:
+        for position in devices.free_positions():
             node = devices.heartbeat_order[position]
             if any(queue.tasks for queue in tracker.device_queues.get(node, {}).values()):
                 self._release_s.pop(node, None)

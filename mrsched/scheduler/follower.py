@@ -1,14 +1,13 @@
 """A tracker that follows another scheduler, which says what waits, what ends and what is done."""
 
 from collections.abc import Sequence
-from itertools import repeat
 
 from mrsched.model.attempt_log import Outcome
 from mrsched.model.replicas import replicas_of
-from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.pending import PendingTasks
-from mrsched.scheduler.state import Attempt, JobState, StageState
+from mrsched.scheduler.state import JobState, StageState
 from mrsched.scheduler.status import DONE, WAITING
 from mrsched.scheduler.tracker import Tracker
 
@@ -20,12 +19,8 @@ class Follower(Tracker):
     and then call `admit`.
     """
 
-    def __init__(self, setup: Setup, clairvoyant: bool) -> None:
-        super().__init__(setup, clairvoyant)
-        self._replicas = repeat(None)  # they are known only once a stage is ready
-
     def submit(self, spec: JobSpec) -> JobState:
-        """Add a job, none of whose stages is ready."""
+        """Add a job, none of whose stages is ready or has input yet."""
         self._submit(spec)
         job = self.arrived[-1]
         for stage in job.stages:

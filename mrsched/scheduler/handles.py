@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from mrsched.model.cluster import LOCALITIES, NEVER_S, Allocation, Device, Locality
 
 if TYPE_CHECKING:
-    from mrsched.scheduler.state import Attempt, JobState, StageState
+    from mrsched.scheduler.attempt import Attempt
+    from mrsched.scheduler.state import JobState, StageState
 
 _STATES = ("waiting", "assigned", "running", "done")
 
@@ -331,7 +332,7 @@ class Running(_Handle):
     @property
     def devices(self) -> tuple[Device, ...]:
         """Which devices it holds, if it was assigned or started on named ones. Otherwise empty."""
-        return tuple(self._attempt.devices)
+        return tuple(self._attempt.devices or ())
 
     @property
     def node(self) -> int:

@@ -9,6 +9,12 @@ _Key = TypeVar("_Key", bound=Job | Stage | Task)
 _Value = TypeVar("_Value")
 
 
+def drop_with_job(entries: dict[Any, Any], key: Job | Stage | Task) -> None:
+    """Have a dict's entry removed after the instant at which its job ends."""
+    job = key if isinstance(key, Job) else key.job
+    job._state.policy_entries[id(entries), key] = entries
+
+
 class JobDict(dict[_Key, _Value]):
     """A dict keyed by jobs, stages or tasks, whose entries go when their job does.
 
@@ -19,8 +25,7 @@ class JobDict(dict[_Key, _Value]):
         super().__init__()
 
     def __setitem__(self, key: _Key, value: _Value) -> None:
-        job = key if isinstance(key, Job) else key.job
-        job._state.policy_entries[id(self), key] = self
+        drop_with_job(self, key)
         super().__setitem__(key, value)
 
     # A dict's own versions of these would bypass __setitem__.

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from heapq import heapify, heappop
+from typing import Any
 
 from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE, SAME_INSTANT_S, Allocation
 from mrsched.scheduler.costs import CostModel
@@ -13,7 +14,7 @@ from mrsched.scheduler.status import WAITING
 from mrsched.scheduler.tracker import Tracker
 
 _CANDIDATES: int = 8  # how many equally near nodes are compared for load
-_new_tuple = tuple.__new__  # half the cost of a named tuple's own constructor
+_new_tuple: Any = tuple.__new__  # half the cost of a named tuple's own constructor
 
 
 class Matcher:
@@ -23,13 +24,13 @@ class Matcher:
     _costs: CostModel
     _shuffle: BriefShuffle
     # The task that `_find_task` found last
-    _stage: StageState | None
-    _index: int
+    stage: StageState | None
+    index: int
 
     def __init__(self, tracker: Tracker) -> None:
         self._tracker, self._devices, self.offers = tracker, tracker.devices, tracker.offers
         self._costs, self._shuffle = tracker.costs, BriefShuffle(tracker.offers)
-        self._stage, self._index = None, 0
+        self.stage, self.index = None, 0
 
     def allocate(
         self, stage: StageState, node: int, width: int, only: str | None = None
@@ -87,7 +88,7 @@ class Matcher:
     def allocate_backup(self, stage: StageState, index: int) -> Allocation | None:
         used = {part[0] for attempt in stage.copies(index) for part in attempt.allocation}
         cluster, devices = self._tracker.cluster, self._devices
-        free = [devices.heartbeat_order[position] for position in devices.free_nodes.positions]
+        free = [devices.heartbeat_order[position] for position in devices.free_positions()]
         nodes = [node for node in free if node not in used]
         nodes.sort(
             key=lambda node: (
@@ -116,11 +117,14 @@ class Matcher:
     def pick(self, job: JobState, node: int, within: int) -> Match | None:
         """Return the job's nearest task that can start on the node. See `find`."""
         if self.find(job, node, within):
-            return self._match(self._stage, self._index, node)
+            return self._match(self.stage, self.index, node)
         return None
 
     def found_task(self) -> Task:
-        return _task(self._stage, self._index)
+        return _task(self.stage, self.index)
+
+    def found_locality(self, node: int) -> int:
+        return self._level(self.stage, self.index, node)
 
     def find(self, job: JobState, node: int, within: int) -> bool:
         """Return whether `pick` has an answer, and note it.
@@ -128,12 +132,33 @@ class Matcher:
         The node must have a free device. A slow-start task is the last resort: a job that waits
         for locality must not fill the slot with a task that cannot work.
         """
-        return self._find_task(job, node, within, False) or (
-            not self._has_work_for(job, node) and self._find_task(job, node, within, True)
-        )
+        if self._find_task(job, node, within, False):
+            return True
+        if not job.has_slow_start or self._has_work_for(job, node):
+            return False
+        return self._find_task(job, node, within, True)
+
+    def can_use(self, job: JobState, node: int) -> bool:
+        """Return whether `find` has an answer at any distance."""
+        return self._only_stage(job) is not None or self.find(job, node, REMOTE)
 
     def _find_task(self, job: JobState, node: int, within: int, slow_start: bool) -> bool:
         """Look among the stages whose parents have finished or, with `slow_start`, the others."""
+        only: StageState | None = None if slow_start else self._only_stage(job)
+        if only is not None:
+            self.stage, self.index = only, only.pending.nearest(node, within)
+            return self.index >= 0
+        return self._compare_stages(job, node, within, slow_start)
+
+    def _only_stage(self, job: JobState) -> StageState | None:
+        """Return the job's one ready stage with finished parents, if its tasks fit anywhere."""
+        stage = job.first_ready
+        if stage is None or not stage.simple or stage.unfinished_parents:
+            return None
+        # All of the job's demand is that stage's, so no other has a task that could work.
+        return stage if job.demand == stage.waiting and not self._costs.is_overlapped else None
+
+    def _compare_stages(self, job: JobState, node: int, within: int, slow_start: bool) -> bool:
         is_found: bool = False
         best: int = 0
         stage: StageState
@@ -141,7 +166,7 @@ class Matcher:
             if (stage.unfinished_parents > 0) != slow_start:
                 continue
             if is_found:
-                best = self._level(self._stage, self._index, node)
+                best = self._level(self.stage, self.index, node)
                 if best <= NODE or slow_start:
                     break
             index = stage.pending.nearest(node, within)
@@ -149,7 +174,7 @@ class Matcher:
                 continue
             surely_fits = stage.simple and not slow_start and not self._costs.is_overlapped
             if surely_fits or self.fits(stage, index, node):
-                is_found, self._stage, self._index = True, stage, index
+                is_found, self.stage, self.index = True, stage, index
         return is_found
 
     def _level(self, stage: StageState | None, index: int, node: int) -> int:
@@ -158,9 +183,12 @@ class Matcher:
 
     def _match(self, stage: StageState | None, index: int, node: int) -> Match:
         locality = LOCALITIES[self._level(stage, index, node) + 1]
-        return _new_tuple(Match, (_task(stage, index), node, locality))
+        match: Match = _new_tuple(Match, (_task(stage, index), node, locality))
+        return match
 
     def _has_work_for(self, job: JobState, node: int) -> bool:
+        if self._only_stage(job) is not None:
+            return True
         stage: StageState
         for stage in job.ready:
             if not stage.unfinished_parents and (
@@ -174,7 +202,8 @@ class Matcher:
 
         If one of those tasks has no preferred node, every node on offer counts.
         """
-        found: list[list[int]] = []
+        first: list[int] | None = None
+        union: set[int] | None = None
         job: JobState
         stage: StageState
         for job in jobs:
@@ -182,11 +211,18 @@ class Matcher:
                 nodes: NodeSet | None = stage.pending.free_nodes()
                 if nodes is None:
                     return self.offers.positions()
-                if nodes.positions:
-                    found.append(nodes.positions)
-        if len(found) < 2:
-            return found[0] if found else []
-        return sorted(set().union(*found))
+                if not first:
+                    first = nodes.positions
+                elif nodes.positions:
+                    union = set(first) if union is None else union
+                    union.update(nodes.positions)
+        return sorted(union) if union is not None else first or []
+
+    def wanted_s(self, job: JobState) -> float:
+        """Return a time before which no heartbeat lets the job start a task that is node-local."""
+        stage = self._only_stage(job)
+        nodes: NodeSet | None = None if stage is None else stage.pending.free_nodes()
+        return 0.0 if nodes is None else self.offers.wanted_s(nodes)
 
     def nearest(self, job: JobState) -> Match | None:
         """Return the job's best match over the nodes on offer: by locality, and then by load."""
@@ -204,6 +240,8 @@ class Matcher:
         )
 
     def _has_candidates(self, job: JobState, slow_start: bool) -> bool:
+        if not slow_start and self._only_stage(job) is not None:
+            return True
         stage: StageState
         for stage in job.ready:
             if (stage.unfinished_parents > 0) == slow_start and not (
@@ -218,6 +256,8 @@ class Matcher:
         """Return the match on the least loaded of the first few nodes that the job can use."""
         devices, shuffle = self._devices, self._shuffle
         shuffle.begin(positions)
+        only: StageState | None = None if slow_start else self._only_stage(job)
+        self.stage = only
         stage: StageState | None = None
         index: int = 0
         best_node: int = 0
@@ -227,15 +267,22 @@ class Matcher:
             node = shuffle.next_node()
             if node < 0:
                 break
-            if self._find_task(job, node, within, slow_start):
-                seen += 1
-                share: float = devices.free_on[node] / devices.slots[node]
-                if share > best_share:
-                    stage, index, best_node, best_share = self._stage, self._index, node, share
+            if only is not None:
+                self.index = only.pending.nearest(node, within)
+                if self.index < 0:
+                    continue
+            elif not self._compare_stages(job, node, within, slow_start):
+                continue
+            seen += 1
+            share: float = devices.free_on[node] / devices.slots[node]
+            if share > best_share:
+                stage, index, best_node, best_share = self.stage, self.index, node, share
         return None if stage is None else self._match(stage, index, best_node)
 
     def too_big(self, job: JobState, node: int) -> bool:
         """Return whether a ready task suits the node, but needs more than is free."""
+        if job.is_simple:
+            return False
         stage: StageState
         for stage in job.ready:
             if stage.unfinished_parents or (stage.width == 1 and not stage.memory_mb):

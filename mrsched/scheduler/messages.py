@@ -1,12 +1,10 @@
 """The immutable messages that pass between the tracker and a backend."""
 
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 from mrsched.model.cluster import Allocation
 from mrsched.model.workload import JobSpec, StageSpec
-
-AttemptId = int  # the compiled core keeps it as an object, since it is mostly used as a key
 
 
 class Fetch(NamedTuple):
@@ -29,7 +27,7 @@ class Stream(NamedTuple):
 class Launch:
     """Tells a backend to begin an attempt. Times and the rate are what the cost model expects."""
 
-    id: AttemptId  # by which the other messages refer to the attempt
+    id: int  # by which the other messages refer to the attempt
     job: JobSpec
     stage: StageSpec
     task: int
@@ -76,7 +74,7 @@ class RateChanged:
 
 @dataclass(frozen=True)
 class Finished:
-    attempt: AttemptId
+    attempt: int
 
 
 @dataclass(frozen=True, slots=True)
@@ -115,27 +113,30 @@ _OfAttempt = Progress | RateChanged | Finished | Failed
 Event = _OfAttempt | NodeDown | NodeUp | ExecutorsWanted | ApplicationEnded
 
 
-class Backend(Protocol):
+class Backend:
     """Runs the attempts of one run."""
 
-    idle_limit_s: float
-    """How long a policy may leave waiting jobs on an idle cluster."""
+    idle_limit_s: float  # how long a policy may leave waiting jobs on an idle cluster
 
     def launch(self, launch: Launch) -> None:
         """Begin an attempt. A slow-start attempt is launched once its parents have finished."""
+        raise NotImplementedError
 
     def cancel(self, attempt: int) -> None:
         """Drop an attempt. Ignore one that has ended or was never launched."""
+        raise NotImplementedError
 
     def advance(self, until_s: float) -> tuple[float, list[Event]]:
         """Pass time until an attempt ends, a node changes or `until_s` comes.
 
         Returns the new time and the events. The time is infinite if nothing more will happen.
         """
+        raise NotImplementedError
 
 
-class DriverBackend(Backend, Protocol):
+class DriverBackend(Backend):
     """Also runs applications. An attempt of one is an executor, and finishes when given back."""
 
     def start_driver(self, job: JobSpec, at_s: float) -> None:
         """Begin an application, which then reports how many executors it wants."""
+        raise NotImplementedError

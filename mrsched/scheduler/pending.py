@@ -5,7 +5,7 @@ from mrsched.model.cluster import RACK, REMOTE
 from mrsched.model.replicas import Replicas
 from mrsched.scheduler.devices import Devices, NodeSet
 
-# The fields of a slot of the hash table. Keys and entries count from 1, so that 0 is none.
+# The fields of a slot of the hash table. Keys count from 1, so that 0 is none.
 _KEY: int = 0
 _TOP: int = 1
 _WAITING: int = 2
@@ -13,66 +13,65 @@ _FIELDS: int = 3
 
 
 class TaskStacks:
-    """A stack of tasks for each node or rack, as a hash table of linked lists in two arrays.
+    """A stack of tasks for each node or rack, as a hash table of linked lists in one array.
 
+    The slots come first. After them each entry has two numbers: its task, and the entry below it.
     A task that no longer waits stays in a stack until it comes to the top.
     """
 
     slots: int
-    _table: Ints
-    _links: Ints  # for each entry, its task and the entry below it
-    _entries: int
+    _numbers: Ints
+    _end: int  # of the entries
 
     def __init__(self, keys: int, entries: int) -> None:
         """Keys run from 0 to `keys`, and at most `entries` of them are used."""
         self.slots = 1 << min(keys + 1, 2 * entries).bit_length()
-        self._table = ints(_FIELDS * self.slots)
-        self._links, self._entries = ints(2 * entries + 2), 0
+        self._end = _FIELDS * self.slots
+        self._numbers = ints(self._end + 2 * entries)
 
     def _slot(self, key: int) -> int:
         """Return where the key's fields begin, or where they would."""
         slot = key & (self.slots - 1)
-        while self._table[_FIELDS * slot] and self._table[_FIELDS * slot] != key + 1:
+        while self._numbers[_FIELDS * slot] != key + 1 and self._numbers[_FIELDS * slot]:
             slot = (slot + 1) & (self.slots - 1)
         return _FIELDS * slot
 
     def push(self, key: int, task: int) -> None:
-        """Add a task that waits."""
-        entry = self._entries = self._entries + 1
-        if 2 * entry == len(self._links):
+        entry = self._end
+        if entry == len(self._numbers):
             self._grow()
+        self._end += 2
         at = self._slot(key)
-        self._links[2 * entry], self._links[2 * entry + 1] = task, self._table[at + _TOP]
-        self._table[at + _KEY], self._table[at + _TOP] = key + 1, entry
-        self._table[at + _WAITING] += 1
+        self._numbers[entry], self._numbers[entry + 1] = task, self._numbers[at + _TOP]
+        self._numbers[at + _KEY], self._numbers[at + _TOP] = key + 1, entry
 
     def _grow(self) -> None:
-        grown: Ints = ints(2 * len(self._links))
-        grown[: len(self._links)] = self._links
-        self._links = grown
+        grown: Ints = ints(2 * len(self._numbers))
+        grown[: len(self._numbers)] = self._numbers
+        self._numbers = grown
 
     def top(self, key: int, status: bytearray) -> int:
         """Return the task that was pushed last among those that still wait, or -1."""
         at = self._slot(key) + _TOP
-        entry: int = self._table[at]
-        while entry and status[self._links[2 * entry]]:
-            entry = self._links[2 * entry + 1]
-        self._table[at] = entry
-        return self._links[2 * entry] if entry else -1
+        entry: int = self._numbers[at]
+        while entry and status[self._numbers[entry]]:
+            entry = self._numbers[entry + 1]
+        self._numbers[at] = entry
+        return self._numbers[entry] if entry else -1
 
     def waiting(self, key: int) -> int:
-        return self._table[self._slot(key) + _WAITING]
+        return self._numbers[self._slot(key) + _WAITING]
 
-    def count_taken(self, key: int) -> int:
-        """Note that one of the key's tasks has stopped waiting, and return how many still do."""
+    def count(self, key: int, step: int) -> int:
+        """Change the number of the key's tasks that wait, and return it."""
         at = self._slot(key) + _WAITING
-        self._table[at] -= 1
-        return self._table[at]
+        self._numbers[at] += step
+        return self._numbers[at]
 
     def waiting_key(self, slot: int) -> int:
         """Return the key in this slot if it has a waiting task, and else -1."""
         at = _FIELDS * slot
-        return self._table[at + _KEY] - 1 if self._table[at + _WAITING] else -1
+        return self._numbers[at + _KEY] - 1 if self._numbers[at + _WAITING] else -1
 
 
 class PendingTasks:
@@ -86,6 +85,8 @@ class PendingTasks:
     _replicas: Replicas | None
     _devices: Devices
     _anywhere: int  # the key of the tasks without replicas
+    _has_anywhere: bool
+    _is_counted: bool
     _first: int  # no earlier task waits, unless it was put back
     _put_back: list[int]
     _by_node: TaskStacks | None
@@ -98,7 +99,7 @@ class PendingTasks:
         self._status, self._replicas, self._devices = status, replicas, devices
         self._anywhere, self._first, self._put_back = len(devices.up), 0, []
         self._by_node = self._by_rack = self._free_nodes = None
-        self._changes_seen = 0
+        self._changes_seen, self._has_anywhere, self._is_counted = 0, False, False
         if replicas is not None:
             self._by_node = self._index(replicas, False)
 
@@ -121,14 +122,12 @@ class PendingTasks:
         for place in range(first, first + replicas.copies):
             key: int = replicas.nodes[place]
             if key >= 0:
-                if by_rack:
-                    key = self._devices.rack_of[key]
-                stacks.push(key, task)
+                stacks.push(self._devices.rack_of[key] if by_rack else key, task)
             elif place == first and not by_rack:
                 stacks.push(self._anywhere, task)
+                self._has_anywhere = True
 
-    def remove(self, task: int) -> None:
-        """Note that a task has stopped waiting."""
+    def _count(self, task: int, step: int) -> None:
         replicas, by_node = self._replicas, self._by_node
         if replicas is None or by_node is None:
             return
@@ -136,10 +135,24 @@ class PendingTasks:
         for place in range(first, first + replicas.copies):
             node: int = replicas.nodes[place]
             if node >= 0:
-                if not by_node.count_taken(node) and self._free_nodes is not None:
+                if not by_node.count(node, step) and self._free_nodes is not None:
                     self._free_nodes.set_member(self._devices.position_of[node], False)
             elif place == first:
-                by_node.count_taken(self._anywhere)
+                by_node.count(self._anywhere, step)
+
+    def _counted(self) -> TaskStacks | None:
+        """Return the index by node, with the counts that only some policies need."""
+        if not self._is_counted:
+            self._is_counted = True
+            for task in range(len(self._status)):
+                if not self._status[task]:
+                    self._count(task, 1)
+        return self._by_node
+
+    def remove(self, task: int) -> None:
+        """Note that a task has stopped waiting."""
+        if self._is_counted:
+            self._count(task, -1)
 
     def put_back(self, task: int) -> None:
         """Note that a task waits again."""
@@ -149,6 +162,8 @@ class PendingTasks:
             self._push(self._by_node, task, False)
         if self._by_rack is not None:
             self._push(self._by_rack, task, True)
+        if self._is_counted:
+            self._count(task, 1)
 
     def clear(self) -> None:
         """Free the memory, once the job has ended."""
@@ -156,10 +171,11 @@ class PendingTasks:
 
     def nearest(self, node: int, within: int) -> int:
         """Return the waiting task nearest to a node, or -1 if none is that near. Some must wait."""
+        task: int
         status, replicas, by_node = self._status, self._replicas, self._by_node
         if replicas is not None and by_node is not None:
             task = by_node.top(node, status)
-            if task < 0:
+            if task < 0 and self._has_anywhere:
                 task = by_node.top(self._anywhere, status)
             if task >= 0 or within < RACK:
                 return task
@@ -180,17 +196,16 @@ class PendingTasks:
 
     def count_on(self, node: int) -> int:
         """Return how many waiting tasks have a replica on a node."""
-        if self._by_node is None or node >= self._anywhere:
-            return 0
-        return self._by_node.waiting(node)
+        by_node = self._counted()
+        return 0 if by_node is None or not 0 <= node < self._anywhere else by_node.waiting(node)
 
     def free_nodes(self) -> NodeSet | None:
         """Return the free nodes with a replica for a waiting task.
 
         Returns None if a waiting task has no preferred node.
         """
-        by_node, devices, found = self._by_node, self._devices, self._free_nodes
-        if by_node is None or by_node.waiting(self._anywhere):
+        by_node, devices, found = self._counted(), self._devices, self._free_nodes
+        if by_node is None or (self._has_anywhere and by_node.waiting(self._anywhere)):
             return None
         seen, self._changes_seen = self._changes_seen, devices.changes
         if (
@@ -210,8 +225,8 @@ class PendingTasks:
         """Go through the free nodes or through those with replicas, whichever are fewer."""
         devices = self._devices
         found: NodeSet = NodeSet()
-        if len(devices.free_nodes.positions) < by_node.slots:
-            for position in devices.free_nodes.positions:
+        if len(free := devices.free_positions()) < by_node.slots:
+            for position in free:
                 if by_node.waiting(devices.heartbeat_order[position]):
                     found.positions.append(position)
         else:

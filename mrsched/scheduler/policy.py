@@ -7,6 +7,7 @@ from typing import Literal
 
 from mrsched.scheduler.actions import Action
 from mrsched.scheduler.handles import Job
+from mrsched.scheduler.streams import Turns
 from mrsched.scheduler.view import View
 
 Packing = Literal["pack", "consolidate", "spread", "gaps"]
@@ -128,6 +129,4 @@ class Composed(Policy):
             order.packing = placement.packing
 
     def decide(self, view: View) -> Iterator[Action]:
-        yield from self.order.prepare(view)
-        yield from self.placement.place(view, self.order)
-        yield from self.order.review(view)
+        return Turns(view, self.order, self.placement)

@@ -6,7 +6,8 @@ from collections.abc import Iterator
 
 from mrsched.model.cluster import Allocation, Cluster
 from mrsched.model.queues import Queue
-from mrsched.scheduler.state import Attempt, JobState, StageState
+from mrsched.scheduler.attempt import Attempt
+from mrsched.scheduler.state import JobState, StageState
 
 
 class _Needs:

@@ -2,21 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from graphlib import TopologicalSorter
 from operator import attrgetter
 from typing import Any
 
-from mrsched.model.arrays import Ints, ints
 from mrsched.model.carbon import Grid, Intensity
-from mrsched.model.cluster import Allocation, Device
 from mrsched.model.profile import RIGID, Profile
 from mrsched.model.queues import Queue
 from mrsched.model.replicas import Replicas
 from mrsched.model.workload import JobSpec, StageSpec
-from mrsched.scheduler.devices import DeviceGroup, Devices
+from mrsched.scheduler.attempt import Attempt
+from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.handles import Job, Stage
-from mrsched.scheduler.messages import AttemptId, Stream
+from mrsched.scheduler.outputs import OutputMap
 from mrsched.scheduler.pending import PendingTasks
 from mrsched.scheduler.status import WAITING
 
@@ -36,86 +35,6 @@ class Clock:
     def require_estimates(self) -> None:
         if not self.clairvoyant:
             raise PermissionError("it read an estimate, but declares reads_estimates = False")
-
-
-class Attempt:
-    """One interval of a task on constant devices at constant power.
-
-    `work_from_s` and `rate` are what the cost model expects, until the backend reports progress.
-    """
-
-    id: AttemptId
-    stage: StageState
-    index: int  # of the task
-    number: int  # how many attempts at the task came before it
-    allocation: Allocation
-    group: DeviceGroup  # that of the allocation's first part
-    node: int
-    is_whole: bool  # whether there is no other part
-    next_copy: Attempt | None  # a backup of the same task
-    place: int  # in its job's list
-    width: int
-    devices: Sequence[Device]  # empty unless the policy named them
-    locality: int
-    live: bool
-    slow_start: bool  # it holds devices, but cannot work yet
-    start_s: float
-    ready_s: float  # when launching and restarting end, and reading can begin
-    read_s: float
-    work_from_s: float
-    rate: float  # seconds of work done each second
-    checkpoint_s: float
-    ahead_s: float  # the work done beyond what the present rate would have done
-    stream: Stream | None
-    cap_w: float | None
-    watts: Sequence[float]  # for each part of the allocation
-    power_w: float  # for all
-    start_g_per_kw: float  # the grid's `emitted_g_per_kw` at the start
-
-    def begin(
-        self, stage: StageState, index: int, allocation: Allocation, devices: Devices
-    ) -> None:
-        """Put a new attempt on its devices. This is not `__init__`, which C calls slowly."""
-        self.stage, self.index, self.allocation = stage, index, allocation
-        self.node, kind, self.width = allocation[0]
-        self.group, self.is_whole = devices.group(self.node, kind), len(allocation) == 1
-        if not self.is_whole:
-            self.width = sum([part[2] for part in allocation])
-        self.live, self.slow_start = True, stage.unfinished_parents > 0
-        self.start_s, self.ahead_s = stage.job.clock.now, 0.0
-        self.checkpoint_s = stage.checkpoint_s.get(index, 0.0) if stage.checkpoint_s else 0.0
-        self.stream = self.cap_w = self.next_copy = None
-
-    def progress_s(self, now: float) -> float:
-        """Return the work done on the task so far, that of earlier attempts included."""
-        if now <= self.work_from_s:
-            return self.checkpoint_s
-        return self.checkpoint_s + self.ahead_s + (now - self.work_from_s) * self.rate
-
-    def change_rate(self, at_s: float, rate: float) -> None:
-        if at_s > self.work_from_s:
-            self.ahead_s += (at_s - self.work_from_s) * (self.rate - rate)
-        self.rate = rate
-
-    def carbon_g(self, grid: Grid) -> float:
-        """Return the carbon that it has emitted so far."""
-        return self.power_w / 1000 * (grid.emitted_g_per_kw - self.start_g_per_kw)
-
-
-class Outputs:
-    """The finished tasks of a stage whose output lies on one node, or in one rack."""
-
-    tasks: int
-    last_s: float  # when the last of them ended
-    of_rack: Outputs | None
-
-    def __init__(self, of_rack: Outputs | None) -> None:
-        self.tasks, self.last_s, self.of_rack = 0, 0.0, of_rack
-
-    def count(self, step: int) -> None:
-        self.tasks += step
-        if self.of_rack is not None:
-            self.of_rack.tasks += step
 
 
 class StageState:
@@ -158,11 +77,8 @@ class StageState:
     checkpoint_s: dict[int, float]  # progress that preempted tasks keep
 
     done: int
-    _done_as: Ints  # for each task, if it has children: its turn from 1, its node and its attempt
-    _turns: int
-    outputs_by_node: dict[int, Outputs]
-    outputs_by_rack: dict[int, Outputs]
-    lost: dict[int, None]  # done, but the output went down with its node
+    outputs: OutputMap
+    _has_early_child: bool  # whether one may yet become runnable before this stage has finished
 
     def __init__(
         self, job: JobState, spec: StageSpec, replicas: Replicas | None, devices: Devices
@@ -181,16 +97,15 @@ class StageState:
         self.runnable, self.status, self.waiting = False, bytearray(self.tasks), self.tasks
         self.pending = PendingTasks(self.status, replicas, devices)
         self.running, self.first_copy, self.attempts = 0, [None] * self.tasks, [0] * self.tasks
-        self.failures, self.checkpoint_s, self.lost = {}, {}, {}
-        self.done = self._turns = 0
-        self.outputs_by_node, self.outputs_by_rack = {}, {}
+        self.failures, self.checkpoint_s, self._has_early_child = {}, {}, False
+        self.done, self.outputs = 0, OutputMap(self.tasks, devices)
 
     def replicas_of(self, index: int) -> tuple[int, ...]:
         return () if self.replicas is None else self.replicas.of_task(index)
 
     def progress_s(self, index: int) -> float:
         """Return the work done on a task, by its furthest attempt."""
-        attempt: Attempt | None = self.first_copy[index]
+        attempt: Attempt | None = self.first_copy[index] if self.running else None
         if attempt is None:
             return self.checkpoint_s.get(index, 0.0)
         most_s: float = 0.0
@@ -202,7 +117,7 @@ class StageState:
     def copies(self, index: int) -> list[Attempt]:
         """Return a task's attempts that are under way, oldest first."""
         found = []
-        attempt: Attempt | None = self.first_copy[index]
+        attempt: Attempt | None = self.first_copy[index] if self.running else None
         while attempt is not None:
             found.append(attempt)
             attempt = attempt.next_copy
@@ -230,7 +145,7 @@ class StageState:
             self.pending.remove(index)
             self._add_waiting(-1)
             if not self.waiting:
-                self.job.ready.pop(self, None)
+                self.job.remove_ready(self)
         self.status[index] = status
 
     def put_back(self, index: int) -> None:
@@ -268,29 +183,20 @@ class StageState:
             tasks: int = 0
             parent: StageState
             for parent, _ in self.parents:
+                parent._has_early_child = True
                 done, tasks = done + parent.done, tasks + parent.tasks
             self.runnable = done >= self.slow_start * tasks
         if self.runnable and self.waiting:
             self.job.add_ready(self)
         else:
-            self.job.ready.pop(self, None)
+            self.job.remove_ready(self)
 
-    def keep_output(self, attempt: Attempt, rack: int) -> None:
+    def keep_output(self, attempt: Attempt) -> None:
         """Note where a finished task's output lies, and let the children start that now can."""
-        if not self._turns:
-            self._done_as = ints(3 * self.tasks)
-        self._turns += 1
-        self._done_as[3 * attempt.index] = self._turns
-        self._done_as[3 * attempt.index + 1] = attempt.node
-        self._done_as[3 * attempt.index + 2] = attempt.number
-        node = attempt.allocation[0][0]
-        outputs: Outputs | None = self.outputs_by_node.get(node)
-        if outputs is None:
-            if rack not in self.outputs_by_rack:
-                self.outputs_by_rack[rack] = Outputs(None)
-            outputs = self.outputs_by_node[node] = Outputs(self.outputs_by_rack[rack])
-        outputs.count(1)
-        outputs.last_s = self.job.clock.now
+        self.outputs.add(attempt.index, attempt.number, attempt.node, self.job.clock.now)
+        if self.done < self.tasks and not self._has_early_child:
+            return
+        self._has_early_child = False  # until a child that must still wait sets it again
         child: StageState
         for child, _ in self.children:
             if self.done == self.tasks:
@@ -298,20 +204,8 @@ class StageState:
             if not child.runnable and (not child.unfinished_parents or child.slow_start < 1):
                 child.update_runnable()
 
-    def done_on(self, node: int) -> list[int]:
-        """Return the tasks whose output lies on a node, in the order in which they ended."""
-        found = []
-        for index in range(self.tasks if node in self.outputs_by_node else 0):
-            if self._done_as[3 * index] and self._done_as[3 * index + 1] == node:
-                found.append((self._done_as[3 * index], index))
-        return [pair[1] for pair in sorted(found)]
-
     def undo(self, index: int) -> int:
         """Make a finished task wait again, because its output is gone. Returns its attempt."""
-        node, self._done_as[3 * index] = self._done_as[3 * index + 1], 0
-        self.outputs_by_node[node].count(-1)
-        if not self.outputs_by_node[node].tasks:
-            del self.outputs_by_node[node]
         was_complete = self.done == self.tasks
         self.done -= 1
         self.job.unfinished += 1
@@ -321,7 +215,7 @@ class StageState:
             if was_complete:
                 child.add_unfinished_parent(1)
             child.update_runnable()
-        return self._done_as[3 * index + 2]
+        return self.outputs.remove(index)
 
 
 class JobState:
@@ -339,7 +233,9 @@ class JobState:
 
     stages: list[StageState]
     is_simple: bool  # whether they all are
+    has_slow_start: bool
     ready: dict[StageState, None]  # runnable stages with waiting tasks
+    first_ready: StageState | None
     is_waiting: bool  # whether it had any when the index last looked
     unfinished: int
     remaining_s: float
@@ -348,8 +244,7 @@ class JobState:
     assigned: int  # the tasks in devices' queues
     assigned_mb: float
 
-    _attempts: list[Attempt | None]  # oldest first, with gaps where some have ended
-    _gaps: int
+    _newest: Attempt | None  # of the attempts under way, which form a linked list
     devices: int
     memory_mb: float
     served_s: float  # these three are of the attempts that have ended
@@ -360,9 +255,9 @@ class JobState:
         self.handle, self.spec, self.id, self.weight = Job(self), spec, spec.id, spec.weight
         self.arrival, self.clock, self.live, self.admitted = arrival, clock, True, True
         self.limited_by, self.start_s, self.policy_entries = (), None, {}
-        self.stages, self.ready, self.is_waiting, self._attempts = [], {}, False, []
-        self.is_simple = True
-        self.unfinished = self.demand = self.assigned = self.devices = self._gaps = 0
+        self.stages, self.ready, self.is_waiting, self._newest = [], {}, False, None
+        self.is_simple, self.has_slow_start, self.first_ready = True, False, None
+        self.unfinished = self.demand = self.assigned = self.devices = 0
         self.remaining_s = self.demand_mb = self.assigned_mb = self.memory_mb = 0.0
         self.served_s = self.energy_j = self.carbon_g = 0.0
 
@@ -379,6 +274,7 @@ class JobState:
                 in_order = in_order and name in seen
             seen.add(stage.spec.id)
             self.is_simple = self.is_simple and stage.simple
+            self.has_slow_start = self.has_slow_start or stage.slow_start < 1
             self.unfinished += stage.tasks
             self.remaining_s += sum(stage.work_s)
         if not in_order:
@@ -402,6 +298,17 @@ class JobState:
         self.ready[stage] = None
         if len(self.ready) > 1 and self.spec.priority is not None:
             self.ready = dict.fromkeys(sorted(self.ready, key=attrgetter("position")))
+            self.first_ready = None
+        if self.first_ready is None:
+            self._find_first_ready()
+
+    def remove_ready(self, stage: StageState) -> None:
+        self.ready.pop(stage, None)
+        if stage is self.first_ready:
+            self._find_first_ready()
+
+    def _find_first_ready(self) -> None:
+        self.first_ready = next(iter(self.ready), None)
 
     def add_demand(self, stage: StageState, tasks: int) -> None:
         self.demand += tasks * stage.width
@@ -414,21 +321,21 @@ class JobState:
 
     def attempts(self) -> list[Attempt]:
         """Return those under way, oldest first."""
-        return [attempt for attempt in self._attempts if attempt is not None]
-
-    def _close_gaps(self) -> None:
-        attempts = self.attempts()
-        attempt: Attempt
-        place: int
-        for place, attempt in enumerate(attempts):
-            attempt.place = place
-        self._attempts, self._gaps = list(attempts), 0
+        found = []
+        attempt: Attempt | None = self._newest
+        while attempt is not None:
+            found.append(attempt)
+            attempt = attempt.older
+        found.reverse()
+        return found
 
     def add_attempt(self, attempt: Attempt) -> None:
         stage = attempt.stage
         stage.add_copy(attempt)
-        attempt.place = len(self._attempts)
-        self._attempts.append(attempt)
+        attempt.older = self._newest
+        if self._newest is not None:
+            self._newest.newer = attempt
+        self._newest = attempt
         self.devices += attempt.width
         if stage.memory_mb:
             self.memory_mb += attempt.width * stage.memory_mb
@@ -438,10 +345,13 @@ class JobState:
     def remove_attempt(self, attempt: Attempt) -> None:
         stage, held_s = attempt.stage, self.clock.now - attempt.start_s
         stage.remove_copy(attempt)
-        self._attempts[attempt.place] = None
-        self._gaps += 1
-        if 4 * self._gaps > 3 * len(self._attempts) + 16:
-            self._close_gaps()
+        if attempt.older is not None:
+            attempt.older.newer = attempt.newer
+        if attempt.newer is not None:
+            attempt.newer.older = attempt.older
+        else:
+            self._newest = attempt.older
+        attempt.older = attempt.newer = None
         self.devices -= attempt.width
         if stage.memory_mb:
             self.memory_mb -= attempt.width * stage.memory_mb
@@ -454,6 +364,7 @@ class JobState:
         """Mark the job as ended, and free its indexes."""
         self.live = False
         self.ready.clear()
+        self.first_ready = None
         self.demand, self.demand_mb = 0, 0.0
         stage: StageState
         for stage in self.stages:
@@ -463,7 +374,9 @@ class JobState:
         """Drop what was kept for the instant of its end, or only the collector would free it."""
         stage: StageState
         for stage in self.stages:
-            stage.outputs_by_node.clear()
+            stage.outputs.clear()
+            stage.attempts.clear()
+            stage.first_copy.clear()
         for (_, key), entries in self.policy_entries.items():
             entries.pop(key, None)
         self.policy_entries.clear()

@@ -4,17 +4,19 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mrsched.model.attempt_log import AttemptLog, Outcome
 from mrsched.model.cluster import NEVER_S, NODE, SAME_INSTANT_S, Allocation, Cluster, Device
+from mrsched.model.id_table import IdTable
+from mrsched.model.placement import BlockMap
 from mrsched.model.randomness import stream
 from mrsched.model.records import REJECTED, JobRow, Records
-from mrsched.model.replicas import Replicas
-from mrsched.model.setup import IdleCapacity, Outage, Setup
-from mrsched.model.storage import BlockMap
+from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
-from mrsched.scheduler.devices import Devices
+from mrsched.scheduler.devices import DeviceGroup, Devices
 from mrsched.scheduler.disks import DiskLoads, give_streams_work
 from mrsched.scheduler.estimates import misestimate
+from mrsched.scheduler.heartbeats import HeartbeatOffers
 from mrsched.scheduler.job_index import JobIndex
 from mrsched.scheduler.messages import (
     Event,
@@ -25,12 +27,15 @@ from mrsched.scheduler.messages import (
     Progress,
     RateChanged,
 )
-from mrsched.scheduler.offers import HeartbeatOffers, Offers
+from mrsched.scheduler.node_loss import NodeLosses
+from mrsched.scheduler.offers import Offers
 from mrsched.scheduler.queue_usage import QueueTracker
 from mrsched.scheduler.ramp_up import RampUpLimit
-from mrsched.scheduler.state import Attempt, Clock, JobState, StageState
+from mrsched.scheduler.state import Clock, JobState, StageState
 from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING
 from mrsched.scheduler.timers import DataArrivals, Timers
+
+_Named = Sequence[Device] | None
 
 
 class Tracker:
@@ -47,7 +52,7 @@ class Tracker:
     disks: DiskLoads | None
     offers: Offers
     jobs: dict[JobState, None]
-    running: dict[int, Attempt]  # by id, oldest first
+    running: IdTable  # of attempts, whose ids rise
     device_queues: dict[int, dict[Device, DeviceQueue]]  # by node
     gone: set[int]  # the nodes that are down for good
     timers: Timers
@@ -69,11 +74,10 @@ class Tracker:
     lost_nodes: list[int]
 
     _blocks: BlockMap
-    _replicas: Iterator[Replicas | None]
     _jobs_seen: int
-    _attempts_seen: int
+    _next_id: int
     _to_dispatch: dict[int, None]  # nodes
-    _outage_of: dict[int, int]  # for each node that is down, its place in the records
+    _node_losses: NodeLosses
 
     def __init__(self, setup: Setup, clairvoyant: bool) -> None:
         self.setup = setup
@@ -87,7 +91,7 @@ class Tracker:
             self.offers = HeartbeatOffers(self.devices, setup.seed, cluster)
         else:
             self.offers = Offers(self.devices, setup.seed)
-        self.jobs, self.running, self.device_queues, self.gone = {}, {}, {}, set()
+        self.jobs, self.running, self.device_queues, self.gone = {}, IdTable(), {}, set()
         self.timers = Timers()
         self.data_arrivals = DataArrivals(costs) if costs.is_overlapped else None
         self.ramp_up = RampUpLimit(cluster)
@@ -97,14 +101,11 @@ class Tracker:
         self.arrived, self.finished, self.departed = [], [], []
         self.interrupted, self.lost_nodes = {}, []
         self._blocks = BlockMap(cluster, setup.storage, setup.seed)
-        self._replicas = self._blocks.replicas(
-            (job.id, stage) for job in setup.arrivals() for stage in job.stages
-        )
-        self._jobs_seen = self._attempts_seen = 0
-        self._to_dispatch, self._outage_of = {}, {}
+        self._jobs_seen = self._next_id = 0
+        self._to_dispatch, self._node_losses = {}, NodeLosses(self)
         for node, spec in enumerate(cluster.nodes):
             if setup.executors:
-                self._record_outage(node)
+                self._node_losses.record_outage(node)
             elif not spec.joins_s:
                 self.devices.set_up(node, True)
 
@@ -112,6 +113,7 @@ class Tracker:
 
     def enter(self, now: float, events: list[Event], arrivals: Iterable[JobSpec]) -> None:
         """Move to a new instant, and take in all that happened at it."""
+        self.offers.catch_up(now)
         self.clock.now = now
         self._forget_last_instant()
         attempt: Attempt | None
@@ -126,13 +128,13 @@ class Tracker:
         for spec in arrivals:
             self._submit(spec)
         if self.gone and (self.arrived or self.lost_nodes):
-            self._fail_stranded()
+            self._node_losses.fail_stranded()
         if self._has_queues:
             self.admit()
         if self.ramp_up.attempts and (self.arrived or self.gone):
             # As Hadoop preempts reduces, to make room for tasks that would no longer fit.
             for attempt in self.ramp_up.excess():
-                self._interrupt(attempt)
+                self.interrupt(attempt)
         if self.timers.next_s <= now + SAME_INSTANT_S:
             for node in self.timers.pop_due(now):
                 self._to_dispatch[node] = None
@@ -146,7 +148,8 @@ class Tracker:
             job.forget()
         if self.arrived or self.departed or self.interrupted or self.lost_nodes:
             self.arrived, self.departed, self.interrupted, self.lost_nodes = [], [], {}, []
-        self.finished.clear()
+        if self.finished:
+            self.finished = []
 
     def admit(self) -> None:
         """Let in the jobs that their queues' limits on running jobs now allow."""
@@ -156,11 +159,13 @@ class Tracker:
     def _handle(self, event: Event) -> None:
         """An earlier event of the same instant may have ended the attempt that this one names."""
         if isinstance(event, NodeDown):
-            self._lose_node(event)
+            self._node_losses.lose(event)
         elif isinstance(event, NodeUp):
-            self._regain_node(event.node)
-        elif isinstance(event, (Progress, RateChanged, Failed)) and event.attempt in self.running:
-            attempt: Attempt = self.running[event.attempt]
+            self._node_losses.regain(event.node)
+        elif isinstance(event, (Progress, RateChanged, Failed)):
+            attempt: Attempt | None = self.running.get(event.attempt)
+            if attempt is None:
+                return
             if isinstance(event, Progress):
                 attempt.work_from_s, attempt.rate = event.work_from_s, event.rate
             elif isinstance(event, RateChanged):
@@ -171,18 +176,26 @@ class Tracker:
     # Actions
 
     def start(
-        self, stage: StageState, index: int, allocation: Allocation, devices: Sequence[Device] = ()
+        self, stage: StageState, index: int, allocation: Allocation, devices: _Named = None
     ) -> None:
         """Start an attempt. `devices` says which ones the allocation holds, if the policy cares."""
-        now = self.clock.now
-        attempt = self._new_attempt(stage, index, stage.attempts[index], allocation)
+        self.start_in(self._first_group(allocation), stage, index, allocation, devices)
+
+    def start_in(
+        self, group: DeviceGroup, stage: StageState, index: int, allocation: Allocation,
+        devices: _Named,
+    ) -> None:  # fmt: skip
+        """Start an attempt, given the group of the allocation's first part."""
+        attempt = self._new_attempt(stage, index, group, allocation)
+        attempt.number = stage.attempts[index]
         stage.attempts[index] = attempt.number + 1
-        attempt.ready_s = now + self.costs.launch_s
+        attempt.ready_s = attempt.start_s + self.costs.launch_s
         if stage.checkpoint_s and index in stage.checkpoint_s:
+            attempt.checkpoint_s = stage.checkpoint_s[index]
             attempt.ready_s += self.cluster.restart_s
         stage.take(index, RUNNING)
         if stage.job.start_s is None:
-            stage.job.start_s = now
+            stage.job.start_s = attempt.start_s
         self._begin(attempt, devices, True)
 
     def stop(self, stage: StageState, index: int, keep_progress: bool) -> None:
@@ -194,7 +207,7 @@ class Tracker:
         self._requeue(stage, index)
 
     def reject(self, job: JobState, reason: str) -> None:
-        self._abort(job, f"{REJECTED}: {reason}" if reason else REJECTED)
+        self.abort(job, f"{REJECTED}: {reason}" if reason else REJECTED)
         self.interrupted.pop(job, None)
         if job in self.arrived:  # the parts of the policy that come later never hear of it
             self.arrived.remove(job)
@@ -209,15 +222,15 @@ class Tracker:
         if moved:
             stage.set_checkpoint(old.index, old.progress_s(now))
         self._cancel(old, "continued")
-        attempt = self._new_attempt(stage, old.index, old.number, allocation)
-        attempt.checkpoint_s, attempt.cap_w = old.progress_s(now), cap_w
+        attempt = self._new_attempt(stage, old.index, self._first_group(allocation), allocation)
+        attempt.number, attempt.checkpoint_s, attempt.cap_w = old.number, old.progress_s(now), cap_w
         attempt.ready_s = max(now, old.ready_s)
         if moved and attempt.checkpoint_s:
             attempt.ready_s = now + self.cluster.restart_s
         # A read that was cut short begins again.
         unread = old.read_s > 0 and now < old.work_from_s
         reads = unread or attempt.node != old.node
-        self._begin(attempt, () if moved else old.devices, reads)
+        self._begin(attempt, None if moved else old.devices, reads)
 
     def assign(self, stage: StageState, index: int, device: Device) -> None:
         ready_s = self.costs.data_ready_s(stage, index, device.node)
@@ -262,30 +275,29 @@ class Tracker:
 
     # Attempts
 
+    def _first_group(self, allocation: Allocation) -> DeviceGroup:
+        node, kind, _ = allocation[0]
+        return self.devices.group(node, kind)
+
     def _new_attempt(
-        self, stage: StageState, index: int, number: int, allocation: Allocation
+        self, stage: StageState, index: int, group: DeviceGroup, allocation: Allocation
     ) -> Attempt:
         attempt: Attempt = Attempt.__new__(Attempt)
-        attempt.id, attempt.number = self._attempts_seen, number
-        self._attempts_seen += 1
-        attempt.begin(stage, index, allocation, self.devices)
+        attempt.id = self.running.free_id(self._next_id)
+        self._next_id = attempt.id + 1
+        attempt.begin(stage, index, group, allocation)
         return attempt
 
-    def _change_devices(self, attempt: Attempt, sign: int) -> None:
-        """Free an attempt's devices or, if `sign` is -1, take them."""
-        devices, memory_mb = self.devices, attempt.stage.memory_mb
-        if attempt.is_whole:
-            devices.change(attempt.group, sign * attempt.width, memory_mb)
-        else:
-            for node, kind, width in attempt.allocation:
-                devices.change(devices.group(node, kind), sign * width, memory_mb)
-
-    def _begin(self, attempt: Attempt, devices: Sequence[Device], reads: bool) -> None:
+    def _begin(self, attempt: Attempt, devices: _Named, reads: bool) -> None:
         stage, index, node = attempt.stage, attempt.index, attempt.node
-        self._change_devices(attempt, -1)
-        attempt.devices = devices
-        for device in devices:
-            self._queue_of(device).attempt = attempt
+        if attempt.is_whole:
+            self.devices.change(attempt.group, -attempt.width, stage.memory_mb)
+        else:
+            self.devices.change_all(attempt.allocation, -1, stage.memory_mb)
+        if devices is not None:
+            attempt.devices = devices
+            for device in devices:
+                self._queue_of(device).attempt = attempt
         attempt.locality = self.costs.locality(stage, index, node)
         attempt.read_s = 0.0
         if reads and (attempt.locality > NODE or stage.parents):
@@ -299,7 +311,7 @@ class Tracker:
             if self.disks is not None:
                 self.disks.add(attempt)
             self.outbox.append(attempt)
-        self.running[attempt.id] = attempt
+        self.running.put(attempt.id, attempt)
         stage.job.add_attempt(attempt)
         self._job_changed(stage.job)
 
@@ -316,7 +328,10 @@ class Tracker:
 
     def _end(self, attempt: Attempt, outcome: Outcome) -> None:
         attempt.live = False
-        self._change_devices(attempt, 1)
+        if attempt.is_whole:
+            self.devices.change(attempt.group, attempt.width, attempt.stage.memory_mb)
+        else:
+            self.devices.change_all(attempt.allocation, 1, attempt.stage.memory_mb)
         if self.device_queues:
             for part in attempt.allocation:
                 self._to_dispatch[part[0]] = None
@@ -326,29 +341,35 @@ class Tracker:
             self.ramp_up.count_attempt(attempt, -1)
         if self.disks is not None:
             self.disks.remove(attempt)
-        for device in attempt.devices:
-            self._queue_of(device).attempt = None
-        del self.running[attempt.id]
+        if attempt.devices is not None:
+            for device in attempt.devices:
+                self._queue_of(device).attempt = None
+        self.running.remove(attempt.id)
         attempt.stage.job.remove_attempt(attempt)
 
     def _record(self, attempt: Attempt, outcome: Outcome) -> None:
         """Add a row for each part of the attempt's allocation."""
         now, stage, start_s = self.clock.now, attempt.stage, attempt.start_s
         log: AttemptLog = self.records.attempts
-        node, kind, width, watts = attempt.node, attempt.group.kind, attempt.width, attempt.power_w
-        for part in range(len(attempt.allocation)):
-            if not attempt.is_whole:
-                (node, kind, width), watts = attempt.allocation[part], attempt.watts[part]
+        overhead_s = min(now, attempt.work_from_s) - start_s
+        if attempt.is_whole:
+            log.add(
+                stage.job.id, stage.id, attempt.index, attempt.number, attempt.node,
+                attempt.group.kind, attempt.width, start_s, now, overhead_s, attempt.power_w,
+                attempt.locality, outcome,
+            )  # fmt: skip
+            return
+        for (node, kind, width), watts in zip(attempt.allocation, attempt.watts, strict=True):
             log.add(
                 stage.job.id, stage.id, attempt.index, attempt.number, node, kind, width, start_s,
-                now, min(now, attempt.work_from_s) - start_s, watts, attempt.locality, outcome,
+                now, overhead_s, watts, attempt.locality, outcome,
             )  # fmt: skip
 
     def _cancel(self, attempt: Attempt, outcome: Outcome) -> None:
         self._end(attempt, outcome)
         self.outbox.append(attempt)
 
-    def _interrupt(self, attempt: Attempt) -> None:
+    def interrupt(self, attempt: Attempt) -> None:
         """Kill an attempt. As in Hadoop, that does not count as a failure of its task."""
         self._cancel(attempt, "killed")
         self.interrupted[attempt.stage.job] = None
@@ -376,7 +397,7 @@ class Tracker:
         stage.status[index] = DONE
         stage.done += 1
         if stage.children:
-            stage.keep_output(attempt, self.devices.rack_of[attempt.node])
+            stage.keep_output(attempt)
             if stage.done == stage.tasks:
                 for waiting in _unblocked_attempts(stage) if self.ramp_up.attempts else ():
                     self._begin_work(waiting)
@@ -394,19 +415,17 @@ class Tracker:
         if failures < self.cluster.max_attempts:
             self._requeue(stage, index)
             return
-        self._abort(
-            stage.job, f"task {index} of {stage.spec.id!r} failed {failures} times: {cause}"
-        )
+        self.abort(stage.job, f"task {index} of {stage.spec.id!r} failed {failures} times: {cause}")
 
     # Jobs
 
     def _submit(self, spec: JobSpec) -> None:
         job = JobState(spec, self._jobs_seen, self.clock)
         self._jobs_seen += 1
-        replicas = self._replicas
-        if spec.after:  # its turn among the arrivals was not known beforehand
-            replicas = self._blocks.replicas([(spec.id, one) for one in spec.stages])
-        stages = [StageState(job, one, next(replicas), self.devices) for one in spec.stages]
+        stages = [
+            StageState(job, one, self._blocks.replicas(spec.id, one), self.devices)
+            for one in spec.stages
+        ]
         if self.disks:
             for stage in stages:
                 give_streams_work(stage)
@@ -420,6 +439,15 @@ class Tracker:
         self._watch_data(job.ready)
         self._job_changed(job)
 
+    def redo(self, stage: StageState, tasks: Iterable[int]) -> None:
+        """Make finished tasks wait again, because their output is gone."""
+        for index in tasks:
+            number = stage.undo(index)
+            self.records.lost[stage.job.id, stage.id, index, number] = self.clock.now
+        self._watch_data((stage,))
+        self.interrupted[stage.job] = None
+        self._job_changed(stage.job)
+
     def _job_changed(self, job: JobState) -> None:
         self.index.update(job)
         if self._has_queues:
@@ -430,10 +458,10 @@ class Tracker:
             for stage in stages:
                 self.data_arrivals.watch(stage)
 
-    def _abort(self, job: JobState, failure: str) -> None:
+    def abort(self, job: JobState, failure: str) -> None:
         for attempt in job.attempts():
             self._cancel(attempt, "killed")
-        self._unassign(lambda _, stage: stage.job is job)
+        self.unassign(lambda _, stage: stage.job is job)
         self._retire(job, failure)
 
     def _retire(self, job: JobState, failure: str | None) -> None:
@@ -451,7 +479,7 @@ class Tracker:
             JobRow(spec.id, spec.queue, spec.submit_s, job.start_s, finish_s, tasks, failure)
         )
 
-    def _unassign(self, applies: Callable[[int, StageState], bool]) -> None:
+    def unassign(self, applies: Callable[[int, StageState], bool]) -> None:
         """Make the queued tasks wait again for which `applies(node, stage)` is true."""
         for node, queues in self.device_queues.items():
             for queue in queues.values():
@@ -460,64 +488,6 @@ class Tracker:
                     queued.stage.job.count_assigned(queued.stage, -1)
                     self._requeue(queued.stage, queued.task)
                     self._to_dispatch[node] = None
-
-    # Nodes
-
-    def _lose_node(self, event: NodeDown) -> None:
-        node = event.node
-        if event.for_good and node not in self.gone:
-            self.gone.add(node)
-            self.ramp_up.count_gone(node)
-        for attempt in list(self.running.values()):
-            if any(part[0] == node for part in attempt.allocation):
-                self._interrupt(attempt)
-        if self.devices.up[node]:
-            self.devices.set_up(node, False)
-            self._record_outage(node)
-        self.lost_nodes.append(node)
-        for job in () if event.keeps_output else self.jobs:
-            self._redo_lost_output(job, node)
-        self._unassign(lambda on, stage: on == node or stage.unfinished_parents > 0)
-
-    def _record_outage(self, node: int) -> None:
-        self._outage_of[node] = len(self.records.outages)
-        self.records.outages.append(Outage(node, self.clock.now, NEVER_S))
-
-    def _regain_node(self, node: int) -> None:
-        self.devices.set_up(node, True)
-        if (place := self._outage_of.pop(node, None)) is not None:
-            outages = self.records.outages
-            outages[place] = outages[place]._replace(until_s=self.clock.now)
-
-    def _redo_lost_output(self, job: JobState, node: int) -> None:
-        # Children first: a stage that must run again needs its own parents' output.
-        for stage in reversed(job.stages):
-            stage.lost |= dict.fromkeys(stage.done_on(node))
-            if stage.lost and any(
-                (size or stage.spec.loses_output) and child.done < child.spec.tasks
-                for child, size in stage.children
-            ):
-                for index in stage.lost:
-                    number = stage.undo(index)
-                    self.records.lost[job.spec.id, stage.spec.id, index, number] = self.clock.now
-                stage.lost.clear()
-                self._watch_data((stage,))
-                self.interrupted[job] = None
-                self._job_changed(job)
-
-    def _fail_stranded(self) -> None:
-        """Fail the jobs that need a node which will not come back."""
-        left = [node for at, node in enumerate(self.cluster.nodes) if at not in self.gone]
-        capacity = IdleCapacity(left)
-        for job in list(self.jobs):
-            for stage in job.stages:
-                if stage.done < stage.spec.tasks and (lack := capacity.lacks(stage.spec)):
-                    self._abort(job, f"nodes are down for good; stage {stage.spec.id!r}: {lack}")
-                    break
-        # A policy never hears of a job that failed on arrival.
-        unseen = {job for job in self.arrived if not job.live}
-        self.arrived = [job for job in self.arrived if job.live]
-        self.departed = [job for job in self.departed if job not in unseen]
 
 
 def _unblocked_attempts(parent: StageState) -> Iterator[Attempt]:

@@ -18,11 +18,12 @@ from mrsched.scheduler.actions import (
     Stop,
     Wake,
 )
-from mrsched.scheduler.devices import Devices
+from mrsched.scheduler.attempt import Attempt
+from mrsched.scheduler.devices import DeviceGroup, Devices
 from mrsched.scheduler.handles import Job, Task
 from mrsched.scheduler.matching import Matcher
 from mrsched.scheduler.offers import Offers
-from mrsched.scheduler.state import Attempt, StageState
+from mrsched.scheduler.state import StageState
 from mrsched.scheduler.status import RUNNING, WAITING
 from mrsched.scheduler.tracker import Tracker
 
@@ -33,10 +34,13 @@ class ActionValidator:
     _cluster: Cluster
     _devices: Devices
     _offers: Offers
+    starts: int  # by `try_start`, since the decider last counted them
+    is_direct: bool  # whether no other code stands between the decider and a policy's streams
 
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
         self._tracker, self._matcher, self._cluster = tracker, matcher, tracker.cluster
         self._devices, self._offers = tracker.devices, tracker.offers
+        self.starts, self.is_direct = 0, False
 
     def apply(self, action: Action) -> bool:
         """Carry out an action, or raise IllegalActionError and change nothing.
@@ -68,6 +72,28 @@ class ActionValidator:
         else:
             raise IllegalActionError("it is not a Start, Assign, Stop, Resize, Cap, Wake or Reject")
         tracker.dispatch()
+        return True
+
+    def try_start(self, stage: StageState, index: int, node: int) -> bool:
+        """Start a task on a node if that is plainly legal, and it takes any one device.
+
+        Otherwise do nothing and return False: a Start will then get all the checks.
+        """
+        tracker = self._tracker
+        if not stage.simple or stage.unfinished_parents or tracker.costs.is_overlapped:
+            return False
+        if not stage.job.live or stage.job.clock is not tracker.clock:
+            return False
+        if stage.status[index] != WAITING or not 0 <= node < len(self._devices.free_on):
+            return False
+        group: DeviceGroup | None = self._devices.fastest[node]
+        while group is not None and not group.free:
+            group = group.slower
+        if group is None or not self._offers.has(node):
+            return False
+        self.starts += 1
+        self._offers.started(node)
+        tracker.start_in(group, stage, index, group.single, None)
         return True
 
     def _task(self, given: object, status: int) -> Task:
@@ -102,7 +128,7 @@ class ActionValidator:
             raise IllegalActionError("its parents have not finished")
         allocation: Allocation | None
         node: int
-        devices: Sequence[Device] = ()
+        devices: Sequence[Device] | None = None
         if type(on) is not int and isinstance(on, (list, tuple)):
             if _names_devices(on):
                 devices = self._idle_devices(stage, on)

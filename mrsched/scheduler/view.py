@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from random import Random
-from typing import SupportsFloat
+from typing import Any, SupportsFloat
 
 from mrsched.model.carbon import Grid
 from mrsched.model.cluster import LOCALITIES, Allocation, Cluster, Device, Locality
@@ -15,7 +15,7 @@ from mrsched.scheduler.disks import ReadCost
 from mrsched.scheduler.handles import Job, Match, Running, Task
 from mrsched.scheduler.job_index import JobIndex, JobKey, by_arrival
 from mrsched.scheduler.matching import Matcher
-from mrsched.scheduler.offers import Offers, Shuffle
+from mrsched.scheduler.offers import Offers
 from mrsched.scheduler.queue_usage import QueueUsage
 from mrsched.scheduler.state import StageState
 from mrsched.scheduler.tracker import Tracker
@@ -28,6 +28,7 @@ class View:
     """
 
     __slots__ = (
+        "_board",
         "_costs",
         "_devices",
         "_index",
@@ -45,12 +46,13 @@ class View:
     _costs: CostModel
     _queues: Queues
     _random: Random
+    _board: Any  # for the toolkit's loops over offers
 
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
         self._tracker, self._matcher = tracker, matcher
         self._devices, self._offers = tracker.devices, tracker.offers
         self._index, self._costs = tracker.index, tracker.costs
-        self._queues = tracker.setup.queues
+        self._queues, self._board = tracker.setup.queues, None
         self._random = scalar_stream(tracker.setup.seed, "policy")
 
     @property
@@ -100,7 +102,7 @@ class View:
     @property
     def waiting_jobs(self) -> list[Job]:
         """The jobs with a task that could start, by arrival."""
-        return self._index.order(by_arrival).jobs()
+        return self._index.order(by_arrival).current()[:]
 
     @property
     def waiting_count(self) -> int:
@@ -156,12 +158,12 @@ class View:
         With `near`, nodes where none of those jobs could start node-local are left out.
         """
         if near is None:
-            return Shuffle(self._offers, self._offers.positions())
-        return Shuffle(self._offers, self._matcher.local_nodes([job._state for job in near])[:])
+            return self._offers.shuffled()
+        return self._offers.shuffle_of(self._matcher.local_nodes([job._state for job in near])[:])
 
     @property
     def offer_count(self) -> int:
-        return len(self._offers.positions())
+        return self._offers.count()
 
     def on_offer(self, node: int) -> bool:
         return self._offers.has(node)
@@ -185,8 +187,7 @@ class View:
 
     def load_levels(self, rack: int | None = None) -> list[int]:
         """Count the nodes at each load level, in a rack or in the cluster."""
-        loads = self._devices.loads()
-        return loads.in_cluster[:] if rack is None else loads.in_rack[rack][:]
+        return self._devices.loads().counts(rack)
 
     def disk_readers(self, node: int) -> int:
         """Count the attempts that read from the node's disk. It is 0 without shared disks."""
@@ -240,7 +241,7 @@ class View:
     def room(self, task: Task, kind: str) -> dict[int, int]:
         """Return how many devices of a kind the task could have on each node, its own included."""
         devices, stage = self._devices, task._stage
-        nodes = [devices.heartbeat_order[position] for position in devices.free_nodes.positions]
+        nodes = [devices.heartbeat_order[position] for position in devices.free_positions()]
         room = {node: devices.room(node, kind, stage.memory_mb) for node in nodes}
         for attempt in stage.copies(task._index)[:1]:
             for node, held_kind, count in attempt.allocation:

@@ -155,7 +155,7 @@ def test_declarations_follow_the_annotations():
     lines = [line.strip() for line in text.splitlines()]
     assert lines[-6:-1] == [
         "cdef public Py_ssize_t n", "cdef public object at_s", "cdef public A next",
-        '@cython.locals(i="Py_ssize_t")', "cpdef bint f(self, list xs, double by=*)",
+        '@cython.locals(i="Py_ssize_t")', "cpdef bint f(self, list xs, double by=*) except -1",
     ]  # fmt: skip
     with pytest.raises(TypeError, match="m, line 3: annotate x in the body of A"):
         declared("class A:\n def f(self):\n  self.x = 1\n")

@@ -10,9 +10,10 @@ from mrsched.backends.simulator.events import EventQueue, Scheduled
 from mrsched.backends.simulator.faults import FaultSource
 from mrsched.backends.simulator.reads import SharedReads
 from mrsched.model.cluster import NEVER_S, SAME_INSTANT_S
+from mrsched.model.id_table import IdTable
 from mrsched.model.setup import Setup
 from mrsched.scheduler.messages import (
-    AttemptId,
+    Backend,
     Event,
     Failed,
     Finished,
@@ -38,16 +39,23 @@ class _Read(NamedTuple):
     until_share: float = 1.0
 
 
-class Simulator:
+def _attempt_of(ending: _Ending) -> int:
+    if type(ending) is Finished:  # by far the most common, and C reads it directly
+        finished: Finished = ending
+        return finished.attempt
+    return ending.attempt
+
+
+class Simulator(Backend):
     """Runs the attempts of one run in simulated time."""
 
-    idle_limit_s: float
     _now: float
     _queue: EventQueue
-    _wave: Scheduled | None  # the endings that were scheduled last, while they are in the queue
+    _waves: dict[float, Scheduled]  # the endings in the queue, by time
+    _wave: Scheduled | None  # the one that was added to last
     _reports: list[tuple[float, int, Progress | RateChanged]]  # a heap; each is told after its time
     _counter: Iterator[int]
-    _live: set[AttemptId]
+    _live: IdTable
     _reading: dict[int, Launch]  # those that fetch or stream
     _faults: FaultSource
     _has_faults: bool  # of tasks
@@ -57,7 +65,7 @@ class Simulator:
     def __init__(self, setup: Setup) -> None:
         self.idle_limit_s, self._now = IDLE_LIMIT_S, 0.0
         self._queue, self._wave, self._reports, self._counter = EventQueue(), None, [], count()
-        self._live, self._reading, self._after_stream = set(), {}, {}
+        self._live, self._waves, self._reading, self._after_stream = IdTable(), {}, {}, {}
         self._faults = FaultSource(setup)
         recorded = any(stage.failures for job in setup.workload.jobs for stage in job.stages)
         drawn = setup.faults.task_failure_rate or setup.faults.straggler_rate
@@ -75,7 +83,7 @@ class Simulator:
             self._queue.push(change[0], _NODE, change[1])
 
     def launch(self, launch: Launch) -> None:
-        self._live.add(launch.id)
+        self._live.put(launch.id, True)
         if launch.fetch is None and launch.stream is None and not self._has_faults:
             self._end_at(launch.due_s(launch.work_from_s, launch.rate), Finished(launch.id))
         elif launch.fetch is None:
@@ -103,24 +111,25 @@ class Simulator:
             self._end_at(launch.due_s(from_s, rate, share), ending)
 
     def _end_at(self, at_s: float, ending: _Ending) -> None:
-        if self._wave is not None and self._wave.at_s == at_s:
-            endings: list[_Ending] = self._wave.item
-            endings.append(ending)
-        else:
-            self._wave = self._queue.push(at_s, _ENDED, [ending])
+        if self._wave is None or self._wave.at_s != at_s:
+            self._wave = self._waves.get(at_s)
+            if self._wave is None:
+                self._wave = self._waves[at_s] = self._queue.push(at_s, _ENDED, [])
+        endings: list[_Ending] = self._wave.item
+        endings.append(ending)
 
     def _pop(self) -> Scheduled:
         first = self._queue.pop()
-        if first is self._wave:
+        if first.kind == _ENDED:
+            del self._waves[first.at_s]
             self._wave = None
         return first
 
-    def cancel(self, attempt: AttemptId) -> None:
-        if attempt in self._live:
-            self._live.remove(attempt)
+    def cancel(self, attempt: int) -> None:
+        if self._live.remove(attempt):
             self._stop_reading(attempt)
 
-    def _stop_reading(self, attempt: AttemptId) -> None:
+    def _stop_reading(self, attempt: int) -> None:
         if self._reads is not None:
             self._reads.remove(attempt, self._now)
             self._reading.pop(attempt, None)
@@ -135,10 +144,10 @@ class Simulator:
             if first.kind == _ENDED:
                 endings: list[_Ending] = first.item
                 while endings:
-                    if endings[-1].attempt in self._live:
+                    if self._live.has(_attempt_of(endings[-1])):
                         return first.at_s
                     endings.pop()
-            elif first.kind == _NODE or first.item.launch.id in self._live:
+            elif first.kind == _NODE or self._live.has(first.item.launch.id):
                 return first.at_s
             self._pop()
 
@@ -168,19 +177,15 @@ class Simulator:
         else:
             self._reads.stream(read.launch, read.rate, read.until_share, self._now)
 
-    def _take_endings(self, at_s: float, endings: list[Event]) -> None:
-        """Move the endings of live attempts at exactly this time into `endings`."""
-        while True:
-            first = self._queue.first()
-            if first is None or first.kind != _ENDED or first.at_s != at_s:
-                return
-            wave: list[_Ending] = self._pop().item
-            for ending in wave:
-                if (attempt := ending.attempt) in self._live:
-                    self._live.remove(attempt)
-                    endings.append(ending)
-                    if self._after_stream:
-                        self._stop_reading(attempt)
+    def _take_endings(self, endings: list[Event]) -> None:
+        """Move the first entry's endings of live attempts into `endings`."""
+        wave: list[_Ending] = self._pop().item
+        for ending in wave:
+            attempt = _attempt_of(ending)
+            if self._live.remove(attempt):
+                endings.append(ending)
+                if self._after_stream:
+                    self._stop_reading(attempt)
 
     def advance(self, until_s: float) -> tuple[float, list[Event]]:
         reads = self._reads
@@ -204,7 +209,7 @@ class Simulator:
                 if not endings and not changes:
                     until_s = self._now
                 if first is not None and first.kind == _ENDED:
-                    self._take_endings(next_s, endings)
+                    self._take_endings(endings)
                 else:
                     change = self._pop().item
                     self._plan_node(change.node)

@@ -13,7 +13,14 @@ from mrsched.model.setup import Faults, Setup
 from mrsched.model.workload import Application, JobSpec
 from mrsched.policies.queues.spark import LocalityWait, SparkPools
 from mrsched.scheduler.application_engine import ApplicationEngine
-from mrsched.scheduler.messages import ApplicationEnded, Event, ExecutorsWanted, Finished, Launch
+from mrsched.scheduler.messages import (
+    ApplicationEnded,
+    DriverBackend,
+    Event,
+    ExecutorsWanted,
+    Finished,
+    Launch,
+)
 from mrsched.scheduler.policy import Composed
 
 
@@ -107,12 +114,11 @@ class Driver(ApplicationEngine):
                 yield ExecutorsWanted(self._job, kind, group.target)
 
 
-class SharedCluster:
+class SharedCluster(DriverBackend):
     """The backend of a run with applications. Tasks of other jobs go to the usual simulator."""
 
-    idle_limit_s = IDLE_LIMIT_S
-
     def __init__(self, setup: Setup) -> None:
+        self.idle_limit_s = IDLE_LIMIT_S
         self._setup, self._simulator, self._now = setup, Simulator(setup), 0.0
         self._drivers: dict[str, Driver] = {}
         self._holders: dict[int, str] = {}  # by attempt

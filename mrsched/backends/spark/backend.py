@@ -14,7 +14,16 @@ from mrsched.backends.spark.host import Ended, SparkHost
 from mrsched.backends.spark.programs import Programs
 from mrsched.model.attempt_log import AttemptRow
 from mrsched.model.cluster import SAME_INSTANT_S, Cluster
-from mrsched.scheduler.messages import Event, Failed, Finished, Launch, NodeDown, NodeUp, Progress
+from mrsched.scheduler.messages import (
+    Backend,
+    Event,
+    Failed,
+    Finished,
+    Launch,
+    NodeDown,
+    NodeUp,
+    Progress,
+)
 
 REPLACEMENT_WAIT_S = 60.0
 _IDLE_LIMIT_S = 3600.0
@@ -41,7 +50,7 @@ def _progress(launch: Launch, work_from_s: float, now: float) -> Progress:
     return Progress(launch.id, work_from_s, rate)
 
 
-class SparkBackend:
+class SparkBackend(Backend):
     """Runs the attempts of one run on Spark. Close it when the run is over.
 
     Its clock starts once the decisions of time 0 are made, and a second of it takes `time_scale`

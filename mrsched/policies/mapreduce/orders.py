@@ -4,10 +4,12 @@ from collections.abc import Iterable
 from operator import attrgetter
 
 from mrsched import Job, Order, View
+from mrsched.toolkit import key_only
 
 _REMAINING = attrgetter("remaining_s")
 
 
+@key_only
 class Fifo(Order):
     """By arrival, as Hadoop's first scheduler. A job too big to fit yet is not passed over."""
 
@@ -18,6 +20,7 @@ class Fifo(Order):
         return view.ordered()
 
 
+@key_only
 class Shortest(Order):
     """Least remaining work first."""
 

@@ -29,14 +29,14 @@ def outlasts(view: View, node: int, want: float) -> bool:
     return view.disk_load(node) + (view.free(node) + 1) * want <= 1 + 1e-9
 
 
-def from_other_disks(view: View, declined: Match) -> Iterator[Match]:
+def from_other_disks(view: View, declined: Match) -> Iterator[tuple[Match, Block]]:
     """Yield the job's matches that may read from a less loaded disk: a local one, then a remote."""
     job, load = declined.task.job, view.disk_load
     if view.offer_count > 1:
         holders = (node for node in view.offers(near=[job]) if node != declined.node)
         for node in sorted(islice(holders, _CANDIDATES), key=load):
             if match := view.pick(job, node, Locality.NODE):
-                yield match
+                yield match, match.task
                 break
     if declined.locality is not Locality.NODE:
         declined_load = min(map(load, declined.task.replicas))
@@ -51,4 +51,4 @@ def from_other_disks(view: View, declined: Match) -> Iterator[Match]:
                     best, declined_load = Match(task, node, view.locality(task, node)), least
                     break
     if best:
-        yield best
+        yield best, best.task

@@ -10,14 +10,13 @@ from mrsched import (
     Match,
     Order,
     Placement,
-    Start,
     Task,
     View,
     WorkloadTraits,
 )
 from mrsched.policies.mdps.disks import from_other_disks
 from mrsched.policies.mdps.outputs import Block, Outputs
-from mrsched.toolkit import LocalityClock
+from mrsched.toolkit import LocalityClock, serve_nearest
 
 NONE = Locality.NONE  # an enum's members are slow to look up
 _RIVALS = 8  # how many of the jobs ahead are counted
@@ -63,11 +62,8 @@ class TakeOrWait(Placement):
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         self._outputs.observe(view)
-        while view.waiting_count and view.offer_count and (match := self._next(view, order)):
-            if match.locality is not NONE and self.ends_wait(match):
-                self._clock.reset(match.task.job, view.now)
-            yield Start(match.task, match.node)
-        yield from self._clock.update(view, order, self.next_step_s)
+        wakes = self._clock.update(view, order, self.next_step_s)
+        return serve_nearest(view, order, self._choose, wakes)
 
     def notes_for(self, workload: WorkloadTraits) -> Iterable[str]:
         if not workload.has_blocks and not workload.has_task_outputs:
@@ -76,28 +72,26 @@ class TakeOrWait(Placement):
                 "so it takes a lightly loaded node"
             )
 
-    def _next(self, view: View, order: Order) -> Match | None:
-        ahead: list[Job] = []
-        graphs = self._outputs.made_on
-        for job in order.jobs(view):
-            match = view.nearest(job)
-            if match is None:
-                if order.blocking and any(view.too_big(job, node) for node in view.offers()):
-                    break
-            elif (
-                graphs
-                and job in graphs
-                and match.locality is NONE
-                and match.task.stage.parents_done
-            ):
-                for near, block in self._outputs.matches(view, match.task):
-                    if near.locality is NONE or self.accepts(view, job, near, block, ahead):
-                        return near
-            elif match.locality is NONE or self.accepts(view, job, match, match.task, ahead):
+    def _choose(self, view: View, job: Job, nearest: Match, ahead: Sequence[Job]) -> Match | None:
+        task, _, level = nearest
+        if level is NONE:
+            if job not in self._outputs.made_on or not task.stage.parents_done:
+                return nearest
+            match = self._first_accepted(view, job, self._outputs.matches(view, task), ahead)
+        elif self.accepts(view, job, nearest, task, ahead):
+            match = nearest
+        elif view.cluster.has_disks:
+            match = self._first_accepted(view, job, from_other_disks(view, nearest), ahead)
+        else:
+            return None
+        if match is not None and match.locality is not NONE and self.ends_wait(match):
+            self._clock.reset(job, view.now)
+        return match
+
+    def _first_accepted(
+        self, view: View, job: Job, matches: Iterable[tuple[Match, Block]], ahead: Sequence[Job]
+    ) -> Match | None:
+        for match, block in matches:
+            if match.locality is NONE or self.accepts(view, job, match, block, ahead):
                 return match
-            elif view.cluster.has_disks:
-                for other in from_other_disks(view, match):
-                    if other.locality is NONE or self.accepts(view, job, other, other.task, ahead):
-                        return other
-            ahead.append(job)
         return None

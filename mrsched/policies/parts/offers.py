@@ -5,20 +5,24 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
-from mrsched.model.cluster import REMOTE, Allocation
+from mrsched.model.cluster import LOCALITIES, REMOTE, Allocation
+from mrsched.policies.parts.offer_board import OfferBoard, board_of
+from mrsched.policies.parts.offer_rule import OfferRule
 from mrsched.policies.parts.packing import find_devices
 from mrsched.scheduler.actions import Action, Start
 from mrsched.scheduler.handles import Job, Match, Task
 from mrsched.scheduler.matching import Matcher
+from mrsched.scheduler.offers import Shuffle
 from mrsched.scheduler.policy import Order, Placement
-from mrsched.scheduler.state import JobState
+from mrsched.scheduler.streams import ActionStream
+from mrsched.scheduler.validator import ActionValidator
 from mrsched.scheduler.view import View
 
-AnyView = View  # by this name it is not a C type, so a user's stand-in for the view will do
 _new = object.__new__
+_END: object = object()
 
 
-def _devices(view: AnyView, task: Task, node: int) -> int | Allocation:
+def _devices(view: View, task: Task, node: int) -> int | Allocation:
     """Return the offered node, or packed devices for a wide task that scattering would slow."""
     stage = task.stage
     if stage.parents_done and view.worst_slowdown(task) > 1:
@@ -31,89 +35,155 @@ class OfferPlacement(Placement):
     """Offers each free node to the jobs in order. The first job that answers takes it."""
 
     reads_estimates = False
+    offer_rule: OfferRule | None = None
+    """What the three methods go by, unless they are overridden. Set it before the run."""
 
     def offers(self, view: View) -> Iterable[int]:
         """Return the nodes to offer at this instant, in turn."""
-        return view.offers()
+        return view.offers() if self.offer_rule is None else self.offer_rule.offers(view)
 
     def answer(self, view: View, job: Job, node: int) -> Match | None:
         """Return the task that the job starts on this node, or None to decline the offer."""
-        return view.pick(job, node)
+        if (rule := self.offer_rule) is None:
+            return view.pick(job, node)
+        if match := view.pick(job, node, LOCALITIES[rule.farthest(job, view.now) + 1]):
+            rule.on_start(job, match.locality, view.now)
+        return match
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
-        if view.waiting_count:
-            yield from OfferRound(self, view, order)
+        return _new_round(self, view, order)
 
 
-class OfferRound:
-    """Iterates over the Starts of one instant. Each must be carried out before the next."""
+class _Hooks:
+    """A placement's rule, and each of its two methods unless that is the default."""
 
-    _view: AnyView
+    placement: OfferPlacement
+    rule: OfferRule | None
+    offers: Callable[[View], Iterable[int]] | None
+    answer: Callable[[View, Job, int], Match | None] | None
+    are_default: bool  # these two, and `place`
+
+
+def _hooks_of(placement: OfferPlacement, board: OfferBoard) -> _Hooks:
+    hooks: _Hooks | None = board.hooks
+    if hooks is None or hooks.placement is not placement or hooks.rule is None:
+        hooks = board.hooks = _Hooks()
+        hooks.placement, hooks.rule = placement, placement.offer_rule
+        hooks.offers = _unless(OfferPlacement.offers, placement.offers)
+        hooks.answer = _unless(OfferPlacement.answer, placement.answer)
+        place = _unless(OfferPlacement.place, placement.place)
+        hooks.are_default = hooks.offers is None and hooks.answer is None and place is None
+    return hooks
+
+
+def _unless(default: object, method: Any) -> Any:
+    return None if getattr(method, "__func__", None) is default else method
+
+
+def _new_round(placement: OfferPlacement, view: View, order: Order) -> OfferRound:
+    made: OfferRound = OfferRound.__new__(OfferRound)  # C calls `__init__` slowly
+    made._board, made._order = board_of(view), order
+    made._hooks = _hooks_of(placement, made._board)
+    made._nodes = made._node = made._matcher = made._last_actions = None
+    made._has_begun = made.is_over = False
+    return made
+
+
+class OfferRound(ActionStream):
+    """A placement's actions at one instant. Each must be carried out before the next is read."""
+
+    _board: OfferBoard
     _order: Order
-    _jobs: Callable[[View], Iterable[Job]]
-    _answer: Callable[[View, Job, int], Match | None]
-    _nodes: Iterator[int]
-    _node: Any  # the one that a task has just started on, or None
-    _has_jobs: bool  # whether the order had any when it was last asked
+    _hooks: _Hooks
+    _has_begun: bool
+    _nodes: Iterator[int] | None  # None once no more are to be offered
+    _node: Any  # the one at hand, or None
     # With the default answer it asks the matcher itself, which spares a Match for each task.
     _matcher: Matcher | None
+    _last_actions: Iterator[Action] | None
 
-    def __init__(self, placement: OfferPlacement, view: AnyView, order: Order) -> None:
-        self._view, self._order, self._jobs = view, order, order.jobs
-        self._answer, self._nodes, self._node = placement.answer, iter(placement.offers(view)), None
-        self._has_jobs = True
-        is_default = getattr(self._answer, "__func__", None) is OfferPlacement.answer
-        self._matcher = view._matcher if is_default and type(view) is View else None
-
-    def __iter__(self) -> OfferRound:
-        return self
-
-    def __next__(self) -> Start:
-        start = self._next_start()
-        if start is None:
-            raise StopIteration
-        return start
-
-    def _next_start(self) -> Start | None:
-        start = None
-        if self._node is not None:
-            if not self._view.waiting_count:
-                return None
-            if self._is_on_offer():
-                start = self._first_answer()
-        while start is None:
-            self._node = next(self._nodes, None)
-            if self._node is None or not self._has_jobs:
-                return None
-            start = self._first_answer()
-        return start
-
-    def _is_on_offer(self) -> bool:
-        if self._matcher is None:
-            return self._view.on_offer(self._node)
-        return self._matcher.offers.has(self._node)
-
-    def _first_answer(self) -> Start | None:
-        self._has_jobs = False
-        for job in self._jobs(self._view):
-            self._has_jobs = True
-            task = self._task_of(job)
-            if task is not None:
-                start = _new(Start)  # its own constructor is interpreted
-                start.task, start.on, start.backup = task, self._node, False
-                if task._stage.width > 1:
-                    start.on = _devices(self._view, task, self._node)
-                return start
-            if self._order.blocking and self._view.too_big(job, self._node):
+    def next_action(self, validator: ActionValidator | None) -> Any:
+        if not self._has_begun:
+            self._begin()
+        while self._nodes is not None:
+            if not self._board.has_waiting_jobs():
                 break
+            if self._node is None or not self._board.on_offer(self._node):
+                self._node = next(self._nodes, None)
+                if self._node is None:
+                    break
+            start = self._offer(validator)
+            if start is not None:
+                return start
+        self._nodes = None
+        return self._review(validator)
+
+    def _begin(self) -> None:
+        board, hooks = self._board, self._hooks
+        self._has_begun = True
+        if not board.has_waiting_jobs():
+            return
+        if hooks.offers is not None:
+            nodes = hooks.offers(board.view)
+        else:
+            nodes = board.offers() if hooks.rule is None else hooks.rule.offers(board.view)
+        self._nodes = iter(nodes)
+        if hooks.answer is None and type(nodes) is Shuffle:  # other nodes need checking
+            self._matcher = board.matcher
+
+    def _offer(self, validator: ActionValidator | None) -> Start | None:
+        """Offer the node at hand to each job. Returns a Start that has yet to be made, if any."""
+        board, matcher, has_jobs = self._board, self._matcher, False
+        for job in board.ranked(self._order):
+            has_jobs = True
+            if matcher is None:
+                answer = self._hooks.answer or self._hooks.placement.answer
+                if match := answer(board.view, job, self._node):
+                    return self._start(match.task)
+            elif self._takes(matcher, job):
+                stage, index = matcher.stage, matcher.index
+                assert stage is not None
+                if validator is not None and validator.try_start(stage, index, self._node):
+                    return None
+                return self._start(matcher.found_task())
+            if board.holds_back(self._order, job, self._node):
+                break
+        self._node = None
+        if not has_jobs:
+            self._nodes = None
         return None
 
-    def _task_of(self, job: Job) -> Task | None:
-        matcher = self._matcher
-        if matcher is None:
-            match = self._answer(self._view, job, self._node)
-            return match.task if match else None
-        state: JobState = job._state
+    def _takes(self, matcher: Matcher, job: Job) -> bool:
+        """Do as the default `answer` does, but leave the task with the matcher."""
+        rule = self._hooks.rule
+        own: Job = job
         node: int = self._node
-        is_found = matcher.offers.has(node) and matcher.find(state, node, REMOTE)
-        return matcher.found_task() if is_found else None
+        if rule is None:
+            return matcher.find(own._state, node, REMOTE)
+        now = self._board.now()
+        if not matcher.find(own._state, node, rule.farthest(job, now)):
+            return False
+        stage, index = matcher.stage, matcher.index
+        rule.on_start(job, matcher.found_locality(node), now)
+        matcher.stage, matcher.index = stage, index  # the rule may have used it too
+        return True
+
+    def _start(self, task: Task) -> Start:
+        start = _new(Start)  # its own constructor is interpreted
+        start.task, start.on, start.backup = task, self._node, False
+        if task._stage.width > 1:
+            start.on = _devices(self._board.view, task, self._node)
+        return start
+
+    def _review(self, validator: ActionValidator | None) -> Any:
+        rule = self._hooks.rule
+        if self._last_actions is None and rule is not None and not self.is_over:
+            actions = rule.review(self._board.view, self._order)
+            if type(actions) is not tuple or actions:
+                self._last_actions = iter(actions)
+        action = _END if self._last_actions is None else next(self._last_actions, _END)
+        self.is_over = action is _END
+        is_alone: bool = self._hooks.are_default and validator is not None and validator.is_direct
+        if self.is_over and is_alone and rule is not None and self._board.has_heartbeats:
+            self._board.skip_heartbeats(self._order, rule)
+        return action

@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from mrsched import Action, Job, Order, View
 from mrsched.policies.queues.preemption import Preemption
 from mrsched.policies.queues.tree import SLACK, QueueNode, QueueTree, Rule
+from mrsched.toolkit import key_only
 
 
 def _share(job: Job) -> float:
@@ -16,6 +17,7 @@ def _priority(job: Job) -> int:
     return job.priority
 
 
+@key_only
 class QueueOrder(Order):
     """Serves the queue that uses least for its weight, within its limits, and preempts for it.
 

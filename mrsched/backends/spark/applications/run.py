@@ -11,7 +11,7 @@ from mrsched.backends.spark.applications.settings import trial_on
 from mrsched.backends.spark.applications.steering import Steering
 from mrsched.errors import MrschedError
 from mrsched.inputs.scenario.scenario import Scenario, Trial
-from mrsched.model.storage import BlockMap
+from mrsched.model.placement import BlockMap
 from mrsched.model.workload import StageSpec
 from mrsched.policies.catalog import PolicyMaker
 
@@ -87,8 +87,8 @@ class ApplicationRun:
         }
         if new := [name for name in names.values() if name not in self.blocks]:
             setup = self.trial().setup
-            stages = (("", StageSpec("", 0.0, input_bytes=1, dataset=name)) for name in new)
-            placed = BlockMap(setup.cluster, setup.storage, self._seed).replicas(stages)
+            blocks = BlockMap(setup.cluster, setup.storage, self._seed)
+            placed = [blocks.replicas("", StageSpec("", 0, input_bytes=1, dataset=n)) for n in new]
             self.blocks |= {name: one[0] for name, one in zip(new, placed, strict=True) if one}
         for index, name in names.items():
             tasks[index]["executors"] = [

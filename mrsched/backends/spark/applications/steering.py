@@ -9,10 +9,11 @@ from mrsched.errors import InputError
 from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.scheduler.actions import Action, Assign, Cap, Reject, Resize, Start, Stop
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.decider import Decider
 from mrsched.scheduler.follower import Follower
 from mrsched.scheduler.policy import Policy
-from mrsched.scheduler.state import Attempt, JobState, StageState
+from mrsched.scheduler.state import JobState, StageState
 from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING, WAITING
 
 _PATIENCE_S = 10.0  # for which a policy that has set no Wake may leave every executor idle

@@ -2,11 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import chain, pairwise, repeat
+from collections.abc import Iterator
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from mrsched.errors import InputError, line_error
 from mrsched.inputs.limits import MAX_JOBS
@@ -18,32 +17,11 @@ from mrsched.inputs.readers.tables import Table, TableSettings
 from mrsched.inputs.readers.time_units import header_unit
 from mrsched.inputs.settings import Count, NonNegative, Positive, Share, Whole
 from mrsched.model.cluster import MB
+from mrsched.model.per_block import PerBlock
 from mrsched.model.workload import JobSpec, StageSpec, Workload
 
 _NUMBERS = ("the submit time", "the gap", "input bytes", "shuffle bytes", "output bytes")
 _COLUMNS = 1 + len(_NUMBERS)
-
-_Value = TypeVar("_Value")
-
-
-@dataclass(slots=True, unsafe_hash=True)  # a frozen one takes three times as long to make
-class _PerBlock(Sequence[_Value]):
-    """One value for each full block and another for the last. A day can have 16 million."""
-
-    blocks: int
-    full: _Value
-    last: _Value
-
-    def __len__(self) -> int:
-        return self.blocks
-
-    def __iter__(self) -> Iterator[_Value]:
-        return chain(repeat(self.full, self.blocks - 1), (self.last,))
-
-    def __getitem__(self, index: Any) -> Any:
-        if isinstance(index, slice):
-            return list(self)[index]
-        return self.last if range(self.blocks)[index] == self.blocks - 1 else self.full
 
 
 class _Line(NamedTuple):
@@ -129,8 +107,8 @@ class SwimReader(WorkloadReader, TableSettings):
         maps = max(1, -(-line.input_bytes // self.block_bytes))
         full, last = self.block_bytes, line.input_bytes - (maps - 1) * self.block_bytes
         task_s, rate = self.task_s, self.map_mb_s * MB
-        works_s = _PerBlock(maps, task_s + full / rate, task_s + last / rate)
-        sizes = _PerBlock(maps, full, last) if line.input_bytes else 0
+        works_s = PerBlock(maps, task_s + full / rate, task_s + last / rate)
+        sizes = PerBlock(maps, full, last) if line.input_bytes else 0
         stages = [StageSpec("map", works_s, maps, input_bytes=sizes, dataset=line.input_path)]
         size = line.shuffle_bytes + line.output_bytes
         if (reduces := min(self.max_reduces, math.ceil(size / self.reduce_bytes))) > 0:

@@ -3,7 +3,8 @@ from collections import Counter
 from pytest import approx
 
 from mrsched.inputs.scenario.cluster import ClusterSettings
-from mrsched.model.storage import BlockMap, Storage
+from mrsched.model.placement import BlockMap
+from mrsched.model.storage import Storage
 from mrsched.model.workload import StageSpec
 
 STAGE = StageSpec("map", 1, tasks=6000, input_bytes=1)
@@ -11,7 +12,7 @@ STAGE = StageSpec("map", 1, tasks=6000, input_bytes=1)
 
 def replicas(storage=None, job="j", stage=STAGE, **cluster):
     built = ClusterSettings(**cluster).build()
-    return built, next(BlockMap(built, storage or Storage(), 0).replicas([(job, stage)]))
+    return built, BlockMap(built, storage or Storage(), 0).replicas(job, stage)
 
 
 def test_one_replica_then_two_in_one_other_rack():
@@ -42,7 +43,8 @@ def test_a_stage_has_the_same_replicas_whatever_is_placed_with_it():
         (f"j{tasks}", StageSpec("map", 1, tasks=tasks, input_bytes=tasks % 3))
         for tasks in (1, 2, 3, 5000, 4, 7)
     ]
-    assert list(blocks.replicas(stages)) == [next(blocks.replicas([one])) for one in stages]
+    forwards = [blocks.replicas(*one) for one in stages]
+    assert forwards[::-1] == [blocks.replicas(*one) for one in stages[::-1]]
 
 
 def test_only_a_named_dataset_is_shared_between_jobs():

@@ -1,0 +1,79 @@
+"""The tracker's record of an attempt."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from mrsched.model.carbon import Grid
+from mrsched.model.cluster import Allocation, Device
+from mrsched.scheduler.devices import DeviceGroup
+from mrsched.scheduler.messages import Stream
+
+if TYPE_CHECKING:
+    from mrsched.scheduler.state import StageState
+
+
+class Attempt:
+    """One interval of a task on constant devices at constant power.
+
+    `work_from_s` and `rate` are what the cost model expects, until the backend reports progress.
+    """
+
+    id: int
+    stage: StageState
+    index: int  # of the task
+    number: int  # how many attempts at the task came before it
+    allocation: Allocation
+    group: DeviceGroup  # that of the allocation's first part
+    node: int
+    is_whole: bool  # whether there is no other part
+    next_copy: Attempt | None  # a backup of the same task
+    older: Attempt | None  # its neighbours among its job's attempts under way
+    newer: Attempt | None
+    width: int
+    devices: Sequence[Device] | None  # if the policy named them
+    locality: int
+    live: bool
+    slow_start: bool  # it holds devices, but cannot work yet
+    start_s: float
+    ready_s: float  # when launching and restarting end, and reading can begin
+    read_s: float
+    work_from_s: float
+    rate: float  # seconds of work done each second
+    checkpoint_s: float
+    ahead_s: float  # the work done beyond what the present rate would have done
+    stream: Stream | None
+    cap_w: float | None
+    power_w: float
+    watts: Sequence[float]  # by part of the allocation; set only if there are several
+    start_g_per_kw: float  # the grid's `emitted_g_per_kw` at the start
+
+    def begin(
+        self, stage: StageState, index: int, group: DeviceGroup, allocation: Allocation
+    ) -> None:
+        """Put a new attempt on its devices. This is not `__init__`, which C calls slowly."""
+        self.stage = stage
+        self.group = group
+        self.allocation = allocation
+        self.index, self.node, self.width, self.is_whole = index, group.node, 1, True
+        if allocation is not group.single:
+            self.width, self.is_whole = sum([part[2] for part in allocation]), len(allocation) == 1
+        self.live, self.slow_start = True, stage.unfinished_parents > 0
+        self.start_s, self.ahead_s, self.checkpoint_s = stage.job.clock.now, 0.0, 0.0
+        self.stream = self.cap_w = self.next_copy = self.newer = self.devices = None
+
+    def progress_s(self, now: float) -> float:
+        """Return the work done on the task so far, that of earlier attempts included."""
+        if now <= self.work_from_s:
+            return self.checkpoint_s
+        return self.checkpoint_s + self.ahead_s + (now - self.work_from_s) * self.rate
+
+    def change_rate(self, at_s: float, rate: float) -> None:
+        if at_s > self.work_from_s:
+            self.ahead_s += (at_s - self.work_from_s) * (self.rate - rate)
+        self.rate = rate
+
+    def carbon_g(self, grid: Grid) -> float:
+        """Return the carbon that it has emitted so far."""
+        return self.power_w / 1000 * (grid.emitted_g_per_kw - self.start_g_per_kw)
