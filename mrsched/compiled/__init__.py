@@ -26,13 +26,13 @@ TYPED = (
     "scheduler.view", "scheduler.heartbeats",
     "backends.simulator.backend", "backends.simulator.events",
     "policies.parts.offer_board", "policies.parts.offer_rule", "policies.parts.offers",
-    "policies.parts.nearest",
+    "policies.parts.nearest", "policies.mdps.placement",
     "policies.parts.locality_clock", "policies.parts.timetable", "policies.mapreduce.delay",
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.
 PLAIN = (
     "scheduler.policy", "policies.mapreduce.orders",
-    "policies.queues.order", "policies.mdps.offers", "policies.mdps.placement",
+    "policies.queues.order", "policies.mdps.offers",
     "policies.mdps.state", "policies.mdps.disks",
 )  # fmt: skip
 MODULES = TYPED + PLAIN

@@ -46,7 +46,7 @@ def _lay_out(work: Path) -> None:
     _update(work / _path(compiled.SHARED, ".py").with_name("__init__.py"), "")
     for name in compiled.TYPED:
         declared = Declarations(f"mrsched.{name}", trees)
-        _update(work / _path(name, ".pxd"), declared.text())
+        _update(work / _path(name, ".pxd"), declared.text)
         texts[name] = rewritten(texts[name], declared)
     for name, text in texts.items():
         for package in _path(name, ".py").parents[:-1]:

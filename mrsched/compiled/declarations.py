@@ -16,9 +16,10 @@ _ERROR_VALUES = {
     "unsigned long long": " except? 7",
 }  # fmt: skip
 _CONTAINERS = ("list", "dict", "set", "bytearray")
-# The others are final, so that C can call their methods directly. The first seven are public.
+# Any other class is final, so that C can call its methods directly.
+_PUBLIC_CLASSES = ("View", "Job", "Stage", "Task", "Running", "LocalityClock", "OfferRule")
 _SUBCLASSED = (
-    "View", "Job", "Stage", "Task", "Running", "LocalityClock", "OfferRule",
+    *_PUBLIC_CLASSES,
     "_Handle", "Decider", "Engine", "Tracker", "Offers", "Shuffle", "Backend", "ActionStream",
 )  # fmt: skip
 # These can be imported while building, as they need only the standard library.
@@ -60,19 +61,21 @@ class Declarations:
             if isinstance(node, ast.ImportFrom) and (node.module or "").startswith("mrsched")
             for alias in node.names
         }
-        self._own = {name: node for name, (home, node) in self._all.items() if home == module}
+        self.own = {name: node for name, (home, node) in self._all.items() if home == module}
         republished = [name for name in self._all if self._imports.get(name) in _PUBLIC]
         self._foreign = [n for n, (home, _) in self._all.items() if self._imports.get(n) == home]
         self._foreign += republished
         self._functions = [name for name in _SHARED_FUNCTIONS if name in self._imports]
         self.renamed = self._functions + republished
+        self.procedures: list[ast.FunctionDef] = []  # they return False in place of None
         self.messages = [name for name in self._foreign if _is_frozen(self._all[name][1])]
+        self.text = self._text()
 
-    def text(self) -> str:
+    def _text(self) -> str:
         lines = ["cimport cython"]
         lines += [f"from {self._all[name][0]} cimport {name}" for name in self._foreign]
         lines += [f"from {self._imports[name]} cimport {name}" for name in self._functions]
-        lines += [f"cdef class {name}" for name, node in self._own.items() if not node.bases]
+        lines += [f"cdef class {name}" for name, node in self.own.items() if not node.bases]
         lines += self._constants()
         for name in self.messages:
             lines += self._constructor(self._all[name][1])
@@ -81,7 +84,7 @@ class Declarations:
                 lines += self._function(node, "cdef")
             elif isinstance(node, ast.FunctionDef) and node.name in _SHARED_FUNCTIONS:
                 lines += self._function(node, "cpdef")
-        for node in self._own.values():
+        for node in self.own.values():
             lines += ["@cython.final"] * _is_final(node)
             lines.append(
                 f"cdef class {node.name}{''.join(f'({ast.unparse(b)})' for b in node.bases)}:"
@@ -98,7 +101,7 @@ class Declarations:
         if isinstance(annotation, ast.Subscript):
             annotation = annotation.value
         name = annotation.id if isinstance(annotation, ast.Name) else ""
-        return name if name in (*_CONTAINERS, *self._own, *self._foreign) else "object"
+        return name if name in (*_CONTAINERS, *self.own, *self._foreign) else "object"
 
     def _parameter_type(self, annotation: ast.expr | None) -> str:
         """A user may hand a policy's parts a stand-in for the view or a job, so those stay open."""
@@ -137,10 +140,11 @@ class Declarations:
             access = "" if is_hidden else "readonly " if is_frozen or is_array else "public "
             yield f"cdef {access}{kind} {name}"
         self._require_declared(node)
+        is_public = not {node.name, *map(ast.unparse, node.bases)}.isdisjoint(_PUBLIC_CLASSES)
         for one in node.body:
             if isinstance(one, ast.FunctionDef) and not one.name.startswith("__"):
                 is_private = one.name.startswith("_") and _is_final(node)
-                yield from self._function(one, "cdef" if is_private else "cpdef")
+                yield from self._function(one, "cdef" if is_private else "cpdef", is_public)
 
     def _require_declared(self, node: ast.ClassDef) -> None:
         """Refuse an attribute without an annotation, which only the compiled class would lack."""
@@ -153,7 +157,9 @@ class Declarations:
                 place = f"{self._module}, line {one.lineno}"
                 raise TypeError(f"{place}: annotate {one.attr} in the body of {node.name}")
 
-    def _function(self, node: ast.FunctionDef, keyword: str) -> Iterator[str]:
+    def _function(
+        self, node: ast.FunctionDef, keyword: str, is_public: bool = False
+    ) -> Iterator[str]:
         """Declare a function, unless it is of a kind that C cannot call directly."""
         inner = [one for statement in node.body for one in ast.walk(statement)]
         arguments = node.args
@@ -173,6 +179,10 @@ class Declarations:
             for place, one in enumerate(arguments.args)
         )
         returns = self._type(node.returns)
+        if not is_public and node.returns and ast.unparse(node.returns) == "None":
+            # Each change to None's count of references must wait for the one before.
+            returns = "bint"
+            self.procedures.append(node)
         # Without a value that signals an error, each call would have to ask the interpreter.
         clause = _ERROR_VALUES.get(returns, "")
         yield f"{keyword} {returns} {node.name}({', '.join(parameters)}){clause}"

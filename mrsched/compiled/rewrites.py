@@ -15,9 +15,15 @@ _Edit = tuple[int, int, str]  # a line, a byte of it, and the text to put there
 def _edits(tree: ast.Module, declared: Declarations) -> Iterator[_Edit]:
     imports = [node for node in tree.body if isinstance(node, ast.ImportFrom)]
     yield imports[-1].lineno, 0, "import cython; "
+    for node in (one for procedure in declared.procedures for one in ast.walk(procedure)):
+        if isinstance(node, ast.Return) and node.value is None:
+            yield node.lineno, node.col_offset + len("return"), " False"
+    for node in (one for structure in declared.own.values() for one in structure.body):
+        if isinstance(node, ast.AnnAssign) and node.value and ast.unparse(node.value) == "None":
+            yield node.lineno, node.annotation.end_col_offset or 0, "  #"  # C begins with None too
     for node in ast.walk(tree):
         if isinstance(node, ast.ClassDef) and node.name in _REUSED:
-            first = min(one.lineno for one in (node, *node.decorator_list))
+            first = min([node.lineno, *(one.lineno for one in node.decorator_list)])
             yield first - 2, 0, f"@cython.freelist({_MOST_KEPT})"  # these two lines are blank
             yield first - 1, 0, "@cython.cclass"
         elif isinstance(node, ast.Call) and ast.unparse(node.func) in declared.messages:

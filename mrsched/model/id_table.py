@@ -50,7 +50,7 @@ class IdTable:
         slot = id & self._mask
         if self._keys[slot] != id + 1:
             return False
-        self._keys[slot], self._values[slot] = 0, None
+        self._keys[slot], self._values[slot] = 0, False
         self.count -= 1
         return True
 

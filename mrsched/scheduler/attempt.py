@@ -28,11 +28,11 @@ class Attempt:
     group: DeviceGroup  # that of the allocation's first part
     node: int
     is_whole: bool  # whether there is no other part
-    next_copy: Attempt | None  # a backup of the same task
-    older: Attempt | None  # its neighbours among its job's attempts under way
-    newer: Attempt | None
+    next_copy: Attempt | None = None  # a backup of the same task
+    older: Attempt | None = None  # its neighbours among its job's attempts under way
+    newer: Attempt | None = None
     width: int
-    devices: Sequence[Device] | None  # if the policy named them
+    devices: Sequence[Device] | None = None  # if the policy named them
     locality: int
     live: bool
     slow_start: bool  # it holds devices, but cannot work yet
@@ -43,8 +43,8 @@ class Attempt:
     rate: float  # seconds of work done each second
     checkpoint_s: float
     ahead_s: float  # the work done beyond what the present rate would have done
-    stream: Stream | None
-    cap_w: float | None
+    stream: Stream | None = None
+    cap_w: float | None = None
     power_w: float
     watts: Sequence[float]  # by part of the allocation; set only if there are several
     start_g_per_kw: float  # the grid's `emitted_g_per_kw` at the start
@@ -61,7 +61,6 @@ class Attempt:
             self.width, self.is_whole = sum([part[2] for part in allocation]), len(allocation) == 1
         self.live, self.slow_start = True, stage.unfinished_parents > 0
         self.start_s, self.ahead_s, self.checkpoint_s = stage.job.clock.now, 0.0, 0.0
-        self.stream = self.cap_w = self.next_copy = self.newer = self.devices = None
 
     def progress_s(self, now: float) -> float:
         """Return the work done on the task so far, that of earlier attempts included."""

@@ -18,9 +18,22 @@ class NodeSet:
     """Some nodes, as the sorted list of their positions in the order of heartbeats."""
 
     positions: list[int]
+    _last_place: int
 
     def __init__(self) -> None:
-        self.positions = []
+        self.positions, self._last_place = [], 0
+
+    def next_place_of(self, position: int) -> int:
+        """Do as `place_of` does, but sooner if the answer is the last one or the one after it."""
+        last = self._last_place
+        for place in range(max(1, last), min(last + 2, len(self.positions))):
+            before: int = self.positions[place - 1]
+            found: int = self.positions[place]
+            if before < position <= found:
+                self._last_place = place
+                return place
+        self._last_place = self.place_of(position)
+        return self._last_place
 
     def place_of(self, position: int) -> int:
         """Return the place of the first position that is not below this one."""

@@ -45,9 +45,9 @@ class HeartbeatOffers(Offers):
     def _first_position(self, from_phase_s: float) -> int:
         low: int = 0
         high = len(self._phases_s)
-        last = self._beating
-        if last + 1 < high and self._phases_s[last] < from_phase_s <= self._phases_s[last + 1]:
-            return last + 1
+        for near in range(max(1, self._beating), min(self._beating + 2, high)):
+            if self._phases_s[near - 1] < from_phase_s <= self._phases_s[near]:
+                return near
         while low < high:
             middle = (low + high) >> 1
             if self._phases_s[middle] < from_phase_s:
@@ -63,7 +63,7 @@ class HeartbeatOffers(Offers):
         turn: float
         phase_s: float
         turn, phase_s = divmod(from_s, self._period_s)
-        place = nodes.place_of(self._first_position(phase_s))
+        place = nodes.next_place_of(self._first_position(phase_s))
         if place == len(nodes.positions):
             turn, place = turn + 1, 0
         self._beating = nodes.positions[place]
@@ -116,7 +116,8 @@ class HeartbeatOffers(Offers):
         return self._beat_among(nodes, self._now)
 
     def catch_up(self, now: float) -> None:
-        self.skipped = []
+        if self.skipped:
+            self.skipped = []
         beat_s, slack_s = self._awaited_s, self._slack_s
         while beat_s < self.skip_to_s and beat_s + SAME_INSTANT_S < now:
             if not self.skipped:

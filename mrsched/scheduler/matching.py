@@ -1,12 +1,11 @@
 """Finds a task for a node, and devices for a task, from the tracker's indexes."""
 
-from collections.abc import Iterable
 from heapq import heapify, heappop
 from typing import Any
 
 from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE, SAME_INSTANT_S, Allocation
 from mrsched.scheduler.costs import CostModel
-from mrsched.scheduler.devices import DeviceGroup, Devices, NodeSet
+from mrsched.scheduler.devices import DeviceGroup, Devices
 from mrsched.scheduler.handles import Match, Task
 from mrsched.scheduler.offers import BriefShuffle, Offers
 from mrsched.scheduler.state import JobState, StageState
@@ -197,32 +196,31 @@ class Matcher:
                 return True
         return False
 
-    def local_nodes(self, jobs: Iterable[JobState]) -> list[int]:
+    def local_nodes(self, jobs: list[JobState]) -> list[int]:
         """Return the positions of the free nodes that hold input of the jobs' waiting tasks.
 
         If one of those tasks has no preferred node, every node on offer counts.
         """
-        first: list[int] | None = None
-        union: set[int] | None = None
         job: JobState
         stage: StageState
         for job in jobs:
+            if _can_go_anywhere(job):
+                return self.offers.positions()
+        found: list[list[int]] = []
+        for job in jobs:
             for stage in job.ready:
-                nodes: NodeSet | None = stage.pending.free_nodes()
-                if nodes is None:
-                    return self.offers.positions()
-                if not first:
-                    first = nodes.positions
-                elif nodes.positions:
-                    union = set(first) if union is None else union
-                    union.update(nodes.positions)
-        return sorted(union) if union is not None else first or []
+                if positions := stage.pending.free_nodes().positions:
+                    found.append(positions)
+        if len(found) < 2:
+            return found[0] if found else []
+        return sorted(set().union(*found))
 
     def wanted_s(self, job: JobState) -> float:
         """Return a time before which no heartbeat lets the job start a task that is node-local."""
         stage = self._only_stage(job)
-        nodes: NodeSet | None = None if stage is None else stage.pending.free_nodes()
-        return 0.0 if nodes is None else self.offers.wanted_s(nodes)
+        if stage is None or stage.pending.can_go_anywhere():
+            return 0.0
+        return self.offers.wanted_s(stage.pending.free_nodes())
 
     def nearest(self, job: JobState) -> Match | None:
         """Return the job's best match over the nodes on offer: by locality, and then by load."""
@@ -232,7 +230,9 @@ class Matcher:
     def _nearest(self, job: JobState, offered: list[int], slow_start: bool) -> Match | None:
         if not offered or not self._has_candidates(job, slow_start):
             return None
-        local = self.local_nodes((job,)) if len(offered) > _CANDIDATES else offered
+        local = offered
+        if len(offered) > _CANDIDATES and not _can_go_anywhere(job):
+            local = self.local_nodes([job])
         return (
             self._least_loaded(job, local, NODE, slow_start)
             or self._least_loaded(job, offered, RACK, slow_start)
@@ -299,6 +299,14 @@ class Matcher:
             if is_usable and cluster.capacity[group.kind] >= stage.width:
                 return stage.memory_mb <= cluster.nodes[node].memory_mb
         return False
+
+
+def _can_go_anywhere(job: JobState) -> bool:
+    stage: StageState
+    for stage in job.ready:  # noqa: SIM110
+        if stage.pending.can_go_anywhere():
+            return True
+    return False
 
 
 def _task(stage: StageState | None, index: int) -> Task:

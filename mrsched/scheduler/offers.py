@@ -20,12 +20,14 @@ class Offers:
     skipped: list[int]  # the nodes of those that were, since the last instant
     _seed: Word
     _now: float
+    _hashed_s: float
+    _hash: Word
     _starts: Word  # at this instant
 
     def __init__(self, devices: Devices, seed: int) -> None:
         self.devices, self.skip_to_s, self.skipped = devices, 0.0, []
         self._seed = scalar_stream(seed, "offers").getrandbits(64)
-        self._now, self._starts = 0.0, 0
+        self._now, self._starts, self._hashed_s, self._hash = 0.0, 0, 0.0, 0
 
     def has(self, node: int) -> bool:
         """Return whether the node is on offer."""
@@ -81,7 +83,9 @@ class Offers:
         """Return a number that follows from the seed, the time and the starts at this instant."""
         # Seeding a library's generator would take longer than the rest of a task's start.
         # The hash of a float is the same in every process.
-        state: Word = hash(self._now)
+        if self._now != self._hashed_s:
+            self._hashed_s, self._hash = self._now, hash(self._now)
+        state: Word = self._hash
         state = (self._seed ^ state) * _MULTIPLIER & _MASK
         state = ((state ^ state >> 32) + self._starts) * _MULTIPLIER & _MASK
         return (state ^ state >> 29) * _MULTIPLIER & _MASK

@@ -10,6 +10,7 @@ _TURN: int = 0
 _NODE: int = 1
 _ATTEMPT: int = 2
 _FIELDS: int = 3
+_NO_TASKS: Ints = ints(1)
 
 
 class Outputs:
@@ -78,7 +79,7 @@ class OutputMap:
         """Free the memory, once the job has ended."""
         self.by_node.clear()
         self.by_rack.clear()
-        self._listed = None
+        self._listed, self._done_as = None, _NO_TASKS
 
     def tasks_on(self, node: int) -> list[int]:
         """Return the tasks whose output lies on a node, in the order in which they ended."""

@@ -10,6 +10,7 @@ _KEY: int = 0
 _TOP: int = 1
 _WAITING: int = 2
 _FIELDS: int = 3
+_MOST_TAKEN_UNREAD: int = 64  # beyond this, finding the free nodes anew is the cheaper way
 
 
 class TaskStacks:
@@ -68,10 +69,9 @@ class TaskStacks:
         self._numbers[at] += step
         return self._numbers[at]
 
-    def waiting_key(self, slot: int) -> int:
-        """Return the key in this slot if it has a waiting task, and else -1."""
-        at = _FIELDS * slot
-        return self._numbers[at + _KEY] - 1 if self._numbers[at + _WAITING] else -1
+    def key_in(self, slot: int) -> int:
+        """Return the key in this slot, or -1."""
+        return self._numbers[_FIELDS * slot + _KEY] - 1
 
 
 class PendingTasks:
@@ -93,6 +93,7 @@ class PendingTasks:
     _by_rack: TaskStacks | None  # this and the next are built when first needed
     _free_nodes: NodeSet | None
     _changes_seen: int
+    _taken_unread: int  # the tasks that have stopped waiting since `_free_nodes` was read
 
     def __init__(self, status: bytearray, replicas: Replicas | None, devices: Devices) -> None:
         """`status` is the stage's own list, which has 0 for each waiting task."""
@@ -127,32 +128,32 @@ class PendingTasks:
                 stacks.push(self._anywhere, task)
                 self._has_anywhere = True
 
-    def _count(self, task: int, step: int) -> None:
-        replicas, by_node = self._replicas, self._by_node
-        if replicas is None or by_node is None:
-            return
-        first = task * replicas.copies
-        for place in range(first, first + replicas.copies):
-            node: int = replicas.nodes[place]
-            if node >= 0:
-                if not by_node.count(node, step) and self._free_nodes is not None:
-                    self._free_nodes.set_member(self._devices.position_of[node], False)
-            elif place == first:
-                by_node.count(self._anywhere, step)
-
-    def _counted(self) -> TaskStacks | None:
-        """Return the index by node, with the counts that only some policies need."""
-        if not self._is_counted:
-            self._is_counted = True
-            for task in range(len(self._status)):
-                if not self._status[task]:
-                    self._count(task, 1)
-        return self._by_node
+    def _count(self, by_node: TaskStacks, task: int, step: int) -> None:
+        replicas = self._replicas
+        assert replicas is not None
+        for place in range(task * replicas.copies, (task + 1) * replicas.copies):
+            if replicas.nodes[place] >= 0:
+                by_node.count(replicas.nodes[place], step)
 
     def remove(self, task: int) -> None:
-        """Note that a task has stopped waiting."""
-        if self._is_counted:
-            self._count(task, -1)
+        """Note that a task has stopped waiting. Its status must already say so."""
+        if self._is_counted and self._by_node is not None:
+            self._count(self._by_node, task, -1)
+        if self._free_nodes is not None:
+            self._drop_free_nodes(task)
+
+    def _drop_free_nodes(self, task: int) -> None:
+        """Take the nodes out of `_free_nodes` that were there for this task alone."""
+        replicas, by_node, found = self._replicas, self._by_node, self._free_nodes
+        assert replicas is not None and by_node is not None and found is not None
+        self._taken_unread += 1
+        if self._taken_unread > _MOST_TAKEN_UNREAD:
+            self._free_nodes = None
+            return
+        for place in range(task * replicas.copies, (task + 1) * replicas.copies):
+            node: int = replicas.nodes[place]
+            if node >= 0 and by_node.top(node, self._status) < 0:
+                found.set_member(self._devices.position_of[node], False)
 
     def put_back(self, task: int) -> None:
         """Note that a task waits again."""
@@ -160,10 +161,10 @@ class PendingTasks:
         self._free_nodes = None
         if self._by_node is not None:
             self._push(self._by_node, task, False)
+            if self._is_counted:
+                self._count(self._by_node, task, 1)
         if self._by_rack is not None:
             self._push(self._by_rack, task, True)
-        if self._is_counted:
-            self._count(task, 1)
 
     def clear(self) -> None:
         """Free the memory, once the job has ended."""
@@ -196,18 +197,27 @@ class PendingTasks:
 
     def count_on(self, node: int) -> int:
         """Return how many waiting tasks have a replica on a node."""
-        by_node = self._counted()
-        return 0 if by_node is None or not 0 <= node < self._anywhere else by_node.waiting(node)
+        by_node = self._by_node
+        if by_node is None or not 0 <= node < self._anywhere:
+            return 0
+        if not self._is_counted:  # few policies ask
+            self._is_counted = True
+            for task in range(len(self._status)):
+                if not self._status[task]:
+                    self._count(by_node, task, 1)
+        return by_node.waiting(node)
 
-    def free_nodes(self) -> NodeSet | None:
-        """Return the free nodes with a replica for a waiting task.
+    def can_go_anywhere(self) -> bool:
+        """Return whether a waiting task has no preferred node. Some must wait."""
+        if self._by_node is None:
+            return True
+        return self._has_anywhere and self._by_node.top(self._anywhere, self._status) >= 0
 
-        Returns None if a waiting task has no preferred node.
-        """
-        by_node, devices, found = self._counted(), self._devices, self._free_nodes
-        if by_node is None or (self._has_anywhere and by_node.waiting(self._anywhere)):
-            return None
-        seen, self._changes_seen = self._changes_seen, devices.changes
+    def free_nodes(self) -> NodeSet:
+        """Return the free nodes with a replica for a waiting task. The stage must have replicas."""
+        by_node, devices, found = self._by_node, self._devices, self._free_nodes
+        assert by_node is not None
+        seen, self._changes_seen, self._taken_unread = self._changes_seen, devices.changes, 0
         if (
             found is None
             or devices.changes - seen > by_node.slots
@@ -217,21 +227,22 @@ class PendingTasks:
         else:
             for change in range(seen, devices.changes):
                 node = devices.changed_node(change)
-                if by_node.waiting(node):
-                    found.set_member(devices.position_of[node], bool(devices.free_on[node]))
+                if by_node.top(node, self._status) >= 0:
+                    found.set_member(devices.position_of[node], devices.free_on[node] > 0)
         return found
 
     def _find_free_nodes(self, by_node: TaskStacks) -> NodeSet:
         """Go through the free nodes or through those with replicas, whichever are fewer."""
-        devices = self._devices
+        devices, status = self._devices, self._status
         found: NodeSet = NodeSet()
-        if len(free := devices.free_positions()) < by_node.slots:
+        free = devices.free_positions()
+        if len(free) < by_node.slots:
             for position in free:
-                if by_node.waiting(devices.heartbeat_order[position]):
+                if by_node.top(devices.heartbeat_order[position], status) >= 0:
                     found.positions.append(position)
         else:
             for slot in range(by_node.slots):
-                node = by_node.waiting_key(slot)
-                if node >= 0 and devices.free_on[node]:
-                    found.set_member(devices.position_of[node], True)
+                node = by_node.key_in(slot)
+                if 0 <= node < self._anywhere and devices.free_on[node]:
+                    found.set_member(devices.position_of[node], by_node.top(node, status) >= 0)
         return found

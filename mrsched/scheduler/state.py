@@ -141,12 +141,13 @@ class StageState:
 
     def take(self, index: int, status: int) -> None:
         """Mark a task as assigned or running."""
-        if self.status[index] == WAITING:
+        has_waited: bool = self.status[index] == WAITING
+        self.status[index] = status
+        if has_waited:
             self.pending.remove(index)
             self._add_waiting(-1)
             if not self.waiting:
                 self.job.remove_ready(self)
-        self.status[index] = status
 
     def put_back(self, index: int) -> None:
         self.status[index] = WAITING

@@ -37,19 +37,25 @@ class ActionStream:
         raise NotImplementedError
 
 
+def _knows_key_of(view: View, order: Order) -> bool:
+    return view._index.knows_key_of(order)
+
+
 class Turns(ActionStream):
     """An order's preparation, a placement's actions, and the order's review, each in its turn."""
 
     _view: Any
     _order: Order
     _placement: Placement
+    _order_acts: bool
     _begun: int
-    _stream: ActionStream | None  # the present turn is one of these two
-    _iterator: Iterator[Action] | None
+    _stream: ActionStream | None = None  # the present turn is one of these two
+    _iterator: Iterator[Action] | None = None
 
     def __init__(self, view: View, order: Order, placement: Placement) -> None:
         self._view, self._order, self._placement = view, order, placement
-        self._begun, self._stream, self._iterator, self.is_over = 0, None, None, False
+        self._order_acts = type(view) is not View or not _knows_key_of(view, order)
+        self._begun, self.is_over = 0, False
 
     def next_action(self, validator: ActionValidator | None) -> Any:
         while True:
@@ -63,13 +69,13 @@ class Turns(ActionStream):
                     return action
             self._stream = self._iterator = None
             self._begun += 1
-            if self._begun == 1:
+            if self._begun == 1 and self._order_acts:
                 self._begin(self._order.prepare(self._view))
             elif self._begun == 2:
                 self._begin(self._placement.place(self._view, self._order))
-            elif self._begun == 3:
+            elif self._begun == 3 and self._order_acts:
                 self._begin(self._order.review(self._view))
-            else:
+            elif self._begun > 2:
                 self.is_over = True
                 return None
 

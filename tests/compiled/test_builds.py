@@ -143,7 +143,7 @@ def test_without_a_compiler_the_build_succeeds_and_the_core_is_interpreted(tmp_p
 
 
 def declared(source):
-    return Declarations("m", {"m": ast.parse(source)}).text()
+    return Declarations("m", {"m": ast.parse(source)}).text
 
 
 def test_declarations_follow_the_annotations():

@@ -73,8 +73,8 @@ class TakeOrWait(Placement):
             )
 
     def _choose(self, view: View, job: Job, nearest: Match, ahead: Sequence[Job]) -> Match | None:
-        task, _, level = nearest
-        if level is NONE:
+        task = nearest.task
+        if nearest.locality is NONE:
             if job not in self._outputs.made_on or not task.stage.parents_done:
                 return nearest
             match = self._first_accepted(view, job, self._outputs.matches(view, task), ahead)

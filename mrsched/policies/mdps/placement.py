@@ -18,9 +18,9 @@ from mrsched.policies.mdps.toolbox import rounded
 from mrsched.toolkit import MB, Count, JobDict, NonNegative, Positive, Share
 
 MAX_STATES = 36_000
-_LEAST_WORK_S = 1e-6
+_LEAST_WORK_S: float = 1e-6
 _MOST_BACKLOG = 64
-_NEWEST = 0.05  # the weight of the latest task in the running mean of task times
+_NEWEST: float = 0.05  # the weight of the latest task in the running mean of task times
 NODE = Locality.NODE  # an enum's members are slow to look up
 
 
@@ -32,6 +32,11 @@ def _task_s(view: View, task: Task) -> float:
 def _turn_s(view: View, task: Task) -> float:
     """Return the time that steps are a share of. A very short step would see no heartbeat."""
     return max(_task_s(view, task), 2 * view.cluster.heartbeat_s)
+
+
+def _new_mean_s(mean_s: float, work_s: float) -> float:
+    work_s = max(work_s, _LEAST_WORK_S)
+    return mean_s + _NEWEST * (work_s - mean_s) if mean_s else work_s
 
 
 class Mdps(TakeOrWait):
@@ -110,17 +115,17 @@ class Mdps(TakeOrWait):
     def accepts(
         self, view: View, job: Job, match: Match, block: Block, ahead: Sequence[Job]
     ) -> bool:
-        task, node, level = match
-        want = disk_want(view, task, block)
-        if level is NODE and (
-            not disk_level(view.disk_load(node), want) if want else self._takes_any_holder
+        task, has_disks = match.task, view.cluster.has_disks
+        want = disk_want(view, task, block) if has_disks else 0.0
+        if match.locality is NODE and (
+            not disk_level(view.disk_load(match.node), want) if want else self._takes_any_holder
         ):
             takes = True  # no later placement can be worth the wait
         else:
             takes = self._beats_waiting(view, match, block, want, ahead)
         if takes:
-            work_s, mean_s = _task_s(view, task), self._mean_work_s
-            self._mean_work_s = mean_s + _NEWEST * (work_s - mean_s) if mean_s else work_s
+            work_s = _task_s(view, task) if has_disks else task.work_s
+            self._mean_work_s = _new_mean_s(self._mean_work_s, work_s)
         return takes
 
     def _beats_waiting(

@@ -42,9 +42,10 @@ class NearestRound(ActionStream):
             match = self._next_match()
             if match is None:
                 break
-            task: Task = match[0]
-            if validator is None or not validator.try_start(task._stage, task._index, match[1]):
-                return Start(task, match[1])
+            task: Task = match.task
+            node = match.node
+            if validator is None or not validator.try_start(task._stage, task._index, node):
+                return Start(task, node)
         self._is_serving = False
         action = next(self._then, _END)
         self.is_over = action is _END

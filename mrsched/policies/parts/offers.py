@@ -84,7 +84,6 @@ def _new_round(placement: OfferPlacement, view: View, order: Order) -> OfferRoun
     made: OfferRound = OfferRound.__new__(OfferRound)  # C calls `__init__` slowly
     made._board, made._order = board_of(view), order
     made._hooks = _hooks_of(placement, made._board)
-    made._nodes = made._node = made._matcher = made._last_actions = None
     made._has_begun = made.is_over = False
     return made
 
@@ -96,11 +95,11 @@ class OfferRound(ActionStream):
     _order: Order
     _hooks: _Hooks
     _has_begun: bool
-    _nodes: Iterator[int] | None  # None once no more are to be offered
-    _node: Any  # the one at hand, or None
+    _nodes: Iterator[int] | None = None  # None once no more are to be offered
+    _node: Any = None  # the one at hand, or None
     # With the default answer it asks the matcher itself, which spares a Match for each task.
-    _matcher: Matcher | None
-    _last_actions: Iterator[Action] | None
+    _matcher: Matcher | None = None
+    _last_actions: Iterator[Action] | None = None
 
     def next_action(self, validator: ActionValidator | None) -> Any:
         if not self._has_begun:
