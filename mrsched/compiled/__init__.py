@@ -18,7 +18,8 @@ from types import ModuleType
 TYPED = (
     "model.attempt_log", "model.id_table", "model.placement", "model.records", "model.replicas",
     "model.seeding",
-    "scheduler.arrivals", "scheduler.attempt", "scheduler.costs", "scheduler.decider",
+    "scheduler.arrivals", "scheduler.attempt", "scheduler.clock",
+    "scheduler.costs", "scheduler.decider",
     "scheduler.device_queue", "scheduler.devices", "scheduler.engine", "scheduler.handles",
     "scheduler.job_index", "scheduler.matching", "scheduler.messages", "scheduler.offers",
     "scheduler.outputs", "scheduler.pending", "scheduler.ramp_up", "scheduler.state",
@@ -31,7 +32,7 @@ TYPED = (
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.
 PLAIN = (
-    "scheduler.policy", "policies.mapreduce.orders",
+    "policies.parts.gang_order", "scheduler.policy", "policies.mapreduce.orders",
     "policies.queues.order", "policies.mdps.offers",
     "policies.mdps.state", "policies.mdps.disks",
 )  # fmt: skip

@@ -24,7 +24,7 @@ _SUBCLASSED = (
 )  # fmt: skip
 # These can be imported while building, as they need only the standard library.
 _CONSTANTS = ("mrsched.model.cluster", "mrsched.scheduler.status")
-_SHARED_FUNCTIONS = ("board_of",)  # that C calls directly from other modules
+_SHARED_FUNCTIONS = ("board_of", "task_of", "running_of")  # that other modules call directly
 _PUBLIC = ("mrsched", "mrsched.toolkit")
 _CLOSURES = (ast.Yield, ast.YieldFrom, ast.Lambda, ast.GeneratorExp, ast.FunctionDef)
 

@@ -66,6 +66,14 @@ class IdTable:
         """Return the values, in the order of their ids."""
         return [self.get(id) for id in self.ids()]
 
+    def unordered(self) -> list[Any]:
+        """Return the values, in no particular order."""
+        found = []
+        for slot in range(self._mask + 1):
+            if self._keys[slot]:
+                found.append(self._values[slot])
+        return found
+
     def _grow(self) -> None:
         ids, values, slots = self.ids(), self.values(), 2 * (self._mask + 1)
         self.count, self._mask, self._keys, self._values = (

@@ -5,8 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from mrsched.model.carbon import Grid
-from mrsched.model.cluster import Allocation, Device
+from mrsched.model.cluster import NEVER_S, Allocation, Device
 from mrsched.scheduler.devices import DeviceGroup
 from mrsched.scheduler.messages import Stream
 
@@ -58,7 +57,8 @@ class Attempt:
         self.allocation = allocation
         self.index, self.node, self.width, self.is_whole = index, group.node, 1, True
         if allocation is not group.single:
-            self.width, self.is_whole = sum([part[2] for part in allocation]), len(allocation) == 1
+            self.is_whole = len(allocation) == 1
+            self.width = sum([part[2] for part in allocation])
         self.live, self.slow_start = True, stage.unfinished_parents > 0
         self.start_s, self.ahead_s, self.checkpoint_s = stage.job.clock.now, 0.0, 0.0
 
@@ -73,6 +73,14 @@ class Attempt:
             self.ahead_s += (at_s - self.work_from_s) * (self.rate - rate)
         self.rate = rate
 
-    def carbon_g(self, grid: Grid) -> float:
-        """Return the carbon that it has emitted so far."""
-        return self.power_w / 1000 * (grid.emitted_g_per_kw - self.start_g_per_kw)
+    def carbon_g(self) -> float:
+        """Return the carbon that it has emitted so far. The run must have a grid."""
+        emitted_g_per_kw = self.stage.job.clock.emitted_g_per_kw()
+        return self.power_w / 1000 * (emitted_g_per_kw - self.start_g_per_kw)
+
+    def finish_s(self, now: float) -> float:
+        """Return when it ends by the estimates, at the rate seen so far or else the usual one."""
+        work_s: float = self.stage.work_s[self.index]
+        left_s = max(0.0, work_s - self.progress_s(now))
+        begins_s = self.ready_s + self.read_s if self.work_from_s == NEVER_S else self.work_from_s
+        return max(now, begins_s) + left_s / self.rate

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 from types import MappingProxyType
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from mrsched.model.cluster import LOCALITIES, NEVER_S, Allocation, Device, Locality
+from mrsched.model.cluster import LOCALITIES, Allocation, Device, Locality
 
 if TYPE_CHECKING:
     from mrsched.scheduler.attempt import Attempt
@@ -28,7 +28,8 @@ class _Handle:
 
 
 class Job(_Handle):
-    __slots__ = ("_state",)
+    __slots__ = ("__weakref__", "_state")
+    __weakref__: Any
     _state: JobState
 
     def __init__(self, state: JobState) -> None:
@@ -116,7 +117,7 @@ class Job(_Handle):
 
     @property
     def running(self) -> list[Running]:
-        return [Running(attempt) for attempt in self._state.attempts()]
+        return running_of(self._state.attempts())
 
     @property
     def devices(self) -> int:
@@ -151,9 +152,9 @@ class Job(_Handle):
     def carbon_g(self) -> float:
         """The carbon that the job has emitted so far. It is 0 without a carbon series."""
         state = self._state
-        if (grid := state.clock.grid) is None:
+        if state.clock.grid is None:
             return 0.0
-        return state.carbon_g + sum([attempt.carbon_g(grid) for attempt in state.attempts()])
+        return state.carbon_g + _carbon_g(state.attempts())
 
     @property
     def remaining_s(self) -> float:
@@ -163,7 +164,8 @@ class Job(_Handle):
 
 
 class Stage(_Handle):
-    __slots__ = ("_state",)
+    __slots__ = ("__weakref__", "_state")
+    __weakref__: Any
     _state: StageState
 
     def __init__(self, state: StageState) -> None:
@@ -223,7 +225,7 @@ class Stage(_Handle):
     @property
     def width_range(self) -> tuple[int, int]:
         """The least and the greatest width that a task can run at."""
-        return self._state.profile.widths(self.width)
+        return self._state.widths()
 
     @property
     def memory_mb(self) -> float:
@@ -235,23 +237,24 @@ class Stage(_Handle):
         return self._state.profile.speedup(width, self.width)
 
     def task(self, index: int) -> Task:
-        return Task(self._state, range(self.size)[index])
+        return task_of(self._state, range(self._state.tasks)[index])
 
     def waiting_tasks(self) -> Iterator[Task]:
         state = self._state
         index = state.status.find(0)
         while index >= 0:
-            yield Task(state, index)
+            yield task_of(state, index)
             index = state.status.find(0, index + 1)
 
 
 class Task(_Handle):
-    __slots__ = ("_index", "_stage")
+    __slots__ = ("_index", "_owner", "_stage")
+    _owner: Stage  # while this is held, an ended job stays whole
     _stage: StageState
     _index: int
 
     def __init__(self, stage: StageState, index: int) -> None:
-        self._stage, self._index = stage, index
+        self._stage, self._index, self._owner = stage, index, stage.handle
 
     def __repr__(self) -> str:
         return f"task {self._index} of {self.stage!r}"
@@ -293,7 +296,7 @@ class Task(_Handle):
     @property
     def running(self) -> list[Running]:
         """Its attempts under way: one, or two with a backup."""
-        return [Running(attempt) for attempt in self._stage.copies(self._index)]
+        return running_of(self._stage.copies(self._index))
 
     @property
     def progress_s(self) -> float:
@@ -315,15 +318,16 @@ class Task(_Handle):
 class Running(_Handle):
     """An attempt, since its start or its latest resize or cap."""
 
-    __slots__ = ("_attempt",)
+    __slots__ = ("_attempt", "_owner")
+    _owner: Stage  # as for a task
     _attempt: Attempt
 
     def __init__(self, attempt: Attempt) -> None:
-        self._attempt = attempt
+        self._attempt, self._owner = attempt, attempt.stage.handle
 
     @property
     def task(self) -> Task:
-        return Task(self._attempt.stage, self._attempt.index)
+        return task_of(self._attempt.stage, self._attempt.index)
 
     @property
     def allocation(self) -> Allocation:
@@ -374,14 +378,33 @@ class Running(_Handle):
     @property
     def finish_s(self) -> float:
         """Estimate: when it ends if left alone, at the rate seen so far or else the usual one."""
-        attempt = self._attempt
-        now = attempt.stage.job.clock.now
-        attempt.stage.job.clock.require_estimates()
-        left_s = max(0.0, attempt.stage.work_s[attempt.index] - attempt.progress_s(now))
-        begins_s = attempt.work_from_s
-        if begins_s == NEVER_S:
-            begins_s = attempt.ready_s + attempt.read_s
-        return max(now, begins_s) + left_s / attempt.rate
+        clock = self._attempt.stage.job.clock
+        clock.require_estimates()
+        return self._attempt.finish_s(clock.now)
+
+
+def task_of(stage: StageState, index: int) -> Task:
+    task: Task = Task.__new__(Task)  # C calls `__init__` slowly
+    task._stage, task._index, task._owner = stage, index, stage.handle
+    return task
+
+
+def running_of(attempts: list[Attempt]) -> list[Running]:
+    found = []
+    attempt: Attempt
+    for attempt in attempts:
+        run: Running = Running.__new__(Running)
+        run._attempt, run._owner = attempt, attempt.stage.handle
+        found.append(run)
+    return found
+
+
+def _carbon_g(attempts: list[Attempt]) -> float:
+    attempt: Attempt
+    each_g = []
+    for attempt in attempts:
+        each_g.append(attempt.carbon_g())
+    return each_g[0] if len(each_g) == 1 else sum(each_g)
 
 
 class Match(NamedTuple):

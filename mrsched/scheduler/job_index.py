@@ -18,6 +18,7 @@ _Order = TypeVar("_Order", bound="type[Order]")
 AUDIT = SimpleNamespace(orders=False)  # `mrsched check` sets it: every read then tests every key
 
 _MAX_ORDERS: int = 16
+_FEW: int = 32
 _METHODS = ("jobs", "prepare", "review")
 
 
@@ -98,6 +99,11 @@ class JobOrder:
         entry: RankedJob | None = self._entries.pop(job, None)
         if entry is not None:
             entry.job = None
+            # Nobody reads an order while no job waits, so a short one may still list it.
+            if entry.is_listed and len(self._ranked) <= _FEW and not self.readers:
+                place = self._ranked.index(entry)
+                del self._ranked[place], self._handles[place]
+                entry.is_listed = False
             if not entry.is_listed:
                 entry.handle = None
 
@@ -205,7 +211,7 @@ class JobIndex:
     _by_arrival: JobOrder
     _orders: dict[JobKey, JobOrder]
     _keyed: list[JobOrder]  # all but the first
-    _unread: dict[object, dict[JobState, None]]
+    _unread: dict[object, dict[Job, None]]
     _ranker: Order | None  # the one that `ranked` was last given
     _kept: JobOrder | None  # its order, if it goes by a key only
 
@@ -232,9 +238,9 @@ class JobIndex:
             self._note_unread(job)
 
     def _note_unread(self, job: JobState) -> None:
-        unread: dict[JobState, None]
+        unread: dict[Job, None]
         for unread in self._unread.values():
-            unread[job] = None
+            unread[job.handle] = None
 
     def forget(self, job: JobState) -> None:
         order: JobOrder
@@ -275,11 +281,11 @@ class JobIndex:
             self._keyed = list(self._orders.values())[1:]
         return order
 
-    def changed_since(self, reader: object, live: Iterable[JobState]) -> list[JobState]:
+    def changed_since(self, reader: object, live: Iterable[JobState]) -> list[Job]:
         changed = self._unread.get(reader)
         if changed is None:
             self._unread[reader] = {}
-            return list(live)
+            return [job.handle for job in live]
         jobs = list(changed)
         changed.clear()
         return jobs

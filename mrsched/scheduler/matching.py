@@ -1,12 +1,11 @@
 """Finds a task for a node, and devices for a task, from the tracker's indexes."""
 
-from heapq import heapify, heappop
 from typing import Any
 
 from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE, SAME_INSTANT_S, Allocation
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.devices import DeviceGroup, Devices
-from mrsched.scheduler.handles import Match, Task
+from mrsched.scheduler.handles import Match, Task, task_of
 from mrsched.scheduler.offers import BriefShuffle, Offers
 from mrsched.scheduler.state import JobState, StageState
 from mrsched.scheduler.status import WAITING
@@ -71,18 +70,28 @@ class Matcher:
         devices = self._devices
         if width > max([devices.totals[one].free for one in ([kind] if kind else devices.totals)]):
             return None
-        positions, ranks = self.offers.positions(), []
-        for place in range(len(positions)):
-            spare: int = devices.free_on[devices.heartbeat_order[positions[place]]] - width
-            misfit = spare if spare >= 0 else devices.free_in_all - spare
-            ranks.append(misfit * len(positions) + place)  # as (misfit, place), but quicker
-        heapify(ranks)
-        while ranks:
-            node: int = devices.heartbeat_order[positions[heappop(ranks) % len(positions)]]
+        positions = self.offers.positions()
+        if not positions:
+            return None
+        best = self._misfit(positions, 0, width)
+        for place in range(1, len(positions)):
+            best = min(best, self._misfit(positions, place, width))
+        ranks: list[int] = [best]  # the best mostly does, so the others are sorted only if not
+        for turn in range(len(positions)):
+            if turn == 1:
+                ranks = sorted([self._misfit(positions, at, width) for at in range(len(positions))])
+            node: int = devices.heartbeat_order[positions[ranks[turn] % len(positions)]]
             allocation = self.allocate(stage, node, width, kind)
             if allocation and self._data_is_there(stage, index, node):
                 return allocation
         return None
+
+    def _misfit(self, positions: list[int], place: int, width: int) -> int:
+        """Return a number that sorts as the pair of a node's misfit and its place does."""
+        devices = self._devices
+        position: int = positions[place]
+        spare: int = devices.free_on[devices.heartbeat_order[position]] - width
+        return (spare if spare >= 0 else devices.free_in_all - spare) * len(positions) + place
 
     def allocate_backup(self, stage: StageState, index: int) -> Allocation | None:
         used = {part[0] for attempt in stage.copies(index) for part in attempt.allocation}
@@ -120,7 +129,8 @@ class Matcher:
         return None
 
     def found_task(self) -> Task:
-        return _task(self.stage, self.index)
+        assert self.stage is not None
+        return task_of(self.stage, self.index)
 
     def found_locality(self, node: int) -> int:
         return self._level(self.stage, self.index, node)
@@ -181,8 +191,9 @@ class Matcher:
         return self._costs.locality(stage, index, node)
 
     def _match(self, stage: StageState | None, index: int, node: int) -> Match:
+        assert stage is not None
         locality = LOCALITIES[self._level(stage, index, node) + 1]
-        match: Match = _new_tuple(Match, (_task(stage, index), node, locality))
+        match: Match = _new_tuple(Match, (task_of(stage, index), node, locality))
         return match
 
     def _has_work_for(self, job: JobState, node: int) -> bool:
@@ -307,10 +318,3 @@ def _can_go_anywhere(job: JobState) -> bool:
         if stage.pending.can_go_anywhere():
             return True
     return False
-
-
-def _task(stage: StageState | None, index: int) -> Task:
-    assert stage is not None
-    task: Task = Task.__new__(Task)  # C calls `__init__` slowly
-    task._stage, task._index = stage, index
-    return task

@@ -6,35 +6,21 @@ from collections.abc import Mapping
 from graphlib import TopologicalSorter
 from operator import attrgetter
 from typing import Any
+from weakref import ref
 
-from mrsched.model.carbon import Grid, Intensity
 from mrsched.model.profile import RIGID, Profile
 from mrsched.model.queues import Queue
 from mrsched.model.replicas import Replicas
 from mrsched.model.workload import JobSpec, StageSpec
 from mrsched.scheduler.attempt import Attempt
+from mrsched.scheduler.clock import Clock
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.handles import Job, Stage
 from mrsched.scheduler.outputs import OutputMap
 from mrsched.scheduler.pending import PendingTasks
 from mrsched.scheduler.status import WAITING
 
-
-class Clock:
-    """The current time, the grid as of that time, and whether the policy may read estimates."""
-
-    now: float
-    clairvoyant: bool
-    grid: Grid | None
-
-    def __init__(self, clairvoyant: bool, intensity: Intensity | None) -> None:
-        self.now = 0.0
-        self.clairvoyant = clairvoyant
-        self.grid = None if intensity is None else Grid(intensity, lambda: self.now)
-
-    def require_estimates(self) -> None:
-        if not self.clairvoyant:
-            raise PermissionError("it read an estimate, but declares reads_estimates = False")
+_GONE: Any = None
 
 
 class StageState:
@@ -53,6 +39,7 @@ class StageState:
     memory_mb: float
     simple: bool
     profile: Profile
+    _widths: tuple[int, int] | None = None
     position: int  # in the job's stages
     parents: list[tuple[StageState, float]]
     children: list[tuple[StageState, float]]
@@ -99,6 +86,12 @@ class StageState:
         self.running, self.first_copy, self.attempts = 0, [None] * self.tasks, [0] * self.tasks
         self.failures, self.checkpoint_s, self._has_early_child = {}, {}, False
         self.done, self.outputs = 0, OutputMap(self.tasks, devices)
+
+    def widths(self) -> tuple[int, int]:
+        """Return the least and the greatest width that a task can run at."""
+        if self._widths is None:
+            self._widths = self.profile.widths(self.width)
+        return self._widths
 
     def replicas_of(self, index: int) -> tuple[int, ...]:
         return () if self.replicas is None else self.replicas.of_task(index)
@@ -341,7 +334,7 @@ class JobState:
         if stage.memory_mb:
             self.memory_mb += attempt.width * stage.memory_mb
         if self.clock.grid is not None:
-            attempt.start_g_per_kw = self.clock.grid.emitted_g_per_kw
+            attempt.start_g_per_kw = self.clock.emitted_g_per_kw()
 
     def remove_attempt(self, attempt: Attempt) -> None:
         stage, held_s = attempt.stage, self.clock.now - attempt.start_s
@@ -359,7 +352,7 @@ class JobState:
         self.served_s += held_s * attempt.width
         self.energy_j += held_s * attempt.power_w
         if self.clock.grid is not None:
-            self.carbon_g += attempt.carbon_g(self.clock.grid)
+            self.carbon_g += attempt.carbon_g()
 
     def close(self) -> None:
         """Mark the job as ended, and free its indexes."""
@@ -381,3 +374,25 @@ class JobState:
         for (_, key), entries in self.policy_entries.items():
             entries.pop(key, None)
         self.policy_entries.clear()
+
+    def unlink(self) -> None:
+        """Undo the cycles of an ended job, unless a policy still holds a handle to part of it.
+
+        That frees it at once, which is several times as quick as leaving it to the collector.
+        """
+        stage: StageState
+        job_handle, stage_handles = ref(self.handle), []
+        self.handle = _GONE
+        is_held: bool = job_handle() is not None
+        for stage in self.stages:
+            stage_handles.append(handle := ref(stage.handle))
+            stage.handle = _GONE
+            is_held = is_held or handle() is not None
+        if is_held:
+            self.handle = job_handle() or Job(self)
+            for stage, handle in zip(self.stages, stage_handles, strict=True):
+                stage.handle = handle() or Stage(stage)
+            return
+        for stage in self.stages:
+            stage.children.clear()
+        self.stages.clear()

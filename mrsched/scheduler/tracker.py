@@ -11,6 +11,7 @@ from mrsched.model.records import REJECTED, JobRow, Records
 from mrsched.model.setup import Setup
 from mrsched.model.workload import JobSpec
 from mrsched.scheduler.attempt import Attempt
+from mrsched.scheduler.clock import Clock
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
 from mrsched.scheduler.devices import DeviceGroup, Devices
@@ -31,7 +32,7 @@ from mrsched.scheduler.node_loss import NodeLosses
 from mrsched.scheduler.offers import Offers
 from mrsched.scheduler.queue_usage import QueueTracker
 from mrsched.scheduler.ramp_up import RampUpLimit
-from mrsched.scheduler.state import Clock, JobState, StageState
+from mrsched.scheduler.state import JobState, StageState
 from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING
 from mrsched.scheduler.timers import DataArrivals, Timers
 
@@ -146,6 +147,7 @@ class Tracker:
         job: JobState
         for job in self.departed:
             job.forget()
+            job.unlink()
         if self.arrived or self.departed or self.interrupted or self.lost_nodes:
             self.arrived, self.departed, self.interrupted, self.lost_nodes = [], [], {}, []
         if self.finished:

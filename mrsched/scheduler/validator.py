@@ -181,7 +181,7 @@ class ActionValidator:
             if stage.spec.one_node:
                 raise IllegalActionError("the task's devices must all be on one node")
         if (width := sum([part[2] for part in allocation])) != stage.width:
-            least, most = stage.profile.widths(stage.width)
+            least, most = stage.widths()
             if not least <= width <= most:
                 wanted = f"{least}" if least == most else f"{least} to {most}"
                 raise IllegalActionError(f"it gives {width} devices to a task that takes {wanted}")

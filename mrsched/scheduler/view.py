@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from heapq import heapify, heappop
 from random import Random
 from typing import Any, SupportsFloat
 
@@ -9,10 +10,11 @@ from mrsched.model.carbon import Grid
 from mrsched.model.cluster import LOCALITIES, Allocation, Cluster, Device, Locality
 from mrsched.model.queues import Queues
 from mrsched.model.randomness import scalar_stream
+from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.disks import ReadCost
-from mrsched.scheduler.handles import Job, Match, Running, Task
+from mrsched.scheduler.handles import Job, Match, Running, Task, running_of
 from mrsched.scheduler.job_index import JobIndex, JobKey, by_arrival
 from mrsched.scheduler.matching import Matcher
 from mrsched.scheduler.offers import Offers
@@ -119,7 +121,16 @@ class View:
 
     @property
     def running(self) -> list[Running]:
-        return [Running(attempt) for attempt in self._tracker.running.values()]
+        return running_of(self._tracker.running.values())
+
+    def finishing(self) -> Iterator[Running]:
+        """Estimate: yield the running attempts by their `finish_s`, and then oldest first.
+
+        It is quicker than sorting `running`, if only the first few are read. An attempt that ends
+        before its turn is left out.
+        """
+        self._tracker.clock.require_estimates()
+        return _popped(_by_finish(self._tracker))
 
     @property
     def arrived(self) -> list[Job]:
@@ -139,11 +150,11 @@ class View:
     @property
     def finished(self) -> list[Running]:
         """The attempts that succeeded at this instant."""
-        return [Running(attempt) for attempt in self._tracker.finished]
+        return running_of(self._tracker.finished)
 
     def changed(self, reader: object) -> list[Job]:
         """Return the jobs that came, went, or had a task start or stop since `reader` asked."""
-        return [job.handle for job in self._index.changed_since(reader, self._tracker.jobs)]
+        return self._index.changed_since(reader, self._tracker.jobs)
 
     # Nodes
 
@@ -333,3 +344,19 @@ class View:
             busy_s = self.cluster.launch_s + self.read_s(task, node) + self.run_s(task, node, kind)
             free_s = max(free_s, ready_s) + busy_s
         return free_s
+
+
+def _by_finish(tracker: Tracker) -> list[tuple[float, int, Attempt]]:
+    """Return a heap of the running attempts."""
+    heap = []
+    attempt: Attempt
+    for attempt in tracker.running.unordered():
+        heap.append((attempt.finish_s(tracker.clock.now), attempt.id, attempt))
+    heapify(heap)
+    return heap
+
+
+def _popped(heap: list[tuple[float, int, Attempt]]) -> Iterator[Running]:
+    while heap:
+        if (attempt := heappop(heap)[2]).live:
+            yield Running(attempt)

@@ -18,6 +18,7 @@ from mrsched.inputs.scenario.context import Context
 from mrsched.inputs.scenario.gpu_types import with_gpu_types
 from mrsched.inputs.settings import NonNegative, Share
 from mrsched.model.cluster import Cluster
+from mrsched.model.copies import replaced
 from mrsched.model.garbage import rare_collections
 from mrsched.model.profile import RIGID, Profile, between
 from mrsched.model.randomness import stream
@@ -78,7 +79,7 @@ class ProfileSettings(TableSettings):
                     stage = _preset(replace(stage, profile=profile), cluster)
                 stages.append(stage := _profiled(stage, profile, cluster, for_gpus))
                 same = same and stage is given
-            jobs.append(job if same else replace(job, stages=stages))
+            jobs.append(job if same else replaced(job, stages=stages))
         if drawn:
             context.note(
                 f"{drawn:,} stages name no known model, and have a profile drawn at random"
@@ -162,8 +163,8 @@ def _profiled(stage: StageSpec, profile: Profile, cluster: Cluster, for_gpus: bo
             if told_s is not None:  # a table counts as its mean, and so must its estimate
                 stretch = fmean(1 / speed for speed in speeds.values())
                 told_s = [each_s * stretch for each_s in told_s]
-            return replace(stage, work_s=table, profile=profile, estimate_s=told_s)
-    return stage if profile is (stage.profile or RIGID) else replace(stage, profile=profile)
+            return replaced(stage, work_s=table, profile=profile, estimate_s=told_s)
+    return stage if profile is (stage.profile or RIGID) else replaced(stage, profile=profile)
 
 
 def _note_unmeasured_kinds(jobs: Sequence[JobSpec], cluster: Cluster, context: Context) -> None:

@@ -5,7 +5,6 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from itertools import accumulate
-from operator import attrgetter
 from typing import NamedTuple
 
 from mrsched import Stage, Task, View
@@ -103,7 +102,7 @@ class Availability:
         self._view, self._kinds = view, kinds
         free = {kind: view.free(None, kind) for kind in view.cluster.kinds}
         changes = {kind: defaultdict(int, {view.now: count}) for kind, count in free.items()}
-        for run in sorted(view.running, key=attrgetter("finish_s")):
+        for run in view.finishing():
             if min(free.values()) >= enough:
                 break
             for _, kind, count in run.allocation:

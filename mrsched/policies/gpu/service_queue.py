@@ -2,7 +2,7 @@
 
 from bisect import bisect_left
 from collections.abc import Iterable, Iterator
-from itertools import chain, count, islice
+from itertools import chain, count
 from operator import attrgetter
 from typing import Generic, Protocol, TypeVar
 
@@ -86,6 +86,13 @@ class ServiceQueue(Generic[M]):
         self._ahead += len(started)
 
 
+def _from(members: list[M], first: int) -> Iterator[M]:
+    """Iterate from that place on, without passing the earlier ones as `islice` would."""
+    rest = iter(members)
+    rest.__setstate__(first)  # type: ignore[attr-defined]
+    return rest
+
+
 class InTurn(Generic[M]):
     """The members of some queues, one queue after the other."""
 
@@ -100,6 +107,6 @@ class InTurn(Generic[M]):
         parts, unasked = [], devices
         for queue in self._queues:
             number, width = queue.running_within(unasked)
-            parts.append(islice(queue.members, number, None))
+            parts.append(_from(queue.members, number))
             devices, unasked = devices - width, unasked - queue.width
         return chain(*parts), devices

@@ -73,7 +73,7 @@ def _has_parents(stage: Stage | StageSpec) -> bool:
 
 def _has_blocks(stage: Stage | StageSpec) -> bool:
     if isinstance(stage, Stage):
-        return any(stage.task(index).replicas for index in range(stage.size))
+        return any(stage._state.replicas or ())
     sizes = stage.input_bytes if stage.replicas is None else stage.replicas
     return bool(sizes) if isinstance(sizes, int) else any(sizes)
 
