@@ -27,7 +27,8 @@ TYPED = (
     "scheduler.view", "scheduler.heartbeats",
     "backends.simulator.backend", "backends.simulator.events",
     "policies.parts.offer_board", "policies.parts.offer_rule", "policies.parts.offers",
-    "policies.parts.nearest", "policies.mdps.placement",
+    "policies.parts.nearest", "policies.gpu.free_devices", "policies.gpu.credits",
+    "policies.mdps.placement",
     "policies.parts.locality_clock", "policies.parts.timetable", "policies.mapreduce.delay",
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.

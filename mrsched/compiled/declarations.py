@@ -10,6 +10,7 @@ from importlib import import_module
 _C_TYPES = {
     "int": "Py_ssize_t", "float": "double", "bool": "bint", "Word": "unsigned long long",
     "Ints": "int[::1]", "Longs": "long long[::1]", "Doubles": "double[::1]",
+    "array[int]": "int[::1]", "array[float]": "double[::1]",
 }  # fmt: skip
 _ERROR_VALUES = {
     "Py_ssize_t": " except? -7", "double": " except? -7", "bint": " except -1",

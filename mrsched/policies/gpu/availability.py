@@ -1,13 +1,12 @@
 """How many devices will be free at each time, by the estimates."""
 
 import math
-from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from itertools import accumulate
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from mrsched import Stage, Task, View
+from mrsched.policies.gpu.free_devices import Profile
 from mrsched.toolkit import DeviceList
 
 _LEAST_S = 1e-3  # a task of no length still needs its devices for a moment
@@ -22,46 +21,11 @@ class Reservation(NamedTuple):
     width: int
 
 
-class Profile:
-    """The free devices of one kind: `counts[n]` from `times_s[n]` until the next time."""
+class Need(NamedTuple):
+    """What a task asks for: that many devices, for a time that depends on their kind."""
 
-    def __init__(self, changes: Mapping[float, int]) -> None:
-        self.times_s = sorted(changes)
-        self.counts = list(accumulate(map(changes.__getitem__, self.times_s)))
-
-    def earliest_s(self, width: int, length_s: float) -> float:
-        """Return the first time from which that many devices stay free for that long."""
-        start_s = end_s = math.inf
-        for at_s, count in zip(self.times_s, self.counts, strict=True):
-            if end_s <= at_s:
-                break
-            if count < width:
-                start_s = end_s = math.inf
-            elif start_s == math.inf:
-                start_s, end_s = at_s, at_s + length_s
-        return start_s
-
-    def shortage_s(self, width: int, after_s: float) -> float:
-        """Return when the first later step with fewer devices begins."""
-        for step in range(bisect_right(self.times_s, after_s), len(self.counts)):
-            if self.counts[step] < width:
-                return self.times_s[step]
-        return math.inf
-
-    def add(self, from_s: float, until_s: float, count: int) -> None:
-        if from_s < math.inf:
-            counts = self.counts
-            for step in range(self._step_at(from_s), self._step_at(until_s)):
-                counts[step] += count
-
-    def _step_at(self, at_s: float) -> int:
-        """Return the step that begins at this time, splitting one if need be. The past is now."""
-        after = bisect_right(self.times_s, at_s)
-        if after and self.times_s[after - 1] < at_s:
-            self.times_s.insert(after, at_s)
-            self.counts.insert(after, self.counts[after - 1])
-            return after
-        return max(0, after - 1)
+    width: int
+    lengths_s: dict[str, float]
 
 
 class Kinds:
@@ -78,6 +42,9 @@ class Kinds:
             kind: max(launch_s + view.run_s(task, node, kind), _LEAST_S)
             for kind, node in self._slowest_nodes(task.stage).items()
         }
+
+    def need(self, view: View, task: Task) -> Need:
+        return Need(task.stage.width, self.lengths_s(view, task))
 
     def _slowest_nodes(self, stage: Stage) -> dict[str, int]:
         need, devices = (stage.kinds, stage.memory_mb, stage.width), self._devices
@@ -111,17 +78,33 @@ class Availability:
         now = view.now
         for start_s, end_s, kind, width in taken:
             if start_s < math.inf:
-                changes[kind][max(start_s, now)] -= width
-                changes[kind][max(end_s, now)] += width
+                own = changes[kind]  # without `max`, which would double this loop's time
+                own[start_s if start_s > now else now] -= width
+                own[end_s if end_s > now else now] += width
         self.profiles = {kind: Profile(own) for kind, own in changes.items()}
 
     def earliest(self, task: Task) -> Reservation:
         """Return the reservation that starts first, and of those the shortest."""
-        width, options = task.stage.width, []
-        for kind, length_s in self._kinds.lengths_s(self._view, task).items():
+        return self.earliest_for(self._kinds.need(self._view, task))
+
+    def earliest_for(self, need: Need) -> Reservation:
+        width, options = need.width, []
+        for kind, length_s in need.lengths_s.items():
             start_s = self.profiles[kind].earliest_s(width, length_s)
             options.append(Reservation(start_s, start_s + length_s, kind, width))
         return min(options)
+
+    def move(self, slot: Reservation, need: Need) -> Reservation:
+        """Give back a reservation, and take the earliest in its place."""
+        if len(self.profiles) > 1:
+            self.give_back(slot)
+            self.take(moved := self.earliest_for(need))
+            return moved
+        from_s, until_s, kind, width = slot
+        start_s = self.profiles[kind].move(from_s, until_s, width, need.lengths_s[kind])
+        end_s = start_s + need.lengths_s[kind]
+        is_same = start_s == from_s and end_s == until_s
+        return slot if is_same else Reservation(start_s, end_s, kind, width)
 
     def take(self, slot: Reservation) -> None:
         self.profiles[slot.kind].add(slot.start_s, slot.end_s, -slot.width)

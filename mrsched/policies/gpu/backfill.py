@@ -5,14 +5,16 @@ Each ready task counts as a job of the paper: it asks for some devices, for an e
 
 import math
 from collections.abc import Generator, Iterable, Iterator
-from itertools import chain, islice, takewhile
+from itertools import chain, filterfalse, islice, takewhile
+from operator import attrgetter
 
 from mrsched import Action, Job, Policy, Start, Task, View, Wake, WorkloadTraits
-from mrsched.policies.gpu.availability import Availability, Kinds, Reservation
+from mrsched.policies.gpu.availability import Availability, Kinds, Need, Reservation
 from mrsched.policies.gpu.backlog import Backlog, Shape
 from mrsched.toolkit import Count, JobDict, find_devices
 
 _SOON_S = 1e-6
+_START_S = attrgetter("start_s")
 
 
 class _Backfilling(Policy):
@@ -145,26 +147,30 @@ class Conservative(_Backfilling):
         super().__init__()
         self._depth, self._was_cut_short = depth, False
         self._slots: JobDict[Task, Reservation] = JobDict()
+        # These hold until the job changes.
+        self._served: set[Job] = set()  # each of whose ready tasks has a reservation
+        self._needs: dict[Job, dict[Task, Need]] = {}
 
     def decide(self, view: View) -> Iterator[Action]:
         slots = self._slots
+        self._forget_changed(view)
         if view.interrupted:
             for task in [task for task in slots if not _is_ready(task)]:
                 del slots[task]
         if not view.waiting_count:
             return
         free = Availability(view, self._kinds_of(view), slots.values())
-        if free.is_overbooked() or any(s.start_s < view.now - _SOON_S for s in slots.values()):
+        if free.is_overbooked() or self._next_start_s() < view.now - _SOON_S:
             free = Availability(view, self._kinds_of(view))
             for task in sorted(slots, key=lambda task: slots[task].start_s):
-                self._reserve(free, task)
-        if view.finished or view.interrupted or any(s.start_s == math.inf for s in slots.values()):
+                self._reserve(view, free, task)
+        if view.finished or view.interrupted or math.inf in map(_START_S, slots.values()):
             for task, slot in list(slots.items()):
-                free.give_back(slot)
-                self._reserve(free, task)
+                if (moved := free.move(slot, self._need(view, task))) is not slot:
+                    slots[task] = moved
         yield from self._reserve_and_start(view, free)
         # If one is overdue, the event that frees its devices comes first.
-        next_s = min((slot.start_s for slot in slots.values()), default=math.inf)
+        next_s = self._next_start_s()
         if view.now + _SOON_S < next_s < math.inf:
             yield Wake(next_s)
 
@@ -180,17 +186,35 @@ class Conservative(_Backfilling):
         while True:
             waiting = view.waiting_count
             self._was_cut_short |= waiting > self._depth
-            for task in _ready_tasks(islice(view.ordered(), self._depth)):
-                if task not in self._slots:
-                    self._reserve(free, task)
-            for task, slot in list(self._slots.items()):
+            self._forget_changed(view)
+            for job in filterfalse(self._served.__contains__, islice(view.ordered(), self._depth)):
+                self._served.add(job)
+                for task in job.ready_tasks():
+                    if task not in self._slots:
+                        self._reserve(view, free, task)
+            soon_s = view.now + _SOON_S
+            for task, slot in [one for one in self._slots.items() if one[1].start_s <= soon_s]:
                 if (yield from _start_if_due(view, task, slot)):
                     del self._slots[task]
             if waiting <= self._depth or view.waiting_count == waiting:
                 return
 
-    def _reserve(self, free: Availability, task: Task) -> None:
-        self._slots[task] = slot = free.earliest(task)
+    def _next_start_s(self) -> float:
+        return min(map(_START_S, self._slots.values()), default=math.inf)
+
+    def _forget_changed(self, view: View) -> None:
+        for job in view.changed(self):
+            self._served.discard(job)
+            self._needs.pop(job, None)
+
+    def _need(self, view: View, task: Task) -> Need:
+        needs = self._needs.setdefault(task.job, {})
+        if (need := needs.get(task)) is None:
+            need = needs[task] = self._kinds_of(view).need(view, task)
+        return need
+
+    def _reserve(self, view: View, free: Availability, task: Task) -> None:
+        self._slots[task] = slot = free.earliest_for(self._need(view, task))
         free.take(slot)
 
 

@@ -1,13 +1,11 @@
 """Gavel: a linear program over GPU types (Narayanan et al., OSDI 2020)."""
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from itertools import chain
-from operator import itemgetter
 from typing import Literal
 
 from mrsched import Action, InputError, Job, Task, View, WorkloadTraits
+from mrsched.policies.gpu.credits import Account, Claims
 from mrsched.policies.gpu.time_shares import Demand, max_min_fair, most_worth
 from mrsched.toolkit import Gang, Positive, RoundOrder
 
@@ -41,7 +39,18 @@ class _GavelGang(Gang):
             ),
             self.job.weight,
         )
-        self.credit: dict[str, float] = defaultdict(float)  # rounds owed, less rounds had
+        self.account = Account(self, self.requested_width, self._kind_places(view), len(kinds))
+
+    def on_start(self, view: View) -> None:
+        self.account.is_running = True
+        if len(self.kinds) > 1:  # it now prefers the one that it is on
+            self.account.prefer(self._kind_places(view))
+
+    def on_stop(self, view: View) -> None:
+        self.account.is_running = False
+
+    def _kind_places(self, view: View) -> list[int]:
+        return [*map(list(view.cluster.kinds).index, self.kinds)]
 
 
 class Gavel(RoundOrder[_GavelGang]):
@@ -58,9 +67,9 @@ class Gavel(RoundOrder[_GavelGang]):
     ) -> None:
         super().__init__(round_s)
         self._is_fair, self._per_cost = objective == "fair", objective == "cost"
-        self._groups: dict[Demand, dict[_GavelGang, None]] = {}
+        self._groups: dict[Demand, list[Account]] = {}
         solve = max_min_fair if self._is_fair else most_worth
-        # Solving takes most of a run's time, and the numbers of jobs often come back.
+        # Solving a program is slow, and the numbers of jobs often come back.
         self._shares = lru_cache(256)(lambda counts, devices: solve(dict(counts), devices))
 
     def add_gang(self, view: View, unit: Task | Job) -> _GavelGang:
@@ -68,13 +77,14 @@ class Gavel(RoundOrder[_GavelGang]):
             raise InputError("objective=cost needs a cluster.price_per_h for every kind of device")
         gang = _GavelGang(view, unit, self._per_cost)
         if not gang.is_batch:
-            self._groups.setdefault(gang.demand, {})[gang] = None
+            self._groups.setdefault(gang.demand, []).append(gang.account)
         return gang
 
     def remove_gang(self, gang: _GavelGang) -> None:
         if gang.is_batch:
             return
-        del self._groups[gang.demand][gang]
+        self._groups[gang.demand].remove(gang.account)
+        gang.account.owner = None  # or only the collector would free the two
         if not self._groups[gang.demand]:
             del self._groups[gang.demand]
 
@@ -82,14 +92,12 @@ class Gavel(RoundOrder[_GavelGang]):
         if not self._groups:
             return
         room = self.available(view)
-        chosen: dict[_GavelGang, str] = {}
-        for _, gang, kind in sorted(self._owed(room), key=itemgetter(0), reverse=True):
-            if room[kind] >= gang.target_width and gang not in chosen:
-                chosen[gang] = kind
-                room[kind] -= gang.target_width
-                gang.credit[kind] -= 1
-                if not any(room.values()):
-                    break
+        kinds, counts = list(room), list(room.values())
+        claims = Claims(len(kinds) * sum(map(len, self._groups.values())))
+        for group, shares in zip(self._groups.values(), self._solve(room), strict=True):
+            claims.credit(group, shares, self._is_fair)
+        chosen = {gang: kinds[kind] for gang, kind in claims.grant(counts).items()}
+        room = dict(zip(kinds, counts, strict=True))
         for gang in self.running:  # what the program leaves over is not taken from anyone
             if gang not in chosen and room[gang.kind] >= gang.target_width:
                 chosen[gang] = gang.kind
@@ -109,29 +117,3 @@ class Gavel(RoundOrder[_GavelGang]):
         if not self._is_fair:  # more jobs than devices make no difference to the sum
             counts = {demand: min(count, sum(devices)) for demand, count in counts.items()}
         return self._shares(tuple(counts.items()), tuple(devices))
-
-    def _owed(self, room: dict[str, int]) -> Iterator[tuple[float, _GavelGang, str]]:
-        """Credit each group's shares to its jobs. Yield each credit above 0, with its job and kind.
-
-        Fair shares are split evenly. Otherwise running jobs go first, and then the oldest.
-        """
-        for group, shares in zip(self._groups.values(), self._solve(room), strict=True):
-            left = dict(zip(room, shares, strict=True))
-            most = {kind: left[kind] / len(group) if self._is_fair else 1.0 for kind in room}
-            kinds_left = sum(share > _NEGLIGIBLE for share in shares)
-            running = [gang for gang in group if gang.width]
-            for gang in chain(running, (gang for gang in group if not gang.width)):
-                if not kinds_left:
-                    break
-                own = 1.0
-                for kind in gang.kinds:
-                    # The least of the three. A call of `min` would double the time of this loop.
-                    share = most[kind] if most[kind] < own else own
-                    share = left[kind] if left[kind] < share else share
-                    if share > _NEGLIGIBLE:
-                        own -= share
-                        left[kind] = rest = left[kind] - share
-                        kinds_left -= rest <= _NEGLIGIBLE
-                        gang.credit[kind] = credit = gang.credit[kind] + share
-                        if credit > _NEGLIGIBLE:
-                            yield credit, gang, kind

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from scipy.optimize import linprog
 
 _NEGLIGIBLE = 1e-9
+_KEPT = 1 - 1e-7  # the part of its service that a fixed group keeps, so that rounding leaves room
 
 _Floats = NDArray[np.float64]
 
@@ -56,6 +57,25 @@ def max_min_fair(demands: Mapping[Demand, int], room: Sequence[int]) -> list[lis
     A job's service is its throughput over what an even share of every kind would give it, times
     its width, over its weight. Each step of water filling fixes the groups that can get no more.
     """
+    return _fill_one_kind(demands, *room) if len(room) == 1 else _fill_by_programs(demands, room)
+
+
+def _fill_one_kind(demands: Mapping[Demand, int], room: float) -> list[list[float]]:
+    """Fill the water directly: each job gets devices by its weight, up to its width."""
+    fitting = [demand for demand in demands if demand.width <= room and demand.worth[0] > 0]
+    weight = sum(demand.weight * demands[demand] for demand in fitting)
+    shares = dict.fromkeys(demands, 0.0)
+    for demand in sorted(fitting, key=lambda demand: demand.width / demand.weight):
+        count = demands[demand]
+        if demand.width / demand.weight * weight <= room:
+            shares[demand] = count * _KEPT
+            room, weight = room - demand.width * shares[demand], weight - demand.weight * count
+        else:
+            shares[demand] = room / weight * demand.weight * count / demand.width
+    return [[share] for share in shares.values()]
+
+
+def _fill_by_programs(demands: Mapping[Demand, int], room: Sequence[int]) -> list[list[float]]:
     program = _Program(demands, room)
     even = program.worth @ np.array(room) / max(1, sum(room))
     rising, even = even > 0, np.maximum(even, _NEGLIGIBLE)
@@ -70,6 +90,6 @@ def max_min_fair(demands: Mapping[Demand, int], room: Sequence[int]) -> list[lis
         found, prices = _minimum(costs, rows, np.append(program.limits, -floors))
         solution, prices = found[:-1], prices[len(program.rows) :] * rising
         fixed = rising & (prices >= prices.max() * 1e-6)
-        floors[fixed] = found[-1] * (1 - 1e-7)
+        floors[fixed] = found[-1] * _KEPT
         rising &= ~fixed
     return program.shares(solution)
