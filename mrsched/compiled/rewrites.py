@@ -6,7 +6,8 @@ from collections.abc import Iterator
 from mrsched.compiled.declarations import Declarations
 
 # Every task or instant makes one of these, so the memory of old ones is kept for the next.
-_REUSED = ("Attempt", "Launch", "Finished", "Outputs", "Scheduled", "Shuffle", "OrderedJobs")
+# None may have a `__del__`, which is called only once for the same memory.
+_REUSED = ("Attempt", "Launch", "Finished", "Outputs", "Scheduled", "Shuffle")
 _MOST_KEPT = 4096  # a whole wave of tasks may end at once
 
 _Edit = tuple[int, int, str]  # a line, a byte of it, and the text to put there

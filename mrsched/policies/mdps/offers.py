@@ -40,7 +40,7 @@ class TakeOrWait(Placement):
     """Serves jobs in order. Each takes its nearest offer, unless it would rather wait."""
 
     def __init__(self) -> None:
-        self._clock = LocalityClock()
+        self._clock, self._any_waits = LocalityClock(), False
         self._outputs = Outputs()
 
     @abstractmethod
@@ -62,6 +62,7 @@ class TakeOrWait(Placement):
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
         self._outputs.observe(view)
+        self._any_waits = self._clock.has_waits()  # a wait begins only at an instant's end
         wakes = self._clock.update(view, order, self.next_step_s)
         return serve_nearest(view, order, self._choose, wakes)
 
@@ -84,7 +85,7 @@ class TakeOrWait(Placement):
             match = self._first_accepted(view, job, from_other_disks(view, nearest), ahead)
         else:
             return None
-        if match is not None and match.locality is not NONE and self.ends_wait(match):
+        if self._any_waits and match and match.locality is not NONE and self.ends_wait(match):
             self._clock.reset(job, view.now)
         return match
 

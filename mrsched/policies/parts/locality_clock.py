@@ -67,6 +67,10 @@ class LocalityClock:
         wait: _Wait | None = self._waits.get(job) if self._waits else None
         return _rounded_up(0.0, now) if wait is None else wait.waited_s(now)
 
+    def has_waits(self) -> bool:
+        """Return False if no job has a wait to reset."""
+        return len(self._waits) > 0
+
     def is_running(self, job: Job) -> bool:
         """Return whether the job's clock runs."""
         return job in self._running
