@@ -55,7 +55,9 @@ def _check_disks(tracker, attempts):
 
 def _check_device_queues(tracker, attempts):
     """Returns the queued tasks."""
-    queues = [queue for on_node in tracker.device_queues.values() for queue in on_node.values()]
+    queues = [
+        queue for on_node in tracker.device_queues.by_node.values() for queue in on_node.values()
+    ]
     holders = {device: attempt for attempt in attempts for device in attempt.devices or ()}
     assert len(holders) == sum(len(attempt.devices or ()) for attempt in attempts)
     assert {queue.device: queue.attempt for queue in queues if queue.attempt} == holders

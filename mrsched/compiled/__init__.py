@@ -14,28 +14,26 @@ from importlib.util import spec_from_file_location
 from pathlib import Path
 from types import ModuleType
 
-# In these, classes become C structures, and the annotations say what they hold.
+# In these, classes become C structures, and the annotations say what they hold. Bases come first.
 TYPED = (
     "model.attempt_log", "model.id_table", "model.placement", "model.records", "model.replicas",
     "model.seeding",
-    "scheduler.arrivals", "scheduler.attempt", "scheduler.clock",
-    "scheduler.costs", "scheduler.decider",
-    "scheduler.device_queue", "scheduler.devices", "scheduler.engine", "scheduler.handles",
-    "scheduler.job_index", "scheduler.matching", "scheduler.messages", "scheduler.offers",
-    "scheduler.outputs", "scheduler.pending", "scheduler.ramp_up", "scheduler.state",
-    "scheduler.streams", "scheduler.timers", "scheduler.tracker", "scheduler.validator",
-    "scheduler.view", "scheduler.heartbeats",
+    "scheduler.allocator", "scheduler.arrivals", "scheduler.attempt", "scheduler.clock",
+    "scheduler.costs", "scheduler.decider", "scheduler.device_queue", "scheduler.devices",
+    "scheduler.engine", "scheduler.handles", "scheduler.job_index", "scheduler.matching",
+    "scheduler.messages", "scheduler.offers", "scheduler.heartbeats", "scheduler.outputs",
+    "scheduler.pending", "scheduler.ramp_up", "scheduler.state", "scheduler.streams",
+    "scheduler.timers", "scheduler.tracker", "scheduler.validator", "scheduler.view",
     "backends.simulator.backend", "backends.simulator.events",
-    "policies.parts.offer_board", "policies.parts.offer_rule", "policies.parts.offers",
-    "policies.parts.nearest", "policies.gpu.free_devices", "policies.gpu.credits",
-    "policies.mdps.placement",
-    "policies.parts.locality_clock", "policies.parts.timetable", "policies.mapreduce.delay",
+    "policies.parts.locality_clock", "policies.parts.nearest", "policies.parts.offer_board",
+    "policies.parts.offer_rule", "policies.parts.offers", "policies.parts.timetable",
+    "policies.mapreduce.delay", "policies.mdps.placement",
+    "policies.gpu.credits", "policies.gpu.free_devices",
 )  # fmt: skip
 # These are compiled as they are, so that users can subclass them and pass them anything.
 PLAIN = (
-    "policies.parts.gang_order", "scheduler.policy", "policies.mapreduce.orders",
-    "policies.queues.order", "policies.mdps.offers",
-    "policies.mdps.state", "policies.mdps.disks",
+    "scheduler.policy", "policies.parts.gang_order", "policies.queues.order",
+    "policies.mdps.offers", "policies.mdps.state",
 )  # fmt: skip
 MODULES = TYPED + PLAIN
 SHARED = "compiled._cython"  # the support code that the modules share

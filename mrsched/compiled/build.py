@@ -21,9 +21,8 @@ C_FLAGS = ["-O2", "-finline-limit=1000", "-g0", "-fno-plt", "-ffp-contract=off",
 _DIRECTIVES = "annotation_typing=False,nonecheck=True,auto_pickle=False"
 # The check of an index also refuses an array that was never set, since its length is 0.
 _TYPED_DIRECTIVES = "infer_types=True,initializedcheck=False"
-# A policy holds these modules' objects, so they can be copied and inspected as Python's own can.
+# A policy holds these modules' objects, so they can be copied as Python's own can.
 _HELD = ("policies.parts.locality_clock", "policies.parts.offer_rule", "policies.mapreduce.delay")
-_HELD_DIRECTIVES = "auto_pickle=True,embedsignature=True,embedsignature.format=clinic"
 
 MakeLibrary = Callable[[Path, Path], None]  # compiles a C file into an extension module
 
@@ -75,7 +74,7 @@ def _make(name: str, work: Path, make_library: MakeLibrary) -> Path:
     else:
         words = [f"--shared=mrsched.{compiled.SHARED}", str(_path(name, ".py"))]
     words += ["-X", _TYPED_DIRECTIVES] if name in compiled.TYPED else []
-    words += ["-X", _HELD_DIRECTIVES] if name in _HELD else []
+    words += ["-X", "auto_pickle=True"] if name in _HELD else []
     command = [sys.executable, "-m", "cython", "-3", "-X", _DIRECTIVES, *words]
     done = subprocess.run(command, cwd=work, stderr=subprocess.PIPE, text=True, check=False)
     if done.returncode:  # its warnings are about the code that it writes itself

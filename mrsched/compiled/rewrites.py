@@ -9,6 +9,7 @@ from mrsched.compiled.declarations import Declarations
 # None may have a `__del__`, which is called only once for the same memory.
 _REUSED = ("Attempt", "Launch", "Finished", "Outputs", "Scheduled", "Shuffle")
 _MOST_KEPT = 4096  # a whole wave of tasks may end at once
+_MADE_BY_USERS = ("LocalityClock", "OfferRule")
 
 _Edit = tuple[int, int, str]  # a line, a byte of it, and the text to put there
 
@@ -27,6 +28,9 @@ def _edits(tree: ast.Module, declared: Declarations) -> Iterator[_Edit]:
             first = min([node.lineno, *(one.lineno for one in node.decorator_list)])
             yield first - 2, 0, f"@cython.freelist({_MOST_KEPT})"  # these two lines are blank
             yield first - 1, 0, "@cython.cclass"
+        elif isinstance(node, ast.ClassDef) and node.name in _MADE_BY_USERS:
+            docstring = node.body[0]  # which is where `inspect` looks for a C class's signature
+            yield docstring.lineno, docstring.col_offset + 3, rf"{node.name}()\n--\n\n"
         elif isinstance(node, ast.Call) and ast.unparse(node.func) in declared.messages:
             yield node.lineno, node.col_offset, "_new_"
         elif isinstance(node, ast.alias) and node.name in declared.renamed:

@@ -41,7 +41,7 @@ class ContainerTracker(Tracker):
             for attempt in job.attempts():
                 self._end(attempt, "done")
                 self.finished.append(attempt)
-            self.unassign(lambda _, stage: stage.job is job)
+            self.device_queues.unassign(lambda _, stage: stage.job is job)
             self._retire(job, None)
 
     def _set_wanted(self, stage: StageState, count: int) -> None:
@@ -54,7 +54,7 @@ class ContainerTracker(Tracker):
             stage.take(status.rfind(WAITING), DONE)
         stage.done -= more
         job.unfinished += more
-        self._job_changed(job)
+        self.job_changed(job)
 
 
 class SharedClusterEngine(Engine):

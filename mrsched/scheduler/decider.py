@@ -35,7 +35,7 @@ class Decider:
     def __init__(self, tracker: Tracker, name: str, idle_limit_s: float) -> None:
         self._tracker, self._name = tracker, name
         matcher = Matcher(tracker)
-        self._validator = ActionValidator(tracker, matcher)
+        self._validator = ActionValidator(tracker, matcher.allocator)
         self.view = View(tracker, matcher)
         self._watchdog = Watchdog(tracker, name, idle_limit_s)
         self._action_limit = self._watchdog.action_limit

@@ -127,7 +127,7 @@ class ExecutorManager:
                     self._timeout_s[node] = max(self._timeout_s[node], kept_s)
         for position in devices.free_positions():
             node = devices.heartbeat_order[position]
-            if any(queue.tasks for queue in tracker.device_queues.get(node, {}).values()):
+            if any(queue.tasks for queue in tracker.device_queues.by_node.get(node, {}).values()):
                 self._release_s.pop(node, None)
             elif devices.free_on[node] == tracker.cluster.slots[node]:
                 self._release_s.setdefault(node, now + self._timeout_s[node])

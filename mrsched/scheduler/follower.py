@@ -30,7 +30,7 @@ class Follower(Tracker):
     def set_ready(self, stage: StageState, ready: bool) -> None:
         stage.add_unfinished_parent((not ready) - stage.unfinished_parents)
         stage.update_runnable()
-        self._job_changed(stage.job)
+        self.job_changed(stage.job)
 
     def set_inputs(
         self, stage: StageState, replicas: list[tuple[int, ...]], sizes: list[int]
@@ -42,7 +42,7 @@ class Follower(Tracker):
         """Set what each of the stage's tasks is expected to take."""
         stage.job.remaining_s += (work_s - stage.work_s[0]) * (stage.spec.tasks - stage.done)
         stage.work_s = stage.true_work_s = [work_s] * stage.spec.tasks
-        self._job_changed(stage.job)
+        self.job_changed(stage.job)
 
     def set_status(self, stage: StageState, index: int, status: int) -> None:
         if (old := stage.status[index]) == status:
@@ -55,7 +55,7 @@ class Follower(Tracker):
             stage.put_back(index)
         else:
             stage.take(index, status)
-        self._job_changed(stage.job)
+        self.job_changed(stage.job)
 
     def adopt(self, stage: StageState, index: int, node: int) -> Attempt | None:
         """Add an attempt that no action started. Returns None if the node has no free device."""
@@ -75,7 +75,7 @@ class Follower(Tracker):
             self.finished.append(attempt)
         else:
             self.interrupted[attempt.stage.job] = None
-        self._job_changed(attempt.stage.job)
+        self.job_changed(attempt.stage.job)
 
     def retire(self, job: JobState, failure: str | None) -> None:
         """End a job that has no attempts left."""

@@ -1,9 +1,8 @@
 """Offers nodes at their heartbeats, without visiting the heartbeats that can change nothing."""
 
-import math
 from array import array
 from heapq import heappop, heappush
-from math import ulp
+from math import inf, ulp
 
 from mrsched.model.arrays import Doubles, Ints, doubles, ints
 from mrsched.model.cluster import NEVER_S, SAME_INSTANT_S, Cluster
@@ -33,13 +32,13 @@ class HeartbeatOffers(Offers):
     def __init__(self, devices: Devices, seed: int, cluster: Cluster) -> None:
         super().__init__(devices, seed)
         self._period_s = cluster.heartbeat_s
-        self._limit = cluster.starts_per_heartbeat or math.inf
+        self._limit = cluster.starts_per_heartbeat or inf
         draw = scalar_stream(seed, "heartbeats").random
         self._phases_s = array("d", sorted([draw() * self._period_s for _ in cluster.nodes]))
         nodes = len(cluster.nodes)
         self._starts_left, self._offered = doubles(nodes), ints(nodes)
         self._offered_count, self._is_offered = 0, bytearray(nodes)
-        self._served_s, self._awaited_s = -math.inf, math.inf
+        self._served_s, self._awaited_s = -inf, inf
         self._slack_s, self._beating, self._booked = SAME_INSTANT_S, 0, []
 
     def _first_position(self, from_phase_s: float) -> int:

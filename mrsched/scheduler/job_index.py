@@ -100,7 +100,7 @@ class JobOrder:
         if entry is not None:
             entry.job = None
             # Nobody reads an order while no job waits, so a short one may still list it.
-            if entry.is_listed and len(self._ranked) <= _FEW and not self.readers:
+            if len(self._ranked) <= _FEW and not self.readers and entry in self._ranked:
                 place = self._ranked.index(entry)
                 del self._ranked[place], self._handles[place]
                 entry.is_listed = False
@@ -131,13 +131,14 @@ class JobOrder:
             if place == len(self._ranked) or self._ranked[place] is not entry:
                 place = self._ranked.index(entry)  # the keys have no consistent order, as with NaN
             del self._ranked[place], self._handles[place]
-        entry.key, entry.is_listed, entry.is_stale = key, waits, False
+        entry.key, entry.is_listed, entry.is_stale = key, False, False
         if waits and entry.handle is not None:
             if len(self._ranked) == 1:
                 self._renew(self._ranked[0])
             place = self._place_of(entry)
             self._ranked.insert(place, entry)
             self._handles.insert(place, entry.handle)
+            entry.is_listed = True  # only now, since comparing keys may raise
 
     def _renew(self, entry: RankedJob) -> None:
         if entry.is_stale and entry.handle is not None:

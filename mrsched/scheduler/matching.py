@@ -1,14 +1,14 @@
-"""Finds a task for a node, and devices for a task, from the tracker's indexes."""
+"""Finds a task for a node, and a node for a job, from the tracker's indexes."""
 
 from typing import Any
 
-from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE, SAME_INSTANT_S, Allocation
+from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE
+from mrsched.scheduler.allocator import Allocator
 from mrsched.scheduler.costs import CostModel
-from mrsched.scheduler.devices import DeviceGroup, Devices
+from mrsched.scheduler.devices import Devices
 from mrsched.scheduler.handles import Match, Task, task_of
 from mrsched.scheduler.offers import BriefShuffle, Offers
 from mrsched.scheduler.state import JobState, StageState
-from mrsched.scheduler.status import WAITING
 from mrsched.scheduler.tracker import Tracker
 
 _CANDIDATES: int = 8  # how many equally near nodes are compared for load
@@ -16,111 +16,20 @@ _new_tuple: Any = tuple.__new__  # half the cost of a named tuple's own construc
 
 
 class Matcher:
+    allocator: Allocator
     _tracker: Tracker
     _devices: Devices
-    offers: Offers
+    _offers: Offers
     _costs: CostModel
     _shuffle: BriefShuffle
-    # The task that `_find_task` found last
+    # The task that `find` found last
     stage: StageState | None
     index: int
 
     def __init__(self, tracker: Tracker) -> None:
-        self._tracker, self._devices, self.offers = tracker, tracker.devices, tracker.offers
+        self._tracker, self._devices, self._offers = tracker, tracker.devices, tracker.offers
         self._costs, self._shuffle = tracker.costs, BriefShuffle(tracker.offers)
-        self.stage, self.index = None, 0
-
-    def allocate(
-        self, stage: StageState, node: int, width: int, only: str | None = None
-    ) -> Allocation | None:
-        """Return the fastest free devices of one kind that begin on `node`."""
-        devices = self._devices
-        group: DeviceGroup | None
-        if stage.simple and width == 1 and only is None:
-            group = devices.fastest[node]
-            while group is not None and not (group.free and self._may_hold(stage, group.single)):
-                group = group.slower
-            return None if group is None else group.single
-        table = stage.work_by_kind
-        best: Allocation | None = None
-        for group in devices.groups[node]:
-            kind = group.kind
-            if (table is not None and kind not in table) or only not in (None, kind):
-                continue
-            free = devices.room(node, kind, stage.memory_mb)
-            if not free or (free < width and stage.spec.one_node):
-                continue
-            rate = self._costs.device_rate(stage, node, kind)
-            if best is not None and rate <= self._costs.device_rate(stage, node, best[0][1]):
-                continue
-            found: Allocation | None = ((node, kind, width),)
-            if free < width:
-                found = devices.pack(kind, width, stage.memory_mb, node)
-            if found and self._may_hold(stage, found):
-                best = found
-        return best
-
-    def _may_hold(self, stage: StageState, allocation: Allocation) -> bool:
-        return not stage.unfinished_parents or self._tracker.ramp_up.admits(stage, allocation)
-
-    def allocate_anywhere(
-        self, stage: StageState, index: int, width: int, kind: str | None
-    ) -> Allocation | None:
-        """Allocate on the fullest node that takes the whole task, or else on the emptiest ones."""
-        devices = self._devices
-        if width > max([devices.totals[one].free for one in ([kind] if kind else devices.totals)]):
-            return None
-        positions = self.offers.positions()
-        if not positions:
-            return None
-        best = self._misfit(positions, 0, width)
-        for place in range(1, len(positions)):
-            best = min(best, self._misfit(positions, place, width))
-        ranks: list[int] = [best]  # the best mostly does, so the others are sorted only if not
-        for turn in range(len(positions)):
-            if turn == 1:
-                ranks = sorted([self._misfit(positions, at, width) for at in range(len(positions))])
-            node: int = devices.heartbeat_order[positions[ranks[turn] % len(positions)]]
-            allocation = self.allocate(stage, node, width, kind)
-            if allocation and self._data_is_there(stage, index, node):
-                return allocation
-        return None
-
-    def _misfit(self, positions: list[int], place: int, width: int) -> int:
-        """Return a number that sorts as the pair of a node's misfit and its place does."""
-        devices = self._devices
-        position: int = positions[place]
-        spare: int = devices.free_on[devices.heartbeat_order[position]] - width
-        return (spare if spare >= 0 else devices.free_in_all - spare) * len(positions) + place
-
-    def allocate_backup(self, stage: StageState, index: int) -> Allocation | None:
-        used = {part[0] for attempt in stage.copies(index) for part in attempt.allocation}
-        cluster, devices = self._tracker.cluster, self._devices
-        free = [devices.heartbeat_order[position] for position in devices.free_positions()]
-        nodes = [node for node in free if node not in used]
-        nodes.sort(
-            key=lambda node: (
-                -max(cluster.nodes[node].speed.values()),
-                self._costs.locality(stage, index, node),
-            )
-        )
-        for node in nodes:
-            allocation = self.allocate(stage, node, stage.width)
-            if allocation and self._data_is_there(stage, index, node):
-                return allocation
-        return None
-
-    def fits(self, stage: StageState, index: int, node: int) -> bool:
-        return (
-            stage.runnable
-            and stage.status[index] == WAITING
-            and self.allocate(stage, node, stage.width) is not None
-            and self._data_is_there(stage, index, node)
-        )
-
-    def _data_is_there(self, stage: StageState, index: int, node: int) -> bool:
-        now = self._tracker.clock.now
-        return self._costs.data_ready_s(stage, index, node) <= now + SAME_INSTANT_S
+        self.allocator, self.stage, self.index = Allocator(tracker), None, 0
 
     def pick(self, job: JobState, node: int, within: int) -> Match | None:
         """Return the job's nearest task that can start on the node. See `find`."""
@@ -182,7 +91,7 @@ class Matcher:
             if index < 0 or (is_found and self._level(stage, index, node) >= best):
                 continue
             surely_fits = stage.simple and not slow_start and not self._costs.is_overlapped
-            if surely_fits or self.fits(stage, index, node):
+            if surely_fits or self.allocator.fits(stage, index, node):
                 is_found, self.stage, self.index = True, stage, index
         return is_found
 
@@ -202,7 +111,7 @@ class Matcher:
         stage: StageState
         for stage in job.ready:
             if not stage.unfinished_parents and (
-                stage.simple or self.allocate(stage, node, stage.width)
+                stage.simple or self.allocator.allocate(stage, node, stage.width)
             ):
                 return True
         return False
@@ -216,7 +125,7 @@ class Matcher:
         stage: StageState
         for job in jobs:
             if _can_go_anywhere(job):
-                return self.offers.positions()
+                return self._offers.positions()
         found: list[list[int]] = []
         for job in jobs:
             for stage in job.ready:
@@ -231,11 +140,11 @@ class Matcher:
         stage = self._only_stage(job)
         if stage is None or stage.pending.can_go_anywhere():
             return 0.0
-        return self.offers.wanted_s(stage.pending.free_nodes())
+        return self._offers.wanted_s(stage.pending.free_nodes())
 
     def nearest(self, job: JobState) -> Match | None:
         """Return the job's best match over the nodes on offer: by locality, and then by load."""
-        offered = self.offers.positions()
+        offered = self._offers.positions()
         return self._nearest(job, offered, False) or self._nearest(job, offered, True)
 
     def _nearest(self, job: JobState, offered: list[int], slow_start: bool) -> Match | None:
@@ -290,31 +199,10 @@ class Matcher:
                 stage, index, best_node, best_share = self.stage, self.index, node, share
         return None if stage is None else self._match(stage, index, best_node)
 
-    def too_big(self, job: JobState, node: int) -> bool:
-        """Return whether a ready task suits the node, but needs more than is free."""
-        if job.is_simple:
-            return False
-        stage: StageState
-        for stage in job.ready:
-            if stage.unfinished_parents or (stage.width == 1 and not stage.memory_mb):
-                continue
-            if self._suits(stage, node) and not self.allocate(stage, node, stage.width):
-                return True
-        return False
-
-    def _suits(self, stage: StageState, node: int) -> bool:
-        cluster, table = self._tracker.cluster, stage.work_by_kind
-        group: DeviceGroup
-        for group in self._devices.groups[node]:
-            is_usable = group.free and (table is None or group.kind in table)
-            if is_usable and cluster.capacity[group.kind] >= stage.width:
-                return stage.memory_mb <= cluster.nodes[node].memory_mb
-        return False
-
 
 def _can_go_anywhere(job: JobState) -> bool:
     stage: StageState
-    for stage in job.ready:  # noqa: SIM110
+    for stage in job.ready:  # noqa: SIM110, since C cannot call a function with a generator
         if stage.pending.can_go_anywhere():
             return True
     return False

@@ -32,7 +32,7 @@ class NodeLosses:
         tracker.lost_nodes.append(node)
         for job in () if event.keeps_output else tracker.jobs:
             self._redo_lost_output(job, node)
-        tracker.unassign(lambda on, stage: on == node or stage.unfinished_parents > 0)
+        tracker.device_queues.unassign(lambda on, stage: on == node or stage.unfinished_parents > 0)
 
     def record_outage(self, node: int) -> None:
         outages = self._tracker.records.outages

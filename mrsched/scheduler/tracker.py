@@ -1,6 +1,6 @@
 """The state machine at the centre: events come in, and attempts to launch or cancel go out."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from mrsched.model.attempt_log import AttemptLog, Outcome
 from mrsched.model.cluster import NEVER_S, NODE, SAME_INSTANT_S, Allocation, Cluster, Device
@@ -13,7 +13,7 @@ from mrsched.model.workload import JobSpec
 from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.clock import Clock
 from mrsched.scheduler.costs import CostModel
-from mrsched.scheduler.device_queue import DeviceQueue, QueuedTask
+from mrsched.scheduler.device_queue import DeviceQueues
 from mrsched.scheduler.devices import DeviceGroup, Devices
 from mrsched.scheduler.disks import DiskLoads, give_streams_work
 from mrsched.scheduler.estimates import misestimate
@@ -33,14 +33,14 @@ from mrsched.scheduler.offers import Offers
 from mrsched.scheduler.queue_usage import QueueTracker
 from mrsched.scheduler.ramp_up import RampUpLimit
 from mrsched.scheduler.state import JobState, StageState
-from mrsched.scheduler.status import ASSIGNED, DONE, RUNNING
+from mrsched.scheduler.status import DONE, RUNNING
 from mrsched.scheduler.timers import DataArrivals, Timers
 
 _Named = Sequence[Device] | None
 
 
 class Tracker:
-    """Holds the state of a run, like Hadoop's JobTracker. Nothing else writes that state.
+    """Holds the state of a run, like Hadoop's JobTracker. Only it and its parts write that.
 
     Its methods trust their caller: `ActionValidator` checks a policy's actions first.
     """
@@ -54,7 +54,7 @@ class Tracker:
     offers: Offers
     jobs: dict[JobState, None]
     running: IdTable  # of attempts, whose ids rise
-    device_queues: dict[int, dict[Device, DeviceQueue]]  # by node
+    device_queues: DeviceQueues
     gone: set[int]  # the nodes that are down for good
     timers: Timers
     data_arrivals: DataArrivals | None
@@ -77,7 +77,6 @@ class Tracker:
     _blocks: BlockMap
     _jobs_seen: int
     _next_id: int
-    _to_dispatch: dict[int, None]  # nodes
     _node_losses: NodeLosses
 
     def __init__(self, setup: Setup, clairvoyant: bool) -> None:
@@ -92,7 +91,7 @@ class Tracker:
             self.offers = HeartbeatOffers(self.devices, setup.seed, cluster)
         else:
             self.offers = Offers(self.devices, setup.seed)
-        self.jobs, self.running, self.device_queues, self.gone = {}, IdTable(), {}, set()
+        self.jobs, self.running, self.gone = {}, IdTable(), set()
         self.timers = Timers()
         self.data_arrivals = DataArrivals(costs) if costs.is_overlapped else None
         self.ramp_up = RampUpLimit(cluster)
@@ -103,7 +102,7 @@ class Tracker:
         self.interrupted, self.lost_nodes = {}, []
         self._blocks = BlockMap(cluster, setup.storage, setup.seed)
         self._jobs_seen = self._next_id = 0
-        self._to_dispatch, self._node_losses = {}, NodeLosses(self)
+        self.device_queues, self._node_losses = DeviceQueues(self), NodeLosses(self)
         for node, spec in enumerate(cluster.nodes):
             if setup.executors:
                 self._node_losses.record_outage(node)
@@ -138,10 +137,9 @@ class Tracker:
                 self.interrupt(attempt)
         if self.timers.next_s <= now + SAME_INSTANT_S:
             for node in self.timers.pop_due(now):
-                self._to_dispatch[node] = None
+                self.device_queues.to_dispatch[node] = None
         self.offers.begin(now)
-        if self._to_dispatch:
-            self.dispatch()
+        self.device_queues.dispatch()
 
     def _forget_last_instant(self) -> None:
         job: JobState
@@ -156,7 +154,7 @@ class Tracker:
     def admit(self) -> None:
         """Let in the jobs that their queues' limits on running jobs now allow."""
         for job in self.queues.admit():
-            self._job_changed(job)
+            self.job_changed(job)
 
     def _handle(self, event: Event) -> None:
         """An earlier event of the same instant may have ended the attempt that this one names."""
@@ -206,7 +204,7 @@ class Tracker:
             self._cancel(attempt, "preempted" if keep_progress else "killed")
         stage.set_checkpoint(index, progress_s if keep_progress else None)
         self.records.preemptions[stage.job.spec.id] += 1
-        self._requeue(stage, index)
+        self.requeue(stage, index)
 
     def reject(self, job: JobState, reason: str) -> None:
         self.abort(job, f"{REJECTED}: {reason}" if reason else REJECTED)
@@ -234,47 +232,6 @@ class Tracker:
         reads = unread or attempt.node != old.node
         self._begin(attempt, None if moved else old.devices, reads)
 
-    def assign(self, stage: StageState, index: int, device: Device) -> None:
-        ready_s = self.costs.data_ready_s(stage, index, device.node)
-        self._queue_of(device).tasks.append(QueuedTask(stage, index, ready_s))
-        stage.take(index, ASSIGNED)
-        stage.job.count_assigned(stage, 1)
-        self._job_changed(stage.job)
-        self._to_dispatch[device.node] = None
-
-    def dispatch(self) -> None:
-        """Start the assigned tasks whose turn has come."""
-        now, nodes = self.clock.now, self._to_dispatch
-        self._to_dispatch = {}
-        queue: DeviceQueue
-        stage: StageState
-        for node in nodes:
-            for device, queue in self.device_queues.get(node, {}).items():
-                if queue.attempt is not None or not queue.tasks:
-                    continue
-                stage, index, ready_s = queue.tasks[0]
-                if ready_s > now + SAME_INSTANT_S:
-                    self.timers.add(ready_s, node)
-                elif not self.devices.room(node, device.kind, stage.memory_mb):
-                    continue
-                elif not self.offers.has(node):
-                    self.timers.add(self.offers.book(node, now), node)
-                else:
-                    self.offers.started(node)
-                    queue.tasks.popleft()
-                    stage.job.count_assigned(stage, -1)
-                    self.start(stage, index, ((node, device.kind, 1),), (device,))
-
-    def device_queue(self, device: Device) -> DeviceQueue | None:
-        """Return a device's queue, or None if no task was ever given to that device."""
-        return self.device_queues.get(device.node, {}).get(device)
-
-    def _queue_of(self, device: Device) -> DeviceQueue:
-        queues = self.device_queues.setdefault(device.node, {})
-        if device not in queues:
-            queues[device] = DeviceQueue(device)
-        return queues[device]
-
     # Attempts
 
     def _first_group(self, allocation: Allocation) -> DeviceGroup:
@@ -299,7 +256,7 @@ class Tracker:
         if devices is not None:
             attempt.devices = devices
             for device in devices:
-                self._queue_of(device).attempt = attempt
+                self.device_queues.of(device).attempt = attempt
         attempt.locality = self.costs.locality(stage, index, node)
         attempt.read_s = 0.0
         if reads and (attempt.locality > NODE or stage.parents):
@@ -315,7 +272,7 @@ class Tracker:
             self.outbox.append(attempt)
         self.running.put(attempt.id, attempt)
         stage.job.add_attempt(attempt)
-        self._job_changed(stage.job)
+        self.job_changed(stage.job)
 
     def _begin_work(self, attempt: Attempt) -> None:
         """Let a slow-start attempt go on. It has been reading while its parents ran."""
@@ -334,9 +291,9 @@ class Tracker:
             self.devices.change(attempt.group, attempt.width, attempt.stage.memory_mb)
         else:
             self.devices.change_all(attempt.allocation, 1, attempt.stage.memory_mb)
-        if self.device_queues:
+        if self.device_queues.by_node:
             for part in attempt.allocation:
-                self._to_dispatch[part[0]] = None
+                self.device_queues.to_dispatch[part[0]] = None
         if self.clock.now > attempt.start_s or outcome != "continued":
             self._record(attempt, outcome)
         if attempt.slow_start:
@@ -345,7 +302,7 @@ class Tracker:
             self.disks.remove(attempt)
         if attempt.devices is not None:
             for device in attempt.devices:
-                self._queue_of(device).attempt = None
+                self.device_queues.of(device).attempt = None
         self.running.remove(attempt.id)
         attempt.stage.job.remove_attempt(attempt)
 
@@ -375,14 +332,14 @@ class Tracker:
         """Kill an attempt. As in Hadoop, that does not count as a failure of its task."""
         self._cancel(attempt, "killed")
         self.interrupted[attempt.stage.job] = None
-        self._requeue(attempt.stage, attempt.index)
+        self.requeue(attempt.stage, attempt.index)
 
-    def _requeue(self, stage: StageState, index: int) -> None:
+    def requeue(self, stage: StageState, index: int) -> None:
         if stage.first_copy[index] is None:
             stage.put_back(index)
             if stage.waiting == 1:
                 self._watch_data((stage,))
-        self._job_changed(stage.job)
+        self.job_changed(stage.job)
 
     def _finish(self, attempt: Attempt) -> None:
         stage, index = attempt.stage, attempt.index
@@ -405,7 +362,7 @@ class Tracker:
                     self._begin_work(waiting)
                 self._watch_data([child for child, _ in stage.children])
         if stage.job.unfinished:
-            self._job_changed(stage.job)
+            self.job_changed(stage.job)
         else:
             self._retire(stage.job, None)
 
@@ -415,7 +372,7 @@ class Tracker:
         self.interrupted[stage.job] = None
         stage.failures[index] = failures = stage.failures.get(index, 0) + 1
         if failures < self.cluster.max_attempts:
-            self._requeue(stage, index)
+            self.requeue(stage, index)
             return
         self.abort(stage.job, f"task {index} of {stage.spec.id!r} failed {failures} times: {cause}")
 
@@ -439,7 +396,7 @@ class Tracker:
             self.queues.submit(job)
         self.ramp_up.count_job(job, 1)
         self._watch_data(job.ready)
-        self._job_changed(job)
+        self.job_changed(job)
 
     def redo(self, stage: StageState, tasks: Iterable[int]) -> None:
         """Make finished tasks wait again, because their output is gone."""
@@ -448,9 +405,9 @@ class Tracker:
             self.records.lost[stage.job.id, stage.id, index, number] = self.clock.now
         self._watch_data((stage,))
         self.interrupted[stage.job] = None
-        self._job_changed(stage.job)
+        self.job_changed(stage.job)
 
-    def _job_changed(self, job: JobState) -> None:
+    def job_changed(self, job: JobState) -> None:
         self.index.update(job)
         if self._has_queues:
             self.queues.update(job)
@@ -463,14 +420,14 @@ class Tracker:
     def abort(self, job: JobState, failure: str) -> None:
         for attempt in job.attempts():
             self._cancel(attempt, "killed")
-        self.unassign(lambda _, stage: stage.job is job)
+        self.device_queues.unassign(lambda _, stage: stage.job is job)
         self._retire(job, failure)
 
     def _retire(self, job: JobState, failure: str | None) -> None:
         job.close()
         del self.jobs[job]
         self.departed.append(job)
-        self._job_changed(job)
+        self.job_changed(job)
         self.index.forget(job)
         self.ramp_up.count_job(job, -1)
         if self._has_queues:
@@ -480,16 +437,6 @@ class Tracker:
         self.records.jobs.append(
             JobRow(spec.id, spec.queue, spec.submit_s, job.start_s, finish_s, tasks, failure)
         )
-
-    def unassign(self, applies: Callable[[int, StageState], bool]) -> None:
-        """Make the queued tasks wait again for which `applies(node, stage)` is true."""
-        for node, queues in self.device_queues.items():
-            for queue in queues.values():
-                for queued in [one for one in queue.tasks if applies(node, one.stage)]:
-                    queue.tasks.remove(queued)
-                    queued.stage.job.count_assigned(queued.stage, -1)
-                    self._requeue(queued.stage, queued.task)
-                    self._to_dispatch[node] = None
 
 
 def _unblocked_attempts(parent: StageState) -> Iterator[Attempt]:

@@ -18,10 +18,10 @@ from mrsched.scheduler.actions import (
     Stop,
     Wake,
 )
+from mrsched.scheduler.allocator import Allocator
 from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.devices import DeviceGroup, Devices
 from mrsched.scheduler.handles import Job, Task
-from mrsched.scheduler.matching import Matcher
 from mrsched.scheduler.offers import Offers
 from mrsched.scheduler.state import StageState
 from mrsched.scheduler.status import RUNNING, WAITING
@@ -30,15 +30,15 @@ from mrsched.scheduler.tracker import Tracker
 
 class ActionValidator:
     _tracker: Tracker
-    _matcher: Matcher
+    _allocator: Allocator
     _cluster: Cluster
     _devices: Devices
     _offers: Offers
     starts: int  # by `try_start`, since the decider last counted them
     is_direct: bool  # whether no other code stands between the decider and a policy's streams
 
-    def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
-        self._tracker, self._matcher, self._cluster = tracker, matcher, tracker.cluster
+    def __init__(self, tracker: Tracker, allocator: Allocator) -> None:
+        self._tracker, self._allocator, self._cluster = tracker, allocator, tracker.cluster
         self._devices, self._offers = tracker.devices, tracker.offers
         self.starts, self.is_direct = 0, False
 
@@ -71,7 +71,7 @@ class ActionValidator:
             self._reject(action)
         else:
             raise IllegalActionError("it is not a Start, Assign, Stop, Resize, Cap, Wake or Reject")
-        tracker.dispatch()
+        tracker.device_queues.dispatch()
         return True
 
     def try_start(self, stage: StageState, index: int, node: int) -> bool:
@@ -137,7 +137,7 @@ class ActionValidator:
             allocation = self._allocation(stage, on)
         else:
             node = self._node(on)
-            allocation = self._matcher.allocate(stage, node, stage.width)
+            allocation = self._allocator.allocate(stage, node, stage.width)
             if allocation is None:
                 raise IllegalActionError(f"{self._name(node)} has no free device that fits it")
         node = allocation[0][0]
@@ -156,7 +156,7 @@ class ActionValidator:
         if len(set(devices)) < len(given):
             raise IllegalActionError("a list of Devices must hold nothing else, and each only once")
         for device in devices:
-            if (queue := self._tracker.device_queue(device)) and queue.attempt:
+            if (queue := self._tracker.device_queues.get(device)) and queue.attempt:
                 node, kind, slot = device
                 raise IllegalActionError(f"{kind} slot {slot} of {self._name(node)} is busy")
         return devices
@@ -227,7 +227,7 @@ class ActionValidator:
             raise IllegalActionError("only a task of width 1 can be queued on a device")
         if stage.memory_mb > spec.memory_mb:
             raise IllegalActionError(f"{spec.name} has too little memory")
-        self._tracker.assign(stage, index, device)
+        self._tracker.device_queues.assign(stage, index, device)
 
     def _sole_attempt(self, given: object) -> Attempt:
         task = self._task(given, RUNNING)

@@ -10,6 +10,7 @@ from mrsched.model.carbon import Grid
 from mrsched.model.cluster import LOCALITIES, Allocation, Cluster, Device, Locality
 from mrsched.model.queues import Queues
 from mrsched.model.randomness import scalar_stream
+from mrsched.scheduler.allocator import Allocator
 from mrsched.scheduler.attempt import Attempt
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.devices import Devices
@@ -30,6 +31,7 @@ class View:
     """
 
     __slots__ = (
+        "_allocator",
         "_board",
         "_costs",
         "_devices",
@@ -42,6 +44,7 @@ class View:
     )
     _tracker: Tracker
     _matcher: Matcher
+    _allocator: Allocator
     _devices: Devices
     _offers: Offers
     _index: JobIndex
@@ -51,7 +54,7 @@ class View:
     _board: Any  # for the toolkit's loops over offers
 
     def __init__(self, tracker: Tracker, matcher: Matcher) -> None:
-        self._tracker, self._matcher = tracker, matcher
+        self._tracker, self._matcher, self._allocator = tracker, matcher, matcher.allocator
         self._devices, self._offers = tracker.devices, tracker.offers
         self._index, self._costs = tracker.index, tracker.costs
         self._queues, self._board = tracker.setup.queues, None
@@ -231,11 +234,11 @@ class View:
 
     def fits(self, task: Task, node: int) -> bool:
         """Return whether this waiting task could start on this node now."""
-        return self.on_offer(node) and self._matcher.fits(task._stage, task._index, node)
+        return self.on_offer(node) and self._allocator.fits(task._stage, task._index, node)
 
     def too_big(self, job: Job, node: int) -> bool:
         """Return whether the job suits this node, but lacks free devices or memory."""
-        return self._matcher.too_big(job._state, node)
+        return self._allocator.too_big(job._state, node)
 
     def allocate(
         self, task: Task, width: int | None = None, kind: str | None = None
@@ -247,7 +250,7 @@ class View:
             held = attempts[0].allocation
             first, held_kind, _ = held[0]
             return self._devices.pack(kind or held_kind, width, stage.memory_mb, first, held)
-        return self._matcher.allocate_anywhere(stage, index, width, kind)
+        return self._allocator.allocate_anywhere(stage, index, width, kind)
 
     def room(self, task: Task, kind: str) -> dict[int, int]:
         """Return how many devices of a kind the task could have on each node, its own included."""
@@ -270,7 +273,7 @@ class View:
 
     def allocate_backup(self, task: Task) -> Allocation | None:
         """Find devices for a second copy of a running task: on another node, near its input."""
-        return self._matcher.allocate_backup(task._stage, task._index)
+        return self._allocator.allocate_backup(task._stage, task._index)
 
     def locality(self, task: Task, node: int) -> Locality:
         return LOCALITIES[self._costs.locality(task._stage, task._index, node) + 1]
@@ -312,7 +315,7 @@ class View:
         """
         idle = []
         for node, spec in enumerate(self.cluster.nodes):
-            queues = self._tracker.device_queues.get(node, {})
+            queues = self._tracker.device_queues.by_node.get(node, {})
             for kind in spec.devices if self.free(node) else ():
                 unused, free = [], self._devices.free(node, kind)
                 for slot in range(spec.devices[kind]):
@@ -326,7 +329,7 @@ class View:
 
     def assigned(self, node: int, kind: str, slot: int = 0) -> list[Task]:
         """Return the unfinished tasks given to a device, beginning with the running one."""
-        queue = self._tracker.device_queue(Device(node, kind, slot))
+        queue = self._tracker.device_queues.get(Device(node, kind, slot))
         if queue is None:
             return []
         running = [Running(queue.attempt).task] if queue.attempt else []
@@ -335,7 +338,7 @@ class View:
     def drained_s(self, node: int, kind: str, slot: int = 0) -> float:
         """Estimate: when a device will have finished all that was given to it."""
         self._tracker.clock.require_estimates()
-        queue = self._tracker.device_queue(Device(node, kind, slot))
+        queue = self._tracker.device_queues.get(Device(node, kind, slot))
         if queue is None:
             return self.now
         free_s = Running(queue.attempt).finish_s if queue.attempt else self.now

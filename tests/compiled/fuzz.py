@@ -12,6 +12,7 @@ import math
 import random
 import sys
 from collections import Counter
+from types import SimpleNamespace
 
 import numpy as np
 
@@ -20,6 +21,7 @@ from mrsched import Assign, Cap, Device, Reject, Resize, Start, Stop, Wake
 from mrsched.execution.run import build_engine
 from mrsched.inputs.scenario.scenario import Scenario
 from mrsched.policies.catalog import find_policy
+from mrsched.toolkit import LocalityClock, OfferPlacement, OfferRule, serve_nearest
 
 HANDLES = (mrsched.View, mrsched.Job, mrsched.Stage, mrsched.Task, mrsched.Running)
 ACTIONS = (Start, Start, Start, Assign, Stop, Resize, Cap, Wake, Reject)
@@ -48,6 +50,25 @@ def scenario(draw):
     }
 
 
+class Rule(OfferRule):
+    """Answers with rubbish, and meanwhile goes on poking."""
+
+    def __init__(self, fuzzer):
+        self.fuzzer = fuzzer
+
+    def offers(self, view):
+        return self.fuzzer.draw.choice([view.offers(), [self.fuzzer.argument("node")] * 2])
+
+    def farthest(self, job, now):
+        return self.fuzzer.argument("within")
+
+    def on_start(self, job, locality, now):
+        self.fuzzer.poke()
+
+    def is_steady(self, job):
+        return True
+
+
 class Fuzzer:
     def __init__(self, seed):
         self.draw, self.outcomes, self.iterators = random.Random(seed), Counter(), []
@@ -70,7 +91,23 @@ class Fuzzer:
         if name in likely:
             return self.handle(likely[name])
         others = {"kind": "cpu", "key": self.key, "near": [self.handle(mrsched.Job)]}
+        others |= {"view": self.engine.view, "order": self.order, "next_step_s": self.choose}
         return others.get(name, self.draw.randrange(6))
+
+    def choose(self, *given):
+        """Stands for any callback. As that of `serve_nearest`, it may give any task and node."""
+        match = mrsched.Match(self.argument("task"), self.argument("node"), None)
+        return self.draw.choice([*given, match, match, self.argument("")])
+
+    def use_a_part(self):
+        view, order = self.argument("view"), self.argument("order")
+        placement = OfferPlacement()
+        placement.offer_rule = Rule(self)
+        rounds = placement.place(view, order), serve_nearest(view, order, self.choose)
+        actions = self.draw.choice(rounds)
+        self.keep(actions)
+        blank = type(actions).__new__(type(actions))
+        self.engine.decide(SimpleNamespace(decide=lambda _: self.draw.choice([actions, blank])))
 
     def keep(self, value):
         if type(value) in self.kept:
@@ -101,6 +138,10 @@ class Fuzzer:
                 self.engine.apply(self.call(action, action.__match_args__))
             elif roll < 0.3 and self.iterators:
                 self.keep(next(self.draw.choice(self.iterators[-30:])))
+            elif roll < 0.33:
+                self.use_a_part()
+            elif roll < 0.38:
+                self.use(self.draw.choice(self.clocks))
             else:
                 self.use(self.handle(self.draw.choice([mrsched.View, *HANDLES])))
             self.outcomes["answered"] += 1
@@ -112,6 +153,8 @@ class Fuzzer:
         self.engine = engine = build_engine(setup, "fuzz")
         self.keep(engine.view)
         policy = find_policy(self.draw.choice(["fifo", "fair", "delay", "mdps"])).make()
+        self.order = policy.order
+        self.clocks = [LocalityClock(), LocalityClock.__new__(LocalityClock), OfferRule()]
         with contextlib.suppress(mrsched.MrschedError):
             while engine.advance() and engine.records.decisions < 60:
                 self.keep([engine.view.jobs, engine.view.running])

@@ -13,6 +13,7 @@ from hypothesis import given, settings
 
 from mrsched import compiled
 from mrsched.compiled.declarations import Declarations
+from mrsched.compiled.rewrites import rewritten
 from tests.compiled.records import digests
 from tests.helpers import ROOT, cli
 from tests.policies.queues.test_properties import queued_scenarios
@@ -159,3 +160,14 @@ def test_declarations_follow_the_annotations():
     ]  # fmt: skip
     with pytest.raises(TypeError, match="m, line 3: annotate x in the body of A"):
         declared("class A:\n def f(self):\n  self.x = 1\n")
+
+
+def test_the_compilers_copy_keeps_each_line_in_its_place():
+    source = (
+        "from x import y\n\n\nclass Attempt:\n a: Attempt | None = None\n"
+        " def f(self) -> None:\n  return\n"
+    )
+    assert rewritten(source, Declarations("m", {"m": ast.parse(source)})).splitlines() == [
+        "import cython; from x import y", "@cython.freelist(4096)", "@cython.cclass",
+        "class Attempt:", " a: Attempt | None  # = None", " def f(self) -> None:", "  return False",
+    ]  # fmt: skip

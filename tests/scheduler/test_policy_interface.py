@@ -172,3 +172,19 @@ def test_nearest_is_as_near_as_the_best_pick_over_all_offers(racks):
     cluster = {"nodes": 60, "racks": racks, "devices": {"cpu": 1}}
     checked({"workload": workload, "cluster": cluster}, policy_of(decide))
     assert levels == {Locality.NODE, Locality.RACK, Locality.REMOTE}
+
+
+def test_finishing_gives_the_soonest_first_and_leaves_out_what_has_been_stopped():
+    seen = []
+
+    def decide(view):
+        for task in [task for one in view.jobs for task in one.ready_tasks()]:
+            yield Start(task, 0)
+        if view.now == 0:
+            soonest = view.finishing()
+            yield Stop(view.running[3].task)
+            seen.extend((run.task.index, run.finish_s) for run in soonest)
+
+    work = job("j", stage("s", [5, 2, 5, 3], tasks=4))
+    checked(scenario_of(work, cluster={"nodes": 1, "devices": {"cpu": 4}}), policy_of(decide))
+    assert seen == [(1, 2), (0, 5), (2, 5)]

@@ -1,5 +1,6 @@
 """Reading the view changes nothing, and nothing depends on a job that has not arrived."""
 
+import inspect
 import random
 from collections import Counter
 from itertools import pairwise
@@ -25,8 +26,8 @@ QUEUES = {"pools": {"a": {"max_share": 4, "max_jobs": 2}, "b": {"user_min_part":
 
 def properties(handle):
     """The value of every public property, as text."""
-    names = [name for name, one in vars(type(handle)).items() if isinstance(one, property)]
-    values = [getattr(handle, name) for name in names if name != "running"]
+    names = [name for name, one in vars(type(handle)).items() if inspect.isdatadescriptor(one)]
+    values = [getattr(handle, name) for name in names if name != "running" and name[0] != "_"]
     return repr(values)
 
 
@@ -39,6 +40,7 @@ def read_everything(view):
     ]
     seen += [list(view.offers()), list(view.offers(view.jobs)), view.waiting_jobs]
     seen += [list(view.ordered(lambda job: job.remaining_s)), view.changed(object)]
+    seen += [[run.task for run in view.finishing()]]
     seen += map(properties, [view.usage(), *view.running, *view.finished])
     seen += [(view.assigned(*one), view.drained_s(*one)) for one in view.cluster.devices]
     for one in view.jobs:

@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal
 
 from mrsched.inputs.settings import Count
@@ -36,7 +36,7 @@ class Planner(DevicePolicy):
         self._queues: dict[int, deque[Task]] = {}
         self._under_way: dict[int, Task] = {}  # a wide task is under its first device
         self._wide: JobDict[Task, tuple[int, ...]] = JobDict()  # with its booked devices
-        self._valid_for = math.inf
+        self._valid_for, self._was_cut_short = math.inf, False
 
     @abstractmethod
     def schedule(self, plan: Plan, stages: Sequence[Stage]) -> None:
@@ -53,6 +53,10 @@ class Planner(DevicePolicy):
         for device, queue in self._queues.items():
             if queue and device not in self._under_way and queue[0].stage.parents_done:
                 yield from self._hand_out(view, devices, queue[0], device)
+
+    def notes_on_run(self) -> Iterable[str]:
+        if self._was_cut_short:
+            yield "it planned only the jobs at the head of a long queue; see its setting window"
 
     def _hand_out(
         self, view: View, devices: DeviceList, task: Task, device: int
@@ -87,6 +91,7 @@ class Planner(DevicePolicy):
 
     def _plan_for_the_rest(self) -> None:
         """Have the plan renewed before it runs low, since some jobs are not in it."""
+        self._was_cut_short = True
         planned = sum(map(len, self._queues.values()))
         self._valid_for = min(self._valid_for, min(planned, self._window.stages) // 2)
 

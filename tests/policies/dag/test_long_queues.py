@@ -40,6 +40,12 @@ def test_a_plan_holds_the_windows_jobs_and_is_renewed_before_it_runs_out():
     assert max(map(len, plans_of(stream(20), ONE_CPU)[1])) == 19
 
 
+def test_a_run_says_whether_the_window_left_jobs_out():
+    scenario = scenario_of(*stream(20), cluster=ONE_CPU, policies=["heft:window=4", "heft"])
+    cut, whole = (run.notes for run in checked_runs(scenario))
+    assert any("window" in note for note in cut) and not whole
+
+
 def test_only_an_arrival_that_enters_the_window_renews_the_plan():
     short = job("short", stage("s", 1), submit_s=5)
     _, plans = plans_of([*stream(20), short], ONE_CPU, window=4)

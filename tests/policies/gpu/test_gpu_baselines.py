@@ -1,5 +1,7 @@
 """The baselines, against published cases and schedules worked by hand."""
 
+import random
+
 import pytest
 
 import mrsched
@@ -184,3 +186,15 @@ def test_a_policy_says_what_it_lacks(training, policy, message):
     cluster = {"nodes": 1, "restart_s": 30}
     with pytest.raises(mrsched.InputError, match=message):
         mrsched.run(training(policy, (0, 1, 1), cluster=cluster))
+
+
+def test_on_one_kind_gavels_shares_are_those_of_its_program():
+    draw = random.Random(0)
+    for _ in range(40):
+        shapes = [(draw.choice([1, 2, 4, 8, 32]), draw.choice([1, 1, 3])) for _ in range(4)]
+        demands = {Demand(width, (1.0,), weight): draw.randint(1, 9) for width, weight in shapes}
+        room = draw.choice([0, 4, 16, 64])
+        # A second kind that has no devices, and that no job can use, changes nothing.
+        beside = {one._replace(worth=(1.0, 0.0)): count for one, count in demands.items()}
+        expected = [share for share, _ in max_min_fair(beside, [room, 0])]
+        assert [share for (share,) in max_min_fair(demands, [room])] == pytest.approx(expected)
