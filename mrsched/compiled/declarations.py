@@ -110,14 +110,14 @@ class Declarations:
         return "object" if kind in ("View", "Job") and ".policies." in self._module else kind
 
     def _constants(self) -> Iterator[str]:
-        """Declare those that no other module imports from this one."""
+        """Declare the imported ones, and the annotated ones, which no other module can import."""
         for name, home in self._imports.items():
             if name.isupper() and home in _CONSTANTS:
                 value = getattr(import_module(home), name)
                 kind = "int" if isinstance(value, int) else type(value).__name__
                 yield f"cdef {_C_TYPES.get(kind, 'object')} {name}"
         for node in self._tree.body:
-            if isinstance(node, ast.AnnAssign) and ast.unparse(node.target).startswith("_"):
+            if isinstance(node, ast.AnnAssign):
                 yield f"cdef {self._type(node.annotation)} {ast.unparse(node.target)}"
 
     def _constructor(self, node: ast.ClassDef) -> Iterator[str]:

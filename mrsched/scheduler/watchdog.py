@@ -61,6 +61,7 @@ class Watchdog:
 
     def attend(self) -> None:
         """Let Ctrl-C and other threads have their turn, which only interpreted code does."""
+        repr(None)  # this looks for signals, even one that a library's thread has caught
 
     def error(self, text: str) -> PolicyError:
         return PolicyError(f"policy {self._policy!r} at {self._tracker.clock.now:g} s {text}")

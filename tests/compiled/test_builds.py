@@ -39,6 +39,11 @@ for _ in range(10):
 print("running", flush=True)
 engine.run(policy)
 """
+OTHER_THREADS_CATCH_IT = """
+import numpy, signal, threading
+threading.Thread(target=threading.Event().wait, daemon=True).start()  # in case NumPy has none
+signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+"""
 
 
 def python(*words, cwd=ROOT, **variables):
@@ -86,10 +91,12 @@ def test_no_argument_and_no_old_handle_crashes_the_interpreter():
 
 
 @needs_a_build
-def test_ctrl_c_stops_a_run_in_which_only_compiled_code_runs():
+@pytest.mark.parametrize("before", ["", OTHER_THREADS_CATCH_IT], ids=["main", "other thread"])
+def test_ctrl_c_stops_a_run_in_which_only_compiled_code_runs(before):
     with subprocess.Popen(
-        [sys.executable, "-c", SPINS], cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.PIPE,
-        text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        [sys.executable, "-c", before + SPINS], cwd=ROOT, text=True,
+        stdout=subprocess.PIPE, stderr=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:  # fmt: skip
         try:
             assert process.stdout.readline() == "running\n"

@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable
 from mrsched import Action, Job, Locality, Order, View, WorkloadTraits
 from mrsched.toolkit import JobDict, LocalityClock, NonNegative, OfferPlacement, OfferRule
 
-_NONE: int = Locality.NONE
-_NODE: int = Locality.NODE
-_RACK: int = Locality.RACK
-_REMOTE: int = Locality.REMOTE
+NONE: int = Locality.NONE
+NODE: int = Locality.NODE
+RACK: int = Locality.RACK
+REMOTE: int = Locality.REMOTE
 _NEVER_S: float = math.inf
 _MANY_OFFERS: int = 16
 
@@ -24,19 +24,19 @@ class DelayRule(OfferRule):
 
     def __init__(self, wait_s: float) -> None:
         self._wait_s, self._clock, self._last_level = wait_s, LocalityClock(), JobDict()
-        self._job, self._level, self._next_step = None, _NODE, self._next_step_s
+        self._job, self._level, self._next_step = None, NODE, self._next_step_s
 
     def farthest(self, job: Job, now: float) -> int:
         waited_s = self._clock.waited_s(job, now)
         if waited_s < self._wait_s:
             return self._level_of(job)
-        if waited_s < 2 * self._wait_s and self._level_of(job) == _NODE:
-            return _RACK
-        return _REMOTE
+        if waited_s < 2 * self._wait_s and self._level_of(job) == NODE:
+            return RACK
+        return REMOTE
 
     def _level_of(self, job: Job) -> int:
         if job is not self._job:  # a job mostly answers many offers in a row
-            self._job, self._level = job, self._last_level.get(job, _NODE)
+            self._job, self._level = job, self._last_level.get(job, NODE)
         return self._level
 
     def _next_step_s(self, job: Job, waited_s: float) -> float:
@@ -49,18 +49,18 @@ class DelayRule(OfferRule):
         if view.offer_count <= _MANY_OFFERS:
             return view.offers()
         for job in view.ordered():
-            if self.farthest(job, view.now) != _NODE:
+            if self.farthest(job, view.now) != NODE:
                 return view.offers()
         return view.offers(view.ordered())
 
     def on_start(self, job: Job, locality: int, now: float) -> None:
-        if locality == _NONE:
+        if locality == NONE:
             return
         self._clock.reset(job, now)
         if locality == self._level_of(job):
             return
         self._level = locality
-        if locality == _NODE:
+        if locality == NODE:
             del self._last_level[job]
         else:
             self._last_level[job] = locality

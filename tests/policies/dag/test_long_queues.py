@@ -42,7 +42,7 @@ def test_a_plan_holds_the_windows_jobs_and_is_renewed_before_it_runs_out():
 
 def test_a_run_says_whether_the_window_left_jobs_out():
     scenario = scenario_of(*stream(20), cluster=ONE_CPU, policies=["heft:window=4", "heft"])
-    cut, whole = (run.notes for run in checked_runs(scenario))
+    cut, whole = (run.policy_notes for run in checked_runs(scenario))
     assert any("window" in note for note in cut) and not whole
 
 
