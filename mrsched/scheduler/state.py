@@ -394,5 +394,6 @@ class JobState:
                 stage.handle = handle() or Stage(stage)
             return
         for stage in self.stages:
+            stage.parents.clear()
             stage.children.clear()
         self.stages.clear()

@@ -15,6 +15,8 @@ _MANY_OFFERS: int = 16
 
 
 class DelayRule(OfferRule):
+    """The rule of `Delay`. Its attributes are listed for the compiler."""
+
     _wait_s: float
     _clock: LocalityClock
     _last_level: JobDict[Job, int]  # unless it was node-local
@@ -69,7 +71,7 @@ class DelayRule(OfferRule):
         return self._clock.is_running(job)
 
     def review(self, view: View, order: Order) -> Iterable[Action]:
-        self._job = None
+        self._job = None  # so as not to keep one that has ended
         return self._clock.wakes(view, order, self._next_step)
 
 
