@@ -197,6 +197,11 @@ class Devices:
 
     def free_nodes(self) -> NodeSet:
         """Return the nodes with a free device. Whole waves of tasks pass between two calls."""
+        if self.changes != self._changes_applied:
+            self._apply_changes()
+        return self._free_nodes
+
+    def _apply_changes(self) -> None:
         missed, count = self.changes - self._changes_applied, len(self.free_on)
         if missed > min(count >> 3, _CHANGES_KEPT):
             positions: list[int] = []
@@ -209,7 +214,6 @@ class Devices:
                 node = self.changed_node(change)
                 self._free_nodes.set_member(self.position_of[node], self.free_on[node] > 0)
         self._changes_applied = self.changes
-        return self._free_nodes
 
     def free_positions(self) -> list[int]:
         """Return the positions of those nodes. Callers must not change them."""

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mrsched.model.cluster import LOCALITIES, NODE, RACK, REMOTE
+from mrsched.model.cluster import LOCALITIES, NODE, REMOTE
 from mrsched.scheduler.allocator import Allocator
 from mrsched.scheduler.costs import CostModel
 from mrsched.scheduler.devices import Devices
@@ -145,19 +145,25 @@ class Matcher:
     def nearest(self, job: JobState) -> Match | None:
         """Return the job's best match over the nodes on offer: by locality, and then by load."""
         offered = self._offers.positions()
-        return self._nearest(job, offered, False) or self._nearest(job, offered, True)
+        match = self._nearest(job, offered, False)
+        return self._nearest(job, offered, True) if match is None else match
 
     def _nearest(self, job: JobState, offered: list[int], slow_start: bool) -> Match | None:
         if not offered or not self._has_candidates(job, slow_start):
             return None
         local = offered
         if len(offered) > _CANDIDATES and not _can_go_anywhere(job):
-            local = self.local_nodes([job])
-        return (
-            self._least_loaded(job, local, NODE, slow_start)
-            or self._least_loaded(job, offered, RACK, slow_start)
-            or self._least_loaded(job, offered, REMOTE, slow_start)
-        )
+            first = job.first_ready
+            if first is not None and len(job.ready) == 1:
+                local = first.pending.free_nodes().positions
+            else:
+                local = self.local_nodes([job])
+        for within in range(NODE, REMOTE + 1):
+            nodes = local if within == NODE else offered
+            match = self._least_loaded(job, nodes, within, slow_start)
+            if match is not None:
+                return match
+        return None
 
     def _has_candidates(self, job: JobState, slow_start: bool) -> bool:
         if not slow_start and self._only_stage(job) is not None:
@@ -178,6 +184,7 @@ class Matcher:
         shuffle.begin(positions)
         only: StageState | None = None if slow_start else self._only_stage(job)
         self.stage = only
+        all_match: bool = only is not None and only.pending.are_free_nodes(positions)
         stage: StageState | None = None
         index: int = 0
         best_node: int = 0
@@ -187,14 +194,15 @@ class Matcher:
             node = shuffle.next_node()
             if node < 0:
                 break
-            if only is not None:
+            share: float = devices.free_on[node] / devices.slots[node]
+            if only is None:
+                if not self._compare_stages(job, node, within, slow_start):
+                    continue
+            elif share > best_share or not all_match:
                 self.index = only.pending.nearest(node, within)
                 if self.index < 0:
                     continue
-            elif not self._compare_stages(job, node, within, slow_start):
-                continue
             seen += 1
-            share: float = devices.free_on[node] / devices.slots[node]
             if share > best_share:
                 stage, index, best_node, best_share = self.stage, self.index, node, share
         return None if stage is None else self._match(stage, index, best_node)

@@ -64,7 +64,7 @@ class OutputMap:
         outputs.last_s = now
 
     def _on(self, node: int) -> Outputs:
-        outputs: Outputs | None = self.by_node.get(node)
+        outputs: Outputs | None = self.by_node.get(node) if self._listed is None else None
         if outputs is None:
             rack: int = self._devices.rack_of[node]
             in_rack: Outputs | None = self.by_rack.get(rack)

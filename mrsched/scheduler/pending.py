@@ -231,6 +231,10 @@ class PendingTasks:
                     found.set_member(devices.position_of[node], devices.free_on[node] > 0)
         return found
 
+    def are_free_nodes(self, positions: list[int]) -> bool:
+        """Return whether this is the very list of the last `free_nodes`."""
+        return self._free_nodes is not None and self._free_nodes.positions is positions
+
     def _find_free_nodes(self, by_node: TaskStacks) -> NodeSet:
         """Go through the free nodes or through those with replicas, whichever are fewer."""
         devices, status = self._devices, self._status

@@ -21,7 +21,7 @@ MAX_STATES = 36_000
 _LEAST_WORK_S: float = 1e-6
 _MOST_BACKLOG = 64
 _NEWEST: float = 0.05  # the weight of the latest task in the running mean of task times
-NODE = Locality.NODE  # an enum's members are slow to look up
+NODE: Locality = Locality.NODE  # an enum's members are slow to look up
 
 
 def _task_s(view: View, task: Task) -> float:
@@ -74,7 +74,7 @@ class Mdps(TakeOrWait):
         self._takes_any_holder = given.load <= -2 * given.waiting(0)
         self._model = lru_cache(maxsize=4096)(self.solved)
         self._step_s: JobDict[Job, float] = JobDict()
-        self._mean_work_s = 0.0
+        self._mean_work_s, self._has_disks = 0.0, True  # until it has seen the cluster
 
     def solved(
         self,
@@ -115,7 +115,7 @@ class Mdps(TakeOrWait):
     def accepts(
         self, view: View, job: Job, match: Match, block: Block, ahead: Sequence[Job]
     ) -> bool:
-        task, has_disks = match.task, view.cluster.has_disks
+        task, has_disks = match.task, self._has_disks
         want = disk_want(view, task, block) if has_disks else 0.0
         if match.locality is NODE and (
             not disk_level(view.disk_load(match.node), want) if want else self._takes_any_holder
@@ -164,6 +164,7 @@ class Mdps(TakeOrWait):
         return level * step_s if level <= self.parameters.wait_levels else math.inf
 
     def place(self, view: View, order: Order) -> Iterator[Action]:
+        self._has_disks = view.cluster.has_disks
         if view.now == 0:  # load the solver before a real clock starts
             for task in (stage.task(0) for job in view.arrived for stage in job.stages):
                 if task.replicas:
