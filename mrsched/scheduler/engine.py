@@ -14,7 +14,7 @@ from mrsched.scheduler.messages import Backend, Event, Launch
 from mrsched.scheduler.policy import Policy
 from mrsched.scheduler.tracker import Tracker
 
-# Ended jobs are cycles, which are cheapest to collect while they are in the processor's cache.
+# A job held past its end stays a cycle, which is cheapest to collect while it is in the cache.
 _NEW_OBJECTS_PER_COLLECTION: int = 3000
 
 
