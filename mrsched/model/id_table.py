@@ -35,11 +35,11 @@ class IdTable:
 
     def get(self, id: int) -> Any:
         """Return the id's value, or None."""
-        return self._values[id & self._mask] if self._keys[id & self._mask] == id + 1 else None
+        return self._values[id & self._mask] if self.has(id) else None
 
     def put(self, id: int, value: Any) -> None:
         """Add an id, which is not below 0, or change its value."""
-        while self._keys[id & self._mask] and self._keys[id & self._mask] != id + 1:
+        while self._keys[id & self._mask] and not self.has(id):
             self._grow()
         slot = id & self._mask
         self.count += not self._keys[slot]
@@ -75,12 +75,9 @@ class IdTable:
         return found
 
     def _grow(self) -> None:
-        ids, values, slots = self.ids(), self.values(), 2 * (self._mask + 1)
-        self.count, self._mask, self._keys, self._values = (
-            0,
-            slots - 1,
-            longs(slots),
-            [None] * slots,
-        )
-        for place in range(len(ids)):
-            self.put(ids[place], values[place])
+        held = [(id, self.get(id)) for id in self.ids()]
+        slots = 2 * (self._mask + 1)
+        self.count, self._mask = 0, slots - 1
+        self._keys, self._values = longs(slots), [None] * slots
+        for id, value in held:
+            self.put(id, value)

@@ -82,11 +82,8 @@ class BlockMap:
     _streams: ShortStreams
 
     def __init__(self, cluster: Cluster, storage: Storage, seed: int) -> None:
-        self._cluster, self._copies, self._hot_blocks = (
-            cluster,
-            storage.replicas,
-            storage.hot_blocks,
-        )
+        self._cluster = cluster
+        self._copies, self._hot_blocks = storage.replicas, storage.hot_blocks
         count = len(cluster.nodes)
         hot = max(storage.replicas, round(storage.hot_nodes * count))
         self._all = _Racks(range(count), cluster.rack_of)

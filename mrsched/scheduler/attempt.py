@@ -45,7 +45,7 @@ class Attempt:
     stream: Stream | None = None
     cap_w: float | None = None
     power_w: float
-    watts: Sequence[float]  # by part of the allocation; set only if there are several
+    watts: Sequence[float]  # by part of the allocation; may be unset if there is only one
     start_g_per_kw: float  # the grid's `emitted_g_per_kw` at the start
 
     def begin(

@@ -18,7 +18,7 @@ _Order = TypeVar("_Order", bound="type[Order]")
 AUDIT = SimpleNamespace(orders=False)  # `mrsched check` sets it: every read then tests every key
 
 _MAX_ORDERS: int = 16
-_FEW: int = 32
+_FEW: int = 32  # an order this short is searched for an ended job at once
 _METHODS = ("jobs", "prepare", "review")
 
 

@@ -50,23 +50,23 @@ class Matcher:
         The node must have a free device. A slow-start task is the last resort: a job that waits
         for locality must not fill the slot with a task that cannot work.
         """
-        if self._find_task(job, node, within, False):
+        if self._find_task(job, node, within):
             return True
         if not job.has_slow_start or self._has_work_for(job, node):
             return False
-        return self._find_task(job, node, within, True)
+        return self._compare_stages(job, node, within, True)
 
     def can_use(self, job: JobState, node: int) -> bool:
         """Return whether `find` has an answer at any distance."""
         return self._only_stage(job) is not None or self.find(job, node, REMOTE)
 
-    def _find_task(self, job: JobState, node: int, within: int, slow_start: bool) -> bool:
-        """Look among the stages whose parents have finished or, with `slow_start`, the others."""
-        only: StageState | None = None if slow_start else self._only_stage(job)
+    def _find_task(self, job: JobState, node: int, within: int) -> bool:
+        """Look among the stages whose parents have finished."""
+        only: StageState | None = self._only_stage(job)
         if only is not None:
             self.stage, self.index = only, only.pending.nearest(node, within)
             return self.index >= 0
-        return self._compare_stages(job, node, within, slow_start)
+        return self._compare_stages(job, node, within, False)
 
     def _only_stage(self, job: JobState) -> StageState | None:
         """Return the job's one ready stage with finished parents, if its tasks fit anywhere."""
@@ -77,6 +77,7 @@ class Matcher:
         return stage if job.demand == stage.waiting and not self._costs.is_overlapped else None
 
     def _compare_stages(self, job: JobState, node: int, within: int, slow_start: bool) -> bool:
+        """Look among the stages whose parents have finished or, with `slow_start`, the others."""
         is_found: bool = False
         best: int = 0
         stage: StageState

@@ -63,11 +63,10 @@ class TaskStacks:
     def waiting(self, key: int) -> int:
         return self._numbers[self._slot(key) + _WAITING]
 
-    def count(self, key: int, step: int) -> int:
-        """Change the number of the key's tasks that wait, and return it."""
+    def count(self, key: int, step: int) -> None:
+        """Change the number of the key's tasks that wait."""
         at = self._slot(key) + _WAITING
         self._numbers[at] += step
-        return self._numbers[at]
 
     def key_in(self, slot: int) -> int:
         """Return the key in this slot, or -1."""
